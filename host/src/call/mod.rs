@@ -1,0 +1,224 @@
+//! What goes into the pipeline, and what comes out.
+
+mod actor;
+mod failure;
+mod outcome;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::actor::Actor;
+pub use self::failure::{ErrorKind, Failure};
+pub use self::outcome::{Outcome, Stage};
+pub(crate) use self::outcome::{OutcomeJson, milliseconds};
+
+/// A request to run one skill.
+///
+/// ```
+/// # use skillhost::{Actor, Call};
+/// let call = Call::new("refund_order", serde_json::json!({"order_id": "A1"}))
+///     .actor(Actor::Model)
+///     .user("ada")
+///     .idempotency_key("ticket-7");
+/// ```
+#[derive(Clone)]
+pub struct Call {
+    /// `NAME` or `NAME@VERSION`.
+    pub(crate) skill: String,
+    pub(crate) arguments: Value,
+    pub(crate) actor: Actor,
+    pub(crate) user: Option<String>,
+    pub(crate) conversation: Option<String>,
+    pub(crate) trace_id: Option<String>,
+    pub(crate) idempotency_key: Option<String>,
+    /// The name of the token that let the caller in.
+    pub(crate) token: Option<String>,
+    /// A valid W3C `traceparent`, to pass on to outbound requests.
+    pub(crate) traceparent: Option<String>,
+    /// The text after the name in an explicit request.
+    pub(crate) raw_arguments: Option<String>,
+    pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    /// Asked in place of the host's own.
+    pub(crate) approver: Option<Approver>,
+}
+
+impl Call {
+    /// A call by [`Actor::Application`] to `skill`, which is `NAME` or `NAME@VERSION`.
+    ///
+    /// `arguments` is an object, or a string that holds a model's JSON text as it came.
+    pub fn new(skill: impl Into<String>, arguments: Value) -> Self {
+        Self {
+            skill: skill.into(),
+            arguments,
+            actor: Actor::Application,
+            user: None,
+            conversation: None,
+            trace_id: None,
+            idempotency_key: None,
+            token: None,
+            traceparent: None,
+            raw_arguments: None,
+            progress: None,
+            approver: None,
+        }
+    }
+
+    /// Sets who is asking, which decides what may be asked for.
+    #[must_use]
+    pub fn actor(mut self, actor: Actor) -> Self {
+        self.actor = actor;
+        self
+    }
+
+    /// Sets the person on whose behalf the call is made.
+    #[must_use]
+    pub fn user(mut self, user: impl Into<String>) -> Self {
+        self.user = Some(user.into());
+        self
+    }
+
+    /// Sets the conversation. All of its calls stay on one side of a rollout.
+    #[must_use]
+    pub fn conversation(mut self, conversation: impl Into<String>) -> Self {
+        self.conversation = Some(conversation.into());
+        self
+    }
+
+    /// Puts the call in a trace of yours, in place of a new one.
+    #[must_use]
+    pub fn trace_id(mut self, trace_id: impl Into<String>) -> Self {
+        self.trace_id = Some(trace_id.into());
+        self
+    }
+
+    /// Makes repeats of this call within 24 hours return its outcome instead of running again.
+    #[must_use]
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.idempotency_key = Some(key.into());
+        self
+    }
+}
+
+/// Leaves out the arguments, which may be sensitive.
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("skill", &self.skill)
+            .field("actor", &self.actor)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A call that waits for a person's consent.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ApprovalRequest {
+    /// The skill's name.
+    pub skill: String,
+    /// The version that would run.
+    pub version: String,
+    /// The person on whose behalf it would run.
+    pub user: Option<String>,
+    /// The arguments that it would get, with sensitive values masked.
+    pub arguments: Value,
+}
+
+pub(crate) type Approver = Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>;
+
+/// How far a running handler says it has come.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Progress {
+    pub done: f64,
+    pub total: Option<f64>,
+    pub message: Option<String>,
+}
+
+/// What the journal keeps about a call besides its outcome.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub(crate) struct Notes {
+    /// The policy rule that let the call in, or kept it out.
+    pub rule: Option<Cow<'static, str>>,
+    pub adapter: Option<Cow<'static, str>>,
+    /// Why the calling skill made this call.
+    pub reason: Option<String>,
+    /// `stable` or `canary`, during a rollout.
+    pub arm: Option<Cow<'static, str>>,
+    pub repairs: Vec<String>,
+    /// What was granted, approved and denied, a line each.
+    pub permissions: Vec<String>,
+    pub lock_wait_ms: Option<f64>,
+    /// The call whose stored outcome was returned for the idempotency key.
+    pub repeat_of: Option<String>,
+    pub logs: Vec<LogLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub(crate) struct LogLine {
+    pub level: Level,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+    Stdout,
+    Stderr,
+}
+
+/// A new call, trace or approval id: 32 hex digits, as W3C trace ids are. Ids grow with time, so
+/// the journal's index only ever gains at its end.
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::now_v7().simple().encode_lower(&mut uuid::Uuid::encode_buffer()).to_owned()
+}
+
+/// Declares an enum whose variants have one fixed spelling in JSON, flags and messages.
+macro_rules! words {
+    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The spelling used in JSON.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = crate::Error;
+
+            fn from_str(word: &str) -> Result<Self, Self::Err> {
+                let found = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(word));
+                found.copied().ok_or_else(|| {
+                    crate::Error::Invalid(format!("`{word}` is not one of {}", [$($word),*].join(", ")))
+                })
+            }
+        }
+    };
+}
+use words;

@@ -1,0 +1,161 @@
+//! `skillhost.yaml`: the operator's side of every decision.
+//!
+//! The doc comments on these types are also the descriptions in the published JSON Schema.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::call::Actor;
+use crate::manifest::{MaxLimits, Name};
+use crate::permissions::{Permissions, Variable};
+use crate::policy::Policy;
+use crate::problem::Problem;
+use crate::units::Span;
+use crate::yaml::Document;
+
+/// A host's settings. Relative paths start from this file's folder.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "keys such as `skills` and `grants`")]
+pub(crate) struct Config {
+    /// Folders of skills, by rank: the first that has a name wins it.
+    pub skills: Vec<PathBuf>,
+    /// A folder for the embedded store, or a `postgres://` URL.
+    pub state: String,
+    /// Values for `${NAME}` and for `permissions.environment`. They come before the environment.
+    #[schemars(
+        with = "BTreeMap<String, crate::yaml::Either<String, crate::yaml::Either<f64, bool>>>"
+    )]
+    pub vars: BTreeMap<String, String>,
+    /// What each skill may declare. `"*"` applies to every skill.
+    pub grants: BTreeMap<String, Permissions>,
+    pub max_limits: MaxLimits,
+    pub journal: JournalConfig,
+    pub policy: Policy,
+    pub router: RouterConfig,
+    /// Who may use the HTTP API.
+    pub tokens: Vec<Token>,
+    /// A URL that is told of each rollback and promotion.
+    pub webhook: Option<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            skills: vec!["skills".into()],
+            state: ".skillhost".to_owned(),
+            vars: BTreeMap::new(),
+            grants: BTreeMap::new(),
+            max_limits: MaxLimits::default(),
+            journal: JournalConfig::default(),
+            policy: Policy::default(),
+            router: RouterConfig::default(),
+            tokens: Vec::new(),
+            webhook: None,
+        }
+    }
+}
+
+impl Config {
+    pub const FILE: &str = "skillhost.yaml";
+    pub const EVERY_SKILL: &str = "*";
+
+    pub fn parse(file: &Path, text: &str) -> Result<Self, Vec<Problem>> {
+        let mut document = Document::read(file, text).map_err(|problem| vec![problem])?;
+        let config = document.salvage::<Self>();
+        if let Some(config) = &config {
+            config.check(&mut document);
+        }
+        document.finish(config)
+    }
+
+    /// Whether this variable holds a secret or a token, which no guest may read.
+    pub fn is_confidential(&self, name: &str) -> bool {
+        self.tokens.iter().any(|token| *token.env == *name)
+            || self.grants.values().flat_map(|grant| &grant.secrets).any(|it| *it.name == *name)
+    }
+
+    fn check(&self, document: &mut Document<'_>) {
+        for (skill, grant) in &self.grants {
+            if let Err(message) = skill.parse::<Name>()
+                && skill != Self::EVERY_SKILL
+            {
+                document.reject(&["grants", skill], message);
+            }
+            for (key, message) in grant.faults() {
+                document.reject(&["grants", skill, key], message);
+            }
+        }
+        for name in self.vars.keys() {
+            if let Err(message) = name.parse::<Variable>() {
+                document.reject(&["vars", name], message);
+            } else if self.is_confidential(name) {
+                document
+                    .reject(&["vars", name], "set a secret or token in the environment instead");
+            }
+        }
+        for (index, token) in self.tokens.iter().enumerate() {
+            let path = ["tokens", &index.to_string()];
+            if self.tokens[..index].iter().any(|it| it.name == token.name || it.env == token.env) {
+                document.reject(&path, "each token needs a `name` and an `env` of its own");
+            }
+            if token.actors.contains(&Actor::Skill) {
+                document.reject(&path, "only a running skill can act as `skill`");
+            }
+        }
+        for (key, value) in [("threshold", self.router.threshold), ("margin", self.router.margin)] {
+            if value.is_some_and(|value| !(0.0..=1.0).contains(&value)) {
+                document.reject(&["router", key], "use a number from 0 to 1");
+            }
+        }
+        let is_http = |url: url::Url| matches!(url.scheme(), "http" | "https");
+        if self.webhook.as_ref().is_some_and(|url| !url.parse().is_ok_and(is_http)) {
+            document.reject(&["webhook"], "use an http:// or https:// URL");
+        }
+        if self.state.trim().is_empty() {
+            document.reject(&["state"], "name a folder or a postgres:// URL, or leave the key out");
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a map such as {keep: 30d}")]
+pub(crate) struct JournalConfig {
+    /// How long calls and their recordings are kept.
+    pub keep: Span,
+}
+
+impl Default for JournalConfig {
+    fn default() -> Self {
+        Self { keep: Span(Duration::from_secs(30 * 86_400)) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "keys such as `threshold` and `margin`")]
+pub(crate) struct RouterConfig {
+    /// The router abstains when the best score is below this.
+    pub threshold: Option<f64>,
+    /// It asks when the best score leads by less than this.
+    pub margin: Option<f64>,
+    /// An embedding model: a Hugging Face name, or a folder.
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "`name` and `env`")]
+pub(crate) struct Token {
+    /// What the journal calls its holder.
+    pub name: String,
+    /// The variable in the host's environment that holds it.
+    pub env: Variable,
+    /// The actors that its holder may be. The first is the default.
+    #[serde(default)]
+    pub actors: Vec<Actor>,
+    /// Whether it may deploy, approve and read the journal.
+    #[serde(default)]
+    pub admin: bool,
+}

@@ -1,0 +1,183 @@
+//! `manifest.yaml`: what a skill is for, and what it may touch.
+//!
+//! The doc comments on these types are also the descriptions in the published JSON Schema.
+
+mod limits;
+mod name;
+mod resource;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub(crate) use self::limits::{AskedLimits, Limits, MaxLimits};
+pub(crate) use self::name::{Name, parse_version};
+pub(crate) use self::resource::{Lock, Resource};
+use crate::bundle;
+use crate::permissions::Permissions;
+use crate::policy::Actors;
+use crate::yaml::{Document, Either};
+
+/// One version of a skill.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "keys such as `name` and `description`")]
+#[schemars(extend("required" = ["name", "description"]))]
+pub(crate) struct Manifest {
+    /// The name that models and people call the skill by.
+    pub name: Name,
+    /// A semantic version. `1.10` means 1.10.0.
+    #[serde(deserialize_with = "name::version")]
+    #[schemars(with = "Either<String, f64>")]
+    pub version: semver::Version,
+    /// What the skill does, when to use it and when not to. Models choose by this.
+    pub description: String,
+    pub tags: Vec<String>,
+    /// A JSON Schema for the arguments. It may use `x-clamp` and `x-sensitive`.
+    #[schemars(with = "serde_json::Map<String, Value>")]
+    pub parameters: Value,
+    /// A JSON Schema that the result must satisfy.
+    pub returns: Option<Value>,
+    /// The WebAssembly file to run. Defaults to `handler.wasm`, if that exists.
+    pub handler: Option<HandlerFile>,
+    pub routing: Routing,
+    pub invocation: Invocation,
+    pub permissions: Permissions,
+    /// Locks that a call holds while it runs. `{argument}` is filled in from the call.
+    pub resources: Vec<Resource>,
+    pub limits: AskedLimits,
+}
+
+/// The name and description are blanks, which [`Manifest::check`] does not let through.
+impl Default for Manifest {
+    fn default() -> Self {
+        Self {
+            name: Name::blank(),
+            version: semver::Version::new(0, 1, 0),
+            description: String::new(),
+            tags: Vec::new(),
+            parameters: json!({"type": "object"}),
+            returns: None,
+            handler: None,
+            routing: Routing::default(),
+            invocation: Invocation::default(),
+            permissions: Permissions::default(),
+            resources: Vec::new(),
+            limits: AskedLimits::default(),
+        }
+    }
+}
+
+impl Manifest {
+    /// Notes what is wrong beyond the shape of each key.
+    pub fn check(&self, document: &mut Document<'_>) {
+        if self.name == Name::blank() && !document.lost("name") {
+            document.reject(&["name"], "every skill needs one; add `name: my_skill`");
+        }
+        if self.description.trim().is_empty() && !document.lost("description") {
+            document.reject(&["description"], "every skill needs one; say what it does, and when");
+        }
+        let kind = self.parameters.get("type");
+        if !self.parameters.is_object() || kind.is_some_and(|kind| kind != "object") {
+            document.reject(&["parameters"], "arguments are an object; use `type: object`");
+        } else if !document.lost("parameters") {
+            for (index, resource) in self.resources.iter().enumerate() {
+                if let Err(message) = resource.check(&self.parameters) {
+                    document.reject(&["resources", &index.to_string()], message);
+                }
+            }
+        }
+        for (key, message) in self.limits.faults() {
+            document.reject(&["limits", key], message);
+        }
+        for (key, message) in self.permissions.faults() {
+            document.reject(&["permissions", key], message);
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Either<String, HandlerKeys>")]
+pub(crate) struct HandlerFile {
+    pub file: String,
+    pub export: Option<String>,
+}
+
+impl HandlerFile {
+    pub const DEFAULT: &str = "handler.wasm";
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a file name, or `file` and `export`")]
+struct HandlerKeys {
+    /// A path inside the skill's folder.
+    file: Option<String>,
+    /// The function to call in a component that was made for another host.
+    export: Option<String>,
+}
+
+impl TryFrom<Either<String, HandlerKeys>> for HandlerFile {
+    type Error = String;
+
+    fn try_from(written: Either<String, HandlerKeys>) -> Result<Self, String> {
+        let (file, export) = match written {
+            Either::Short(file) => (file, None),
+            Either::Long(keys) => (keys.file.unwrap_or_else(|| Self::DEFAULT.into()), keys.export),
+        };
+        let file = file.trim_start_matches("./").to_owned();
+        if !bundle::is_inside(&file) {
+            return Err(format!("`{file}` must be a path inside the skill's folder, with `/`"));
+        }
+        Ok(Self { file, export })
+    }
+}
+
+/// Hints for the router.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "`examples` and `not_for`")]
+pub(crate) struct Routing {
+    /// Requests that this skill should get.
+    pub examples: Vec<String>,
+    /// Requests that look alike, but that it should not get.
+    pub not_for: Vec<String>,
+}
+
+/// Who may ask for the skill, and on what terms.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "keys such as `actors` and `approval`")]
+pub(crate) struct Invocation {
+    pub actors: Actors,
+    pub approval: Approval,
+    pub ambiguity: Ambiguity,
+    pub missing_dependency: MissingDependency,
+    /// How deep a chain of calls through this skill may go. The first call has depth 0.
+    pub max_depth: Option<u32>,
+}
+
+/// Whether a person must consent to each call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Approval {
+    #[default]
+    None,
+    Required,
+}
+
+/// What the router does when this skill leads by too small a margin.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ambiguity {
+    #[default]
+    AskUser,
+    Abstain,
+}
+
+/// What happens when a skill in `permissions.skills` is absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum MissingDependency {
+    /// Refuse the call before it runs.
+    #[default]
+    Stop,
+    /// Run, and hand the handler the error if it makes the call.
+    Continue,
+}
