@@ -1,1 +1,180 @@
+//! A skill's JSON Schemas: binding what a caller sent, checking a result, and hiding what is
+//! sensitive in either.
 
+mod envelope;
+mod explain;
+mod extensions;
+mod mask;
+mod repair;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use std::sync::OnceLock;
+use std::{fmt, io};
+
+use jsonschema::{ValidationOptions, Validator, ValidatorMap};
+use serde_json::Value;
+
+pub(crate) use self::extensions::without_extensions;
+use self::shape::{Node, Shape};
+use crate::call::{ErrorKind, Failure};
+
+/// The most that a call's arguments may take as JSON: more than a model writes in one turn.
+pub(crate) const MAX_BYTES: usize = 1024 * 1024;
+
+/// How deeply arguments may nest: half of what `serde_json` reads, so that a journal row or a
+/// reply that wraps them can still be read back.
+const MAX_DEPTH: usize = 64;
+
+/// What stands in for a sensitive value.
+pub(crate) const MASK: &str = "[masked]";
+
+/// A compiled `parameters` or `returns` schema.
+pub(crate) struct Schema {
+    source: Value,
+    validator: Validator,
+    shape: Shape,
+    /// A validator for each subschema. Only repairs and defaults need them.
+    parts: OnceLock<Option<ValidatorMap>>,
+}
+
+/// Arguments that fit their schema.
+#[derive(Debug)]
+pub(crate) struct Bound {
+    /// Always an object.
+    pub(crate) value: Value,
+    /// What was changed to make them fit. No sensitive value is quoted.
+    pub(crate) repairs: Vec<String>,
+}
+
+impl Schema {
+    /// Compiles a schema. A `$ref` never reaches a file or the network.
+    pub(crate) fn compile(source: &Value) -> Result<Self, String> {
+        let shape = Shape::new(source)?;
+        let validator = options().build(source).map_err(|error| explain::schema(&error))?;
+        Ok(Self { source: source.clone(), validator, shape, parts: OnceLock::new() })
+    }
+
+    /// Repairs `arguments`, fills in defaults and constants, and validates the outcome.
+    ///
+    /// A string is taken as JSON text, which is how some vendors send arguments.
+    pub(crate) fn bind(&self, arguments: Value) -> Result<Bound, Failure> {
+        let invalid = |message| Failure::new(ErrorKind::InvalidArguments, message);
+        check_size(&arguments).map_err(invalid)?;
+
+        let mut repairs = Vec::new();
+        let mut value = envelope::open(arguments, &mut repairs).map_err(invalid)?;
+        check_depth(&value).map_err(invalid)?;
+        if !self.validator.is_valid(&value) {
+            repair::repair(self, &mut value, &mut repairs);
+            check_depth(&value).map_err(invalid)?;
+        }
+        repair::complete(self, &mut value).map_err(invalid)?;
+
+        if self.validator.is_valid(&value) {
+            Ok(Bound { value, repairs })
+        } else {
+            Err(invalid(explain::mismatch(self, &value, "the arguments")))
+        }
+    }
+
+    /// Validates a result as it is.
+    pub(crate) fn check(&self, result: &Value) -> Result<(), String> {
+        if self.validator.is_valid(result) {
+            Ok(())
+        } else {
+            Err(explain::mismatch(self, result, "the result"))
+        }
+    }
+
+    /// Whether any part of the schema is `x-sensitive`.
+    pub(crate) fn is_sensitive(&self) -> bool {
+        self.shape.root().hides
+    }
+
+    /// A copy of `value` that is fit for the journal, and the literals that were taken out of it.
+    ///
+    /// `value` needn't be valid: whatever might hold a sensitive value is masked whole.
+    pub(crate) fn mask(&self, value: &Value) -> (Value, Vec<String>) {
+        if self.is_sensitive() { mask::mask(self, value) } else { (value.clone(), Vec::new()) }
+    }
+
+    /// Whether `value` is valid by one subschema.
+    fn fits(&self, node: &Node, value: &Value) -> bool {
+        let parts = self.parts.get_or_init(|| options().build_map(&self.source).ok());
+        let part = parts.as_ref().and_then(|parts| parts.get(&node.pointer));
+        part.is_none_or(|part| part.is_valid(value))
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Schema").field(&self.source).finish()
+    }
+}
+
+fn options() -> ValidationOptions<'static> {
+    // The standard makes `format` a mere note, but whoever writes `format: email` relies on it.
+    jsonschema::options().offline().should_validate_formats(true)
+}
+
+fn check_size(arguments: &Value) -> Result<(), String> {
+    check_depth(arguments)?;
+    let size = match arguments {
+        Value::String(text) => text.len(),
+        value => json_len(value),
+    };
+    if size > MAX_BYTES {
+        return Err(format!(
+            "the arguments take {size} bytes, and the limit is {MAX_BYTES}; send less in one call"
+        ));
+    }
+    Ok(())
+}
+
+fn check_depth(arguments: &Value) -> Result<(), String> {
+    fn within(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|v| within(v, levels - 1)),
+            Value::Object(map) => levels > 0 && map.values().all(|v| within(v, levels - 1)),
+            _ => true,
+        }
+    }
+    if within(arguments, MAX_DEPTH) {
+        Ok(())
+    } else {
+        Err(format!("the arguments nest more than {MAX_DEPTH} levels deep; flatten them"))
+    }
+}
+
+/// The length of `value` as compact JSON.
+fn json_len(value: &Value) -> usize {
+    struct Counter(usize);
+
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter(0);
+    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
+}
+
+/// "a string", "an array" and so on.
+fn kind_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "an object",
+    }
+}

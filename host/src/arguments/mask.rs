@@ -1,0 +1,83 @@
+//! Hiding `x-sensitive` values, also in arguments that were sent wrongly.
+
+use serde_json::Value;
+
+use super::shape::{Node, Shape, Step};
+use super::{MASK, Schema, check_depth, envelope};
+
+pub(super) fn mask(schema: &Schema, value: &Value) -> (Value, Vec<String>) {
+    let mut value = match check_depth(value) {
+        Ok(()) => value.clone(),
+        Err(_) => return (MASK.into(), Vec::new()),
+    };
+    if value.is_string()
+        && !schema.validator.is_valid(&value)
+        && let Ok(opened) = envelope::open(value.clone(), &mut Vec::new())
+    {
+        value = opened;
+    }
+    let shape = &schema.shape;
+    let mut masker = Masker { shape, valid: schema.validator.is_valid(&value), hidden: Vec::new() };
+    masker.visit(&shape.expand([0]), &mut value);
+    masker.hidden.sort_unstable();
+    masker.hidden.dedup();
+    (value, masker.hidden)
+}
+
+struct Masker<'a> {
+    shape: &'a Shape,
+    /// Whether the whole value fits its schema.
+    valid: bool,
+    hidden: Vec<String>,
+}
+
+impl<'a> Masker<'a> {
+    fn visit(&mut self, nodes: &[&'a Node], value: &mut Value) {
+        let shape = self.shape;
+        if value.is_null() || !nodes.iter().any(|node| node.hides) {
+            return;
+        }
+        let sensitive = nodes.iter().any(|node| node.sensitive);
+        let in_properties = || nodes.iter().flat_map(|n| n.properties()).any(|id| shape[id].hides);
+        let in_items = || nodes.iter().flat_map(|n| n.items()).any(|id| shape[id].hides);
+        match value {
+            Value::Object(map) if !sensitive && in_properties() => {
+                for (key, member) in map {
+                    let nodes = shape.descend(nodes, &Step::Key(key.clone()));
+                    // In a refused call, a stray property may be the sensitive one misnamed.
+                    if !self.valid && nodes.iter().all(|node| node.bare) {
+                        *member = MASK.into();
+                    }
+                    self.visit(&nodes, member);
+                }
+            }
+            Value::Array(items) if !sensitive && in_items() => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.visit(&shape.descend(nodes, &Step::Index(index)), item);
+                }
+            }
+            // Sensitive itself, or of a shape in which the sensitive part can't be found.
+            _ => {
+                let original = std::mem::replace(value, MASK.into());
+                if !sensitive
+                    && let Some(text) = original.as_str()
+                    && let Ok(mut inner) = serde_json::from_str::<Value>(text)
+                    && (inner.is_object() || inner.is_array())
+                {
+                    self.visit(nodes, &mut inner);
+                }
+                self.collect(original);
+            }
+        }
+    }
+
+    fn collect(&mut self, value: Value) {
+        match value {
+            Value::String(text) if !text.is_empty() => self.hidden.push(text),
+            Value::Number(number) => self.hidden.push(number.to_string()),
+            Value::Array(items) => items.into_iter().for_each(|item| self.collect(item)),
+            Value::Object(map) => map.into_iter().for_each(|(_, member)| self.collect(member)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! What repair and masking need to know of a schema: which subschemas describe which values.
+//!
+//! Whether a value is valid is always left to the `jsonschema` crate.
+
+mod read;
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+use jsonschema::{JsonType, JsonTypeSet, Validator};
+use serde_json::{Number, Value};
+
+/// The longest chain of subschemas that describe one and the same value. Walks recurse along it
+/// at every level of the arguments, and generated schemas stay under ten.
+const MAX_CHAIN: usize = 16;
+
+/// The subschemas that the root reaches, with `$ref`s resolved. The root comes first.
+pub(super) struct Shape(Vec<Node>);
+
+/// A position in a [`Shape`].
+pub(super) type Id = usize;
+
+/// One subschema.
+#[derive(Default)]
+pub(super) struct Node {
+    /// Where it is in the document: `#/properties/city`.
+    pub(super) pointer: String,
+    /// The types that it names, through `type`, `enum` or `const`.
+    types: Option<JsonTypeSet>,
+    pub(super) properties: Vec<(String, Id)>,
+    pub(super) required: Vec<String>,
+    patterns: Vec<(Validator, Id)>,
+    other_properties: Option<Id>,
+    first_items: Vec<Id>,
+    other_items: Option<Id>,
+    /// Subschemas that the same value must fit too.
+    pub(super) all: Vec<Id>,
+    /// Groups of subschemas, of which the same value must fit one.
+    pub(super) choices: Vec<Vec<Id>>,
+    /// Subschemas that may describe the same value. Only masking follows them.
+    maybe: Vec<Id>,
+    /// Subschemas that may describe any of its members. Only masking follows them.
+    maybe_members: Vec<Id>,
+    /// What an absent value becomes: `const`, else `default`.
+    pub(super) fallback: Option<Value>,
+    /// With `x-clamp`, the least and the greatest value.
+    pub(super) clamp: (Option<Number>, Option<Number>),
+    /// Whether it is just `true` or `false`.
+    pub(super) bare: bool,
+    pub(super) sensitive: bool,
+    /// Whether it, or anything that it reaches, is sensitive.
+    pub(super) hides: bool,
+}
+
+impl Shape {
+    pub(super) fn new(root: &Value) -> Result<Self, String> {
+        let mut shape = Self(read::nodes(root)?);
+        shape.check_chains()?;
+        shape.spread_sensitivity();
+        Ok(shape)
+    }
+
+    pub(super) fn root(&self) -> &Node {
+        &self.0[0]
+    }
+
+    /// `ids`, and every subschema that may describe the same value as they do.
+    pub(super) fn expand(&self, ids: impl IntoIterator<Item = Id>) -> Vec<&Node> {
+        let mut found = BTreeMap::new();
+        let mut pending: Vec<Id> = ids.into_iter().collect();
+        while let Some(id) = pending.pop() {
+            if found.insert(id, &self[id]).is_none() {
+                pending.extend(self[id].peers());
+            }
+        }
+        found.into_values().collect()
+    }
+
+    /// The subschemas that may describe the member `step` of a value that `nodes` describe.
+    pub(super) fn descend<'a>(&'a self, nodes: &[&'a Node], step: &Step) -> Vec<&'a Node> {
+        let members = nodes.iter().flat_map(|node| {
+            let certain: Vec<Id> = match step {
+                Step::Key(key) => node.property(key).collect(),
+                Step::Index(index) => node.item(*index).into_iter().collect(),
+            };
+            certain.into_iter().chain(node.maybe_members.iter().copied())
+        });
+        self.expand(members)
+    }
+
+    /// Whether `node` asks for a type by name, rather than merely putting up with it.
+    pub(super) fn names(&self, node: &Node, wanted: JsonType) -> bool {
+        let implied = match wanted {
+            JsonType::Object => !node.properties.is_empty(),
+            JsonType::Array => node.other_items.is_some(),
+            _ => false,
+        };
+        match node.types {
+            Some(types) => types.contains(wanted),
+            None => implied || node.peers().any(|id| self.names(&self[id], wanted)),
+        }
+    }
+
+    /// Refuses subschemas that refer to each other without end, so that every walk ends.
+    fn check_chains(&self) -> Result<(), String> {
+        let mut starts: Vec<Id> = (0..self.0.len()).collect();
+        for _ in 0..MAX_CHAIN {
+            starts = starts.iter().flat_map(|&id| self[id].peers()).collect();
+            starts.sort_unstable();
+            starts.dedup();
+        }
+        match starts.first() {
+            None => Ok(()),
+            Some(&id) => Err(format!(
+                "`$ref`, `allOf` and the like go in a circle, or more than {MAX_CHAIN} deep, \
+                 without reaching a property or an item (at {})",
+                self[id].pointer
+            )),
+        }
+    }
+
+    fn spread_sensitivity(&mut self) {
+        let mut pending: Vec<Id> = (0..self.0.len()).filter(|&id| self[id].sensitive).collect();
+        if pending.is_empty() {
+            return;
+        }
+        let mut parents = vec![Vec::new(); self.0.len()];
+        for (parent, node) in self.0.iter().enumerate() {
+            for child in node.peers().chain(node.properties()).chain(node.items()) {
+                parents[child].push(parent);
+            }
+        }
+        while let Some(id) = pending.pop() {
+            self.0[id].hides = true;
+            pending.append(&mut parents[id]);
+        }
+    }
+}
+
+impl Index<Id> for Shape {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.0[id]
+    }
+}
+
+/// One step from a value to a member of it.
+pub(super) enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl Node {
+    /// The subschemas of the property `key`.
+    pub(super) fn property(&self, key: &str) -> impl Iterator<Item = Id> + use<> {
+        let named = self.properties.iter().find(|(name, _)| name == key).map(|(_, id)| *id);
+        let matching = self.patterns.iter().filter(|(pattern, _)| pattern.is_valid(&key.into()));
+        let matching: Vec<Id> = matching.map(|(_, id)| *id).collect();
+        let other = self.other_properties.filter(|_| named.is_none() && matching.is_empty());
+        named.into_iter().chain(matching).chain(other)
+    }
+
+    /// The subschema of the item at `index`.
+    pub(super) fn item(&self, index: usize) -> Option<Id> {
+        self.first_items.get(index).copied().or(self.other_items)
+    }
+
+    /// Every subschema that may describe a property.
+    pub(super) fn properties(&self) -> impl Iterator<Item = Id> {
+        let named = self.properties.iter().map(|(_, id)| *id);
+        let matching = self.patterns.iter().map(|(_, id)| *id);
+        named.chain(matching).chain(self.other_properties).chain(self.maybe_members.clone())
+    }
+
+    /// Every subschema that may describe an item.
+    pub(super) fn items(&self) -> impl Iterator<Item = Id> {
+        self.first_items.iter().chain(&self.other_items).chain(&self.maybe_members).copied()
+    }
+
+    fn peers(&self) -> impl Iterator<Item = Id> {
+        self.all.iter().chain(self.choices.iter().flatten()).chain(&self.maybe).copied()
+    }
+}
