@@ -1,0 +1,167 @@
+//! Puts a call's arguments into the body.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use super::{Instructions, RAW, READ_FILE, explicit, words};
+
+/// Each placeholder copies an argument, so the result could be as large as their product. This is
+/// far more than a model can read; past it, placeholders stay as written.
+const MAX_BYTES: usize = 8 << 20;
+
+impl Instructions {
+    /// The body with `$ARGUMENTS`, `$ARGUMENTS[N]`, `$N` and `$name` filled in. What is inserted is
+    /// not looked at again, and arguments that have no placeholder are appended.
+    pub fn render(&self, arguments: &Value, raw: Option<&str>) -> String {
+        let mut filler = Filler::new(self, arguments, raw);
+        // `$1` in a shell snippet is the shell's, unless the author says that there are arguments.
+        let numbers_in_code = !self.named.is_empty() || self.hint.is_some();
+        let mut text = String::with_capacity(self.body.len());
+        let mut fenced = false;
+        for line in self.body.split_inclusive('\n') {
+            fenced ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+            for (index, span) in line.split_inclusive('`').enumerate() {
+                let in_code = fenced || index % 2 == 1;
+                filler.fill(span, numbers_in_code || !in_code, &mut text);
+            }
+        }
+        if let Some(unplaced) = filler.unplaced() {
+            text.push_str("\n\nARGUMENTS: ");
+            text.push_str(&unplaced);
+        }
+        text
+    }
+}
+
+struct Filler<'a> {
+    instructions: &'a Instructions,
+    raw: String,
+    /// Whether `raw` was typed, rather than put together from `values`.
+    typed: bool,
+    positional: Vec<String>,
+    values: Map<String, Value>,
+    /// The names and positions that a placeholder has taken.
+    placed: BTreeSet<String>,
+}
+
+impl<'a> Filler<'a> {
+    fn new(instructions: &'a Instructions, arguments: &Value, raw: Option<&str>) -> Self {
+        let mut values = arguments.as_object().cloned().unwrap_or_default();
+        values.shift_remove(READ_FILE);
+        let given = values.shift_remove(RAW).map(|raw| plain(&raw));
+        let typed = raw.map(str::to_owned).or(given).filter(|raw| !raw.trim().is_empty());
+        let (raw, positional) = match &typed {
+            Some(raw) => {
+                // A model may send only the text, which then fills the names as a request would.
+                if let Ok(Value::Object(named)) = explicit::bind(raw, &instructions.parameters()) {
+                    for (key, value) in named.into_iter().filter(|(key, _)| key != RAW) {
+                        values.entry(key).or_insert(value);
+                    }
+                }
+                (raw.clone(), words::split(raw).into_iter().map(|word| word.text).collect())
+            }
+            None => {
+                let named = instructions.named.iter().map_while(|it| values.get(&it.name));
+                let positional: Vec<String> = named.map(plain).collect();
+                let in_place = &instructions.named[..positional.len()];
+                let others = values.iter().filter(|it| in_place.iter().all(|at| at.name != *it.0));
+                let mut parts = vec![words::join(&positional)];
+                parts.extend(others.map(pair));
+                (parts.join(" ").trim().to_owned(), positional)
+            }
+        };
+        let (typed, placed) = (typed.is_some(), BTreeSet::new());
+        Self { instructions, raw, typed, positional, values, placed }
+    }
+
+    fn fill(&mut self, mut span: &str, numbers: bool, text: &mut String) {
+        while let Some((before, after)) = span.split_once('$') {
+            let escaped = before.strip_suffix('\\');
+            let found = self.placeholder(after, numbers).filter(|_| text.len() < MAX_BYTES);
+            span = after;
+            match (found, escaped) {
+                (Some((key, value, length)), None) => {
+                    text.extend([before, &value]);
+                    self.placed.insert(key);
+                    span = &after[length..];
+                }
+                (Some(_), Some(before)) => text.extend([before, "$"]),
+                (None, _) => text.extend([before, "$"]),
+            }
+        }
+        text.push_str(span);
+    }
+
+    /// The placeholder that `text` starts with: what it stands for, its value and its length.
+    fn placeholder(&self, text: &str, numbers: bool) -> Option<(String, Cow<'_, str>, usize)> {
+        let position = |digits: &str, length| {
+            let value = self.positional.get(digits.parse::<usize>().ok()?)?;
+            Some((digits.to_owned(), Cow::from(value), length))
+        };
+        let (word, rest) = split_where(text, |c| !c.is_ascii_alphanumeric() && c != '_');
+        if word == "ARGUMENTS" {
+            return match rest.strip_prefix('[').map(|it| split_where(it, |c| !c.is_ascii_digit())) {
+                Some((digits, rest)) if !digits.is_empty() && rest.starts_with(']') => {
+                    position(digits, word.len() + digits.len() + 2)
+                }
+                _ => Some((RAW.to_owned(), Cow::from(&self.raw), word.len())),
+            };
+        }
+        if word.starts_with(|c: char| c.is_ascii_digit()) {
+            let decimals = rest.strip_prefix(['.', ',']).unwrap_or_default();
+            let is_price = decimals.starts_with(|c: char| c.is_ascii_digit());
+            return position(word, word.len()).filter(|_| numbers && !is_price);
+        }
+        let names = self.instructions.named.iter().map(|it| it.name.as_str());
+        let fits = |name: &&str| {
+            let rest = text.strip_prefix(name);
+            rest.is_some_and(|it| !it.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))
+        };
+        let name = names.filter(fits).max_by_key(|name| name.len())?;
+        let value = match self.values.get(name) {
+            Some(Value::String(text)) => Cow::from(text),
+            other => other.map(plain).unwrap_or_default().into(),
+        };
+        Some((name.to_owned(), value, name.len()))
+    }
+
+    /// What the model would otherwise never see.
+    fn unplaced(&self) -> Option<String> {
+        let all = self.placed.contains(RAW);
+        let named = &self.instructions.named;
+        let is_placed = |key: &str, value: &Value| {
+            let by_position = || {
+                let index = named.iter().position(|it| it.name == key);
+                index.is_some_and(|index| self.placed.contains(&index.to_string()))
+            };
+            let in_raw = || !self.typed || self.raw.contains(&plain(value));
+            self.placed.contains(key)
+                || by_position()
+                || (all || self.placed.is_empty()) && in_raw()
+        };
+        let mut parts = Vec::new();
+        if self.placed.is_empty() && !self.raw.is_empty() {
+            parts.push(self.raw.clone());
+        }
+        parts.extend(self.values.iter().filter(|(key, value)| !is_placed(key, value)).map(pair));
+        (!parts.is_empty()).then(|| parts.join(" "))
+    }
+}
+
+fn split_where(text: &str, ends: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(ends).unwrap_or(text.len()))
+}
+
+fn pair((key, value): (&String, &Value)) -> String {
+    format!("{key}={}", words::join(&[plain(value)]))
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
