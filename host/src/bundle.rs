@@ -16,6 +16,8 @@ pub(crate) const OPENAI_YAML: &str = "agents/openai.yaml";
 
 /// The largest public instruction skills have a few hundred files.
 pub(crate) const MAX_FILES: usize = 2_000;
+/// A Python handler is about 20 MB, and more with its dependencies.
+pub(crate) const MAX_FILE_BYTES: u64 = 128 << 20;
 /// Room for the largest handler, and as much again for instruction files.
 pub(crate) const MAX_BYTES: u64 = 256 << 20;
 

@@ -63,18 +63,21 @@ impl Config {
     pub const FILE: &str = "skillhost.yaml";
     pub const EVERY_SKILL: &str = "*";
 
-    pub fn parse(file: &Path, text: &str) -> Result<Self, Vec<Problem>> {
-        let mut document = Document::read(file, text).map_err(|problem| vec![problem])?;
-        let config = document.salvage::<Self>();
-        if let Some(config) = &config {
-            config.check(&mut document);
-        }
-        document.finish(config)
+    /// As much of the file as is sound, and what is wrong with the rest.
+    pub fn salvage(file: &Path, text: &str) -> (Self, Vec<Problem>) {
+        let mut document = match Document::read(file, text) {
+            Ok(document) => document,
+            Err(problem) => return (Self::default(), vec![problem]),
+        };
+        let config = document.salvage::<Self>().unwrap_or_default();
+        config.check(&mut document);
+        (config, document.finish(Some(())).err().unwrap_or_default())
     }
 
     /// Whether this variable holds a secret or a token, which no guest may read.
     pub fn is_confidential(&self, name: &str) -> bool {
-        self.tokens.iter().any(|token| *token.env == *name)
+        matches!(name, "SKILLHOST_TOKEN" | "PGPASSWORD")
+            || self.tokens.iter().any(|token| *token.env == *name)
             || self.grants.values().flat_map(|grant| &grant.secrets).any(|it| *it.name == *name)
     }
 

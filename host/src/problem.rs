@@ -15,6 +15,8 @@ pub(crate) struct Problem {
     pub line: Option<usize>,
     /// What is wrong, and what to do about it.
     pub message: String,
+    #[serde(skip)]
+    pub skipped: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,7 +28,7 @@ pub(crate) enum Severity {
 
 impl Problem {
     pub fn error(file: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, file: file.to_owned(), line, message: message.into() }
+        Self { severity: Severity::Error, file: file.to_owned(), line, message: message.into(), skipped: false }
     }
 
     pub fn warning(file: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
@@ -35,6 +37,11 @@ impl Problem {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// A bare SKILL.md comes from someone else's collection, so its fault only skips it.
+    pub fn into_skip(self) -> Self {
+        Self { skipped: true, ..Self::warning(&self.file, self.line, format!("skipped: {}", self.message)) }
     }
 
     /// One error that lists all of `problems`, a line each.

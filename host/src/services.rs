@@ -148,6 +148,24 @@ pub(crate) struct Recording {
     pub skipped: Option<String>,
 }
 
+impl Recording {
+    pub fn skipped(reason: &str) -> Self {
+        Self { skipped: Some(reason.to_owned()), ..Self::default() }
+    }
+
+    /// All that the events hold, as text to search.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.events.iter().flat_map(|event| {
+            let bodies = match event {
+                Event::Http { request, reply } => [Some(&request.body), reply.as_ref().ok().map(|it| &it.body)],
+                _ => [None, None],
+            };
+            let bodies = bodies.into_iter().flatten().map(|body| String::from_utf8_lossy(body).into_owned());
+            bodies.chain(serde_json::to_string(event).ok())
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Event {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Gives a type with `FromStr` and `Display` the same form in YAML, JSON and JSON Schema.
 macro_rules! text_value {
@@ -66,6 +66,14 @@ impl fmt::Display for Span {
 }
 
 text_value!(Span, {"type": "string", "examples": ["500ms", "10s", "30d"]});
+
+/// Reads a time ago (`2h`), a date in UTC, or an RFC 3339 time.
+pub(crate) fn parse_since(text: &str) -> Result<SystemTime, String> {
+    let ago = text.parse().map(|Span(ago)| (SystemTime::now() - ago).max(UNIX_EPOCH));
+    ago.or_else(|_| humantime::parse_rfc3339_weak(text))
+        .or_else(|_| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")))
+        .map_err(|_| format!("`{text}` is not like 2h, 2026-01-31 or 2026-01-31T09:00:00Z (in UTC)"))
+}
 
 /// A number of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -102,6 +102,10 @@ impl Call {
         self.idempotency_key = Some(key.into());
         self
     }
+
+    pub(crate) fn name_and_version(&self) -> (&str, Option<&str>) {
+        self.skill.split_once('@').map_or((&self.skill, None), |(name, version)| (name, Some(version)))
+    }
 }
 
 /// Leaves out the arguments, which may be sensitive.
@@ -156,6 +160,9 @@ pub(crate) struct Notes {
     /// The call whose stored outcome was returned for the idempotency key.
     pub repeat_of: Option<String>,
     pub logs: Vec<LogLine>,
+    /// The caller's, for observers. It is not stored.
+    #[serde(skip)]
+    pub traceparent: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -1,5 +1,6 @@
 //! What a skill asks for, what the host allows, and what a call then gets.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -64,27 +65,41 @@ impl Default for MaxLimits {
 }
 
 impl AskedLimits {
-    /// A default above the maximum is lowered to it. Asking for more outright fails, with the
-    /// entries of `max_limits` that would allow it.
-    pub fn within(&self, max: &MaxLimits) -> Result<Limits, Vec<String>> {
-        fn pick<T: Ord + Copy + std::fmt::Display>(
-            over: &mut Vec<String>,
-            key: &str,
-            (asked, default, max): (Option<T>, T, T),
-        ) -> T {
-            over.extend(asked.filter(|asked| *asked > max).map(|asked| format!("{key}: {asked}")));
-            asked.unwrap_or(default.min(max))
+    /// With the defaults filled in. A default above the host's maximum is lowered to it.
+    pub fn or_defaults(&self, max: &MaxLimits) -> Self {
+        let Limits { timeout, wait, memory, output } = self.effective(max);
+        Self {
+            timeout: Some(Span(timeout)),
+            wait: Some(Span(wait)),
+            memory: Some(Size(memory)),
+            output: Some(Size(output)),
+            ..*self
         }
+    }
+
+    /// Fails with the entries of `max_limits` that would allow what is asked for.
+    pub fn within(&self, max: &MaxLimits) -> Result<Limits, Vec<String>> {
+        fn over<T: Ord + Display>(key: &str, asked: Option<T>, max: T) -> Option<String> {
+            asked.filter(|asked| *asked > max).map(|asked| format!("{key}: {asked}"))
+        }
+        let excess = [
+            over("timeout", self.timeout, max.timeout),
+            over("wait", self.wait, max.wait),
+            over("memory", self.memory, max.memory),
+            over("output", self.output, max.output),
+        ];
+        let excess: Vec<_> = excess.into_iter().flatten().collect();
+        if excess.is_empty() { Ok(self.effective(max)) } else { Err(excess) }
+    }
+
+    fn effective(&self, max: &MaxLimits) -> Limits {
         let default = Limits::default();
-        let mut over = Vec::new();
-        let limits = Limits {
-            timeout: pick(&mut over, "timeout", (self.timeout, Span(default.timeout), max.timeout))
-                .0,
-            wait: pick(&mut over, "wait", (self.wait, Span(default.wait), max.wait)).0,
-            memory: pick(&mut over, "memory", (self.memory, Size(default.memory), max.memory)).0,
-            output: pick(&mut over, "output", (self.output, Size(default.output), max.output)).0,
-        };
-        if over.is_empty() { Ok(limits) } else { Err(over) }
+        Limits {
+            timeout: self.timeout.map_or(default.timeout.min(max.timeout.0), |it| it.0),
+            wait: self.wait.map_or(default.wait.min(max.wait.0), |it| it.0),
+            memory: self.memory.map_or(default.memory.min(max.memory.0), |it| it.0),
+            output: self.output.map_or(default.output.min(max.output.0), |it| it.0),
+        }
     }
 
     pub(super) fn faults(&self) -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -23,6 +23,9 @@ pub(crate) struct Policy {
     pub skill_caller_allowlist: Option<Vec<Name>>,
 }
 
+/// The rule that keeps a skill from calling one that it does not declare.
+pub(crate) const UNDECLARED: &str = "the caller's permissions.skills";
+
 /// What policy needs to know about a skill.
 #[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
@@ -39,7 +42,7 @@ impl Policy {
     /// Whether `caller` may call `target`, in a chain that `first` began.
     pub fn decide_nested(&self, caller: &Manifest, target: Target<'_>, first: Actor) -> Decision {
         let denial = if !caller.permissions.skills.contains(&target.manifest.name) {
-            Some("the caller's permissions.skills")
+            Some(UNDECLARED)
         } else if excludes(&self.skill_caller_allowlist, &caller.name) {
             Some("policy.skill_caller_allowlist")
         } else {
