@@ -1,1 +1,173 @@
+//! Loads handlers, and runs each call in an instance made for it alone.
+//!
+//! A guest sees its arguments, its mounts, its environment and [`Services`]. Nothing that it does
+//! outlives its call.
 
+// From bytes to a handler.
+mod cache;
+mod compile;
+mod engine;
+mod handler;
+#[cfg(feature = "cli")]
+mod inspect;
+mod loaded;
+
+// One call.
+mod fault;
+mod function;
+mod guest;
+mod schedule;
+mod ticker;
+
+// What a guest imports.
+mod ambient;
+mod console;
+mod files;
+mod http;
+mod world;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use self::engine::Runtime;
+pub(crate) use self::handler::Handler;
+#[cfg(feature = "cli")]
+pub(crate) use self::inspect::inspect;
+use self::loaded::Loaded;
+use crate::bundle::Digest;
+use crate::call::{ErrorKind, Failure};
+use crate::manifest::Limits;
+use crate::permissions::Mount;
+use crate::services::{Identity, Services};
+
+/// Root calls admitted at once. Each may hold a client's socket, a lock, a mount and a request,
+/// and that many still fit within the usual 1,024 descriptors.
+pub(crate) const SLOTS: usize = 128;
+
+/// Ten times what the largest interpreters take to compile on two cores.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub(crate) struct Sandbox {
+    settings: Settings,
+    runtime: OnceCell<Arc<Runtime>>,
+    loaded: Arc<Loaded>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub cache: PathBuf,
+    /// For a long-lived host: the start takes a few milliseconds more, and each call less.
+    pub pooling: bool,
+    /// The most memory that any call may be given.
+    pub max_memory: u64,
+}
+
+/// Names a handler without reading it.
+pub(crate) struct Code<'a> {
+    /// Of the handler's file.
+    pub digest: Digest,
+    pub name: &'a str,
+    pub export: Option<&'a str>,
+}
+
+pub(crate) struct Job {
+    /// A JSON object.
+    pub arguments: String,
+    pub identity: Arc<Identity>,
+    pub limits: Limits,
+    pub mounts: Vec<Mount>,
+    pub environment: Arc<[(String, String)]>,
+    pub services: Arc<dyn Services>,
+    /// Dropped only once the guest has stopped and the file work that it started has ended.
+    pub keep: Option<Box<dyn Send + Sync>>,
+}
+
+pub(crate) type Run = Result<Value, Failure>;
+
+impl Sandbox {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, runtime: OnceCell::new(), loaded: Arc::new(Loaded::new()) }
+    }
+
+    /// Finds the handler in memory or on disk, or else compiles what `fetch` gives: once, however
+    /// many callers wait, and to the end even if they all leave.
+    pub async fn load(
+        &self,
+        code: &Code<'_>,
+        fetch: impl Future<Output = Result<Bytes, Failure>> + Send,
+    ) -> Result<Arc<Handler>, Failure> {
+        let handler = match self.loaded.get(code) {
+            Some(known) => known?,
+            // Boxed, to keep the rare path out of every call's future.
+            None => Box::pin(tokio::time::timeout(LOAD_TIMEOUT, self.first_load(code, fetch)))
+                .await
+                .map_err(|_| invalid_handler("it takes too long to compile"))??,
+        };
+        handler.check_name(code.name)?;
+        Ok(handler)
+    }
+
+    /// Frees a handler's memory once the calls that are running it have ended.
+    pub fn unload(&self, digest: &Digest) {
+        self.loaded.remove(digest);
+    }
+
+    /// The timeout starts here. Dropping the future stops the guest.
+    pub async fn run(&self, handler: &Handler, job: Job) -> Run {
+        handler.run(job).await
+    }
+
+    async fn first_load(
+        &self,
+        code: &Code<'_>,
+        fetch: impl Future<Output = Result<Bytes, Failure>> + Send,
+    ) -> Result<Arc<Handler>, Failure> {
+        let runtime = self.runtime().await?.clone();
+        let slot = self.loaded.slot(code);
+        let turn = slot.turn().await;
+        if let Some(known) = slot.get() {
+            return known;
+        }
+        let digest = code.digest;
+        let source = match runtime.cached(digest).await {
+            Some(component) => compile::Source::Compiled(component),
+            None => compile::Source::Wasm(fetch.await?),
+        };
+        let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
+        let finish = async move {
+            let handler = async {
+                let component = source.into_component(&runtime, digest).await?;
+                Handler::new(runtime, &component, export.as_deref()).await.map(Arc::new)
+            };
+            let handler = handler.await;
+            loaded.settle(&slot, &handler);
+            drop(turn);
+            handler
+        };
+        tokio::spawn(finish).await.map_err(unavailable)?
+    }
+
+    async fn runtime(&self) -> Result<&Arc<Runtime>, Failure> {
+        let start = || async {
+            let settings = self.settings.clone();
+            let started = tokio::task::spawn_blocking(move || Runtime::start(&settings)).await;
+            started.map_err(unavailable)?.map(Arc::new).map_err(unavailable)
+        };
+        self.runtime.get_or_try_init(start).await
+    }
+}
+
+fn invalid_handler(reason: impl std::fmt::Display) -> Failure {
+    Failure::new(ErrorKind::InvalidHandler, format!("The skill's handler is unusable: {reason}."))
+}
+
+/// The host's own trouble, for which the skill is not to blame.
+fn unavailable(error: impl std::fmt::Display) -> Failure {
+    Failure::new(ErrorKind::Unavailable, "The host could not start a sandbox. Try again later.")
+        .with_detail(format!("{error:#}"))
+}

@@ -1,0 +1,196 @@
+//! Compiled handlers on disk, keyed by their content and the engine's settings.
+//!
+//! An entry is machine code that the host will run. So the folder must be this user's alone,
+//! entries appear only by rename, and whatever fails its checksum is a miss.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use crate::bundle::Digest;
+
+/// About fifty Python handlers, or thousands of Rust ones.
+const MAX_BYTES: u64 = 2 << 30;
+/// The time of an entry's last use is kept this roughly, so that most loads write nothing.
+const USE_RESOLUTION: Duration = Duration::from_secs(3600);
+const CHECKSUM_BYTES: u64 = 4;
+
+pub(super) struct Cache {
+    folder: PathBuf,
+    engine: Engine,
+    settings: u64,
+    max_bytes: u64,
+}
+
+impl Cache {
+    pub fn new(folder: PathBuf, engine: &Engine) -> Self {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        Self { folder, engine: engine.clone(), settings: settings.finish(), max_bytes: MAX_BYTES }
+    }
+
+    pub fn get(&self, digest: Digest) -> Option<Component> {
+        let path = self.path(digest);
+        self.verify(&path, digest).ok()?;
+        // SAFETY: only this user can have written the file, and it is what `put` wrote for this
+        // digest. Entries are replaced and removed but never changed, so the mapping stays valid.
+        unsafe { Component::deserialize_file(&self.engine, path) }.ok()
+    }
+
+    /// Stores `component`, and returns it as mapped from there. A failure costs only speed.
+    pub fn put(&self, digest: Digest, component: &Component) -> Option<Component> {
+        if let Err(error) = self.write(digest, component) {
+            tracing::warn!("compiled code is not cached in {}: {error}", self.folder.display());
+            return None;
+        }
+        let mapped = self.get(digest);
+        _ = self.prune();
+        mapped
+    }
+
+    fn path(&self, digest: Digest) -> PathBuf {
+        self.folder.join(format!("{}-{:016x}.cwasm", digest.hex(), self.settings))
+    }
+
+    fn write(&self, digest: Digest, component: &Component) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        check_private(&fs::metadata(&self.folder)?)?;
+        let code = component.serialize().map_err(io::Error::other)?;
+        let mut checksum = checksum_for(digest);
+        checksum.update(&code);
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&code)?;
+        file.write_all(&checksum.finalize().to_le_bytes())?;
+        file.persist(self.path(digest))?;
+        Ok(())
+    }
+
+    fn verify(&self, path: &Path, digest: Digest) -> io::Result<()> {
+        check_private(&fs::metadata(&self.folder)?)?;
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        check_private(&metadata)?;
+
+        let code = (&file).take(metadata.len().saturating_sub(CHECKSUM_BYTES));
+        let mut code = BufReader::with_capacity(128 << 10, code);
+        let mut checksum = checksum_for(digest);
+        while let read @ 1.. = code.fill_buf()?.len() {
+            checksum.update(code.buffer());
+            code.consume(read);
+        }
+        let mut recorded = [0; CHECKSUM_BYTES as usize];
+        (&file).read_exact(&mut recorded)?;
+        if recorded != checksum.finalize().to_le_bytes() {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        if metadata.modified()?.elapsed().is_ok_and(|age| age > USE_RESOLUTION) {
+            _ = file.set_modified(SystemTime::now());
+        }
+        Ok(())
+    }
+
+    /// Keeps the most recently used entries that fit.
+    fn prune(&self) -> io::Result<()> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(&self.folder)?.flatten() {
+            // Another process may be pruning too.
+            let Ok(metadata) = entry.metadata() else { continue };
+            entries.push((metadata.modified()?, metadata.len(), entry.path()));
+        }
+        entries.sort_unstable();
+        let mut total = 0;
+        for (_, bytes, path) in entries.into_iter().rev() {
+            total += bytes;
+            if total > self.max_bytes {
+                _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Covers the digest too, so that an entry under another's name is a miss.
+fn checksum_for(digest: Digest) -> crc32fast::Hasher {
+    let mut checksum = crc32fast::Hasher::new();
+    checksum.update(&digest.0);
+    checksum
+}
+
+fn check_private(metadata: &Metadata) -> io::Result<()> {
+    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other("other users can write there; make it private (chmod 700)"));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    fn cache() -> (tempfile::TempDir, Cache, Component) {
+        let folder = tempfile::tempdir().unwrap();
+        let engine = Engine::default();
+        let component = Component::new(&engine, wat::parse_str("(component)").unwrap()).unwrap();
+        let cache = Cache::new(folder.path().join("handlers"), &engine);
+        (folder, cache, component)
+    }
+
+    #[test]
+    fn any_damage_is_a_miss() {
+        let (_folder, cache, component) = cache();
+        let (digest, other) = (Digest::of("a"), Digest::of("b"));
+        assert!(cache.put(digest, &component).is_some());
+        let good = fs::read(cache.path(digest)).unwrap();
+        let mut flipped = good.clone();
+        flipped[good.len() / 2] ^= 1;
+        for damaged in [&flipped, &good[..good.len() - 1], &good[..2], &[]] {
+            fs::write(cache.path(digest), damaged).unwrap();
+            assert!(cache.get(digest).is_none());
+        }
+        fs::write(cache.path(digest), &good).unwrap();
+        assert!(cache.get(digest).is_some());
+        fs::rename(cache.path(digest), cache.path(other)).unwrap();
+        assert!(cache.get(other).is_none());
+    }
+
+    #[test]
+    fn other_engine_settings_have_other_entries() {
+        let (_folder, cache, _) = cache();
+        let engine = Engine::new(wasmtime::Config::new().memory_reservation(0)).unwrap();
+        let other = Cache::new(cache.folder.clone(), &engine);
+        assert_ne!(cache.path(Digest::of("a")), other.path(Digest::of("a")));
+    }
+
+    #[test]
+    fn a_folder_that_others_can_write_is_not_used() {
+        let (_folder, cache, component) = cache();
+        cache.put(Digest::of("a"), &component).unwrap();
+        assert_eq!(fs::metadata(&cache.folder).unwrap().mode() & 0o777, 0o700);
+        fs::set_permissions(&cache.folder, fs::Permissions::from_mode(0o777)).unwrap();
+        assert!(cache.get(Digest::of("a")).is_none());
+        assert!(cache.put(Digest::of("b"), &component).is_none());
+    }
+
+    #[test]
+    fn the_least_recently_used_entry_makes_room() {
+        let (_folder, mut cache, component) = cache();
+        let [a, b, c] = ["a", "b", "c"].map(Digest::of);
+        for (digest, hours) in [(a, 3), (b, 2)] {
+            cache.put(digest, &component).unwrap();
+            let file = File::open(cache.path(digest)).unwrap();
+            file.set_modified(SystemTime::now() - USE_RESOLUTION * hours).unwrap();
+        }
+        cache.max_bytes = 2 * fs::metadata(cache.path(a)).unwrap().len();
+        cache.get(a).unwrap();
+        cache.put(c, &component).unwrap();
+        assert_eq!([a, b, c].map(|digest| cache.path(digest).exists()), [true, false, true]);
+    }
+}

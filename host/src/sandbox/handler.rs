@@ -1,0 +1,257 @@
+//! A linked handler, and the three shapes in which it can be called.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use wasmtime::Store;
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{Component, ComponentExportIndex, Instance, InstancePre};
+use wasmtime_wasi::I32Exit;
+use wasmtime_wasi::p2::bindings::CommandIndices;
+
+use super::ambient::Isolated;
+use super::console::Console;
+use super::engine::Runtime;
+use super::function::{self, Function};
+use super::guest::Guest;
+use super::{Job, Run, fault, invalid_handler, schedule, world};
+use crate::call::{Actor, ErrorKind, Failure};
+use crate::manifest::Limits;
+use crate::services::Identity;
+use crate::text::truncate;
+
+/// Starting an instance and reading a constant takes milliseconds.
+const NAME_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(crate) struct Handler {
+    linked: Arc<Linked>,
+    /// What `name()` returns. Only the `skill` world has one.
+    name: Option<String>,
+}
+
+struct Linked {
+    runtime: Arc<Runtime>,
+    pre: InstancePre<Guest>,
+    shape: Shape,
+}
+
+enum Shape {
+    Skill { name: ComponentExportIndex, run: ComponentExportIndex },
+    Command(CommandIndices),
+    Function(Function),
+}
+
+type SkillRun<'a> = wasmtime::component::TypedFunc<(&'a str,), (Result<String, world::Failure>,)>;
+
+impl Handler {
+    pub(super) async fn new(
+        runtime: Arc<Runtime>,
+        component: &Component,
+        export: Option<&str>,
+    ) -> Result<Self, Failure> {
+        let pre = runtime.linker.instantiate_pre(component);
+        let pre = pre.map_err(|error| missing_imports(component, &error))?;
+        let shape = Shape::of(&pre, export)?;
+        let linked = Arc::new(Linked { runtime, pre, shape });
+        Ok(Self { name: linked.clone().name().await?, linked })
+    }
+
+    pub(super) fn check_name(&self, expected: &str) -> Result<(), Failure> {
+        match &self.name {
+            Some(name) if name != expected => Err(invalid_handler(format!(
+                "it was built for the skill {name:?}, but the manifest says {expected:?}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The size of its machine code and data.
+    pub(super) fn bytes(&self) -> usize {
+        let image = self.linked.pre.component().image_range();
+        image.end.addr() - image.start.addr()
+    }
+
+    pub(super) async fn run(&self, mut job: Job) -> Run {
+        let (linked, limits) = (self.linked.clone(), job.limits);
+        let arguments = std::mem::take(&mut job.arguments);
+        let is_command = matches!(linked.shape, Shape::Command(_));
+        let console = Console::open(job.services.clone(), is_command.then_some(limits.output));
+        let guest = Guest::new(job, console.share());
+        let call = Box::pin(async move { linked.call(guest, arguments).await });
+        let run = schedule::run(&self.linked.runtime, limits.timeout, call).await;
+        run.unwrap_or_else(|| Err(fault::timeout(limits.timeout)))
+            .map_err(|failure| console.explain(failure))
+    }
+}
+
+impl Linked {
+    async fn call(&self, mut guest: Guest, mut arguments: String) -> Run {
+        let limits = guest.limits;
+        if let Shape::Command(_) = self.shape {
+            guest.stdin = std::mem::take(&mut arguments).into();
+        }
+        let (mut store, instance) = self.instantiate(guest).await?;
+        let called = match &self.shape {
+            Shape::Skill { run, .. } => call_skill(&mut store, instance, run, &arguments).await,
+            Shape::Command(command) => call_command(&mut store, instance, command).await,
+            Shape::Function(function) => function.call(&mut store, instance, &arguments).await,
+        };
+        called.unwrap_or_else(|error| Err(fault::of_guest(&error, &limits)))
+    }
+
+    async fn instantiate(&self, guest: Guest) -> Result<(Store<Guest>, Instance), Failure> {
+        let limits = guest.limits;
+        let mut store = guest.into_store(&self.runtime.engine)?;
+        let instance = self.pre.instantiate_async(&mut store).await;
+        Ok((store, instance.map_err(|error| fault::of_start(&error, &limits))?))
+    }
+
+    /// Asks an instance that has no permissions.
+    async fn name(self: Arc<Self>) -> Result<Option<String>, Failure> {
+        let Shape::Skill { name, run } = self.shape else { return Ok(None) };
+        let runtime = self.runtime.clone();
+        let limits = Limits { memory: runtime.settings.max_memory, ..Limits::default() };
+        let console = Console::open(Arc::new(Isolated), None);
+        let guest = Guest::new(isolated_job(limits), console.share());
+        let ask = Box::pin(async move {
+            let (mut store, instance) = self.instantiate(guest).await?;
+            let mistyped = |error| {
+                invalid_handler("its `name` and `run` are not those of the `skill` world")
+                    .with_detail(format!("{error:#}"))
+            };
+            let _: SkillRun<'_> = instance.get_typed_func(&mut store, run).map_err(mistyped)?;
+            let name = instance.get_typed_func::<(), (String,)>(&mut store, name);
+            let name = name.map_err(mistyped)?.call_async(&mut store, ()).await;
+            name.map_err(|error| fault::of_guest(&error, &limits))
+        });
+        match schedule::run(&runtime, NAME_TIMEOUT, ask).await {
+            Some(Ok((name,))) => Ok(Some(truncate(&name, 100).to_owned())),
+            Some(Err(failure)) => Err(match failure.kind {
+                ErrorKind::Crashed | ErrorKind::ResourceLimit => {
+                    let Failure { message, detail, .. } = console.explain(failure);
+                    invalid_handler("it failed when asked for its name")
+                        .with_detail(detail.unwrap_or(message))
+                }
+                _ => failure,
+            }),
+            None => Err(fault::timeout(NAME_TIMEOUT).with_detail("`name()` did not return")),
+        }
+    }
+}
+
+impl Shape {
+    fn of(pre: &InstancePre<Guest>, export: Option<&str>) -> Result<Self, Failure> {
+        let component = pre.component();
+        if let Some(export) = export {
+            return Function::find(component, export).map(Self::Function).map_err(invalid_handler);
+        }
+        let index = |name| component.get_export_index(None, name);
+        if let Some((name, run)) = index("name").zip(index("run")) {
+            return Ok(Self::Skill { name, run });
+        }
+        CommandIndices::new(pre).map(Self::Command).map_err(|_| {
+            invalid_handler(format!(
+                "it is neither in the `skill` world nor a WASI command; set `handler.export` to \
+                 one of its functions ({})",
+                function::list(component)
+            ))
+        })
+    }
+}
+
+async fn call_skill(
+    store: &mut Store<Guest>,
+    instance: Instance,
+    run: &ComponentExportIndex,
+    arguments: &str,
+) -> wasmtime::Result<Run> {
+    let run: SkillRun<'_> = instance.get_typed_func(&mut *store, run)?;
+    Ok(match run.call_async(&mut *store, (arguments,)).await?.0 {
+        Ok(json) => parse(json.as_bytes(), &store.data().limits),
+        Err(world::Failure::User(message)) => Err(fault::skill_error(&message)),
+        Err(world::Failure::Internal(detail)) => Err(fault::crashed(&detail)),
+    })
+}
+
+async fn call_command(
+    store: &mut Store<Guest>,
+    instance: Instance,
+    command: &CommandIndices,
+) -> wasmtime::Result<Run> {
+    let command = command.load(&mut *store, &instance)?;
+    let succeeded = match command.wasi_cli_run().call_run(&mut *store).await {
+        Ok(status) => status.is_ok(),
+        Err(error) => error.downcast::<I32Exit>()?.0 == 0,
+    };
+    let guest = store.data();
+    let stdout = guest.console.take_result();
+    let output = parse(&stdout, &guest.limits);
+    if succeeded {
+        return Ok(output);
+    }
+    Ok(Err(match output.as_ref().ok().and_then(|output| output["error"].as_str()) {
+        Some(message) => fault::skill_error(message),
+        None => {
+            let stdout = String::from_utf8_lossy(&stdout);
+            fault::crashed(format!("the command exited with a failure\n{stdout}").trim_end())
+        }
+    }))
+}
+
+fn parse(json: &[u8], limits: &Limits) -> Result<Value, Failure> {
+    if json.len() as u64 > limits.output {
+        return Err(fault::Exceeded::Output.failure(limits));
+    }
+    serde_json::from_slice(json).map_err(|error| {
+        // The text is not quoted: unparsed, its sensitive fields could not be masked.
+        Failure::new(ErrorKind::InvalidOutput, "The skill's result is not JSON.")
+            .with_detail(format!("{error}, in {} bytes of output", json.len()))
+    })
+}
+
+/// Names every import from a package that the host lacks, where the linker names only the first.
+fn missing_imports(component: &Component, error: &wasmtime::Error) -> Failure {
+    const WASI: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
+    let is_offered = |name: &str| match name.split_once('/') {
+        Some(("skillhost:skill", interface)) => interface.contains("@1."),
+        Some((package, interface)) => {
+            package.strip_prefix("wasi:").is_some_and(|package| WASI.contains(&package))
+                && interface.contains("@0.2.")
+        }
+        None => false,
+    };
+    let (engine, ty) = (component.engine(), component.component_type());
+    let is_type = |item: &ComponentItem| matches!(item, ComponentItem::Type(_));
+    let missing = ty.imports(engine).filter(|(name, import)| match &import.ty {
+        ComponentItem::ComponentInstance(instance) => {
+            !is_offered(name) && !instance.exports(engine).all(|(_, item)| is_type(&item.ty))
+        }
+        item => !is_type(item),
+    });
+    let missing: Vec<_> = missing.map(|(name, _)| format!("`{name}`")).collect();
+    let reason = match missing.is_empty() {
+        true => format!("{error:#}"),
+        false => format!("it imports {}, which this host does not offer", missing.join(", ")),
+    };
+    invalid_handler(truncate(&reason, 1000)).with_detail(format!("{error:#}"))
+}
+
+fn isolated_job(limits: Limits) -> Job {
+    let identity = Identity {
+        call_id: String::new(),
+        trace_id: String::new(),
+        actor: Actor::Harness,
+        user: None,
+        conversation: None,
+    };
+    Job {
+        arguments: String::new(),
+        identity: Arc::new(identity),
+        limits,
+        mounts: Vec::new(),
+        environment: Arc::new([]),
+        services: Arc::new(Isolated),
+        keep: None,
+    }
+}

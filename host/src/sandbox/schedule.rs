@@ -1,0 +1,94 @@
+//! Where a guest runs.
+//!
+//! A call starts on its caller's thread, which is all that most calls need. One that turns out to
+//! compute for long moves to threads of lower priority, so that it cannot hold up short ones.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use futures::future::BoxFuture;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::engine::Runtime;
+use super::ticker::TICK;
+
+/// The processor time after which a call moves. Moving costs a small fraction of it.
+const SHORT_CALL: Duration = TICK;
+
+/// Shared by every host in the process, as its cores are.
+static BACKGROUND: LazyLock<Option<tokio::runtime::Runtime>> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_multi_thread()
+        .thread_name("skillhost-guest")
+        .on_thread_start(give_way)
+        .enable_all()
+        .build()
+        .inspect_err(|error| tracing::warn!("long calls will share threads with short: {error}"))
+        .ok()
+});
+
+/// Runs `guest`, which must yield at each tick. `None` if it was stopped for taking too long.
+///
+/// Ticks alone would not stop a guest that waits, nor a timer alone one that spins.
+pub(super) async fn run<T: Send + 'static>(
+    runtime: &Arc<Runtime>,
+    timeout: Duration,
+    mut guest: BoxFuture<'static, T>,
+) -> Option<T> {
+    let start = Instant::now();
+    let mut timer =
+        pin!(async { tokio::time::sleep(timeout.saturating_sub(start.elapsed())).await });
+    let mut busy = Duration::ZERO;
+    let here = poll_fn(|cx| {
+        let resumed = Instant::now();
+        if let Poll::Ready(output) = runtime.ticker.during(|| guest.as_mut().poll(cx)) {
+            return Poll::Ready(Ok(Some(output)));
+        }
+        busy += resumed.elapsed();
+        if start.elapsed() >= timeout || timer.as_mut().poll(cx).is_ready() {
+            return Poll::Ready(Ok(None));
+        }
+        match (busy > SHORT_CALL).then(|| BACKGROUND.as_ref()).flatten() {
+            Some(background) => Poll::Ready(Err(background)),
+            None => Poll::Pending,
+        }
+    });
+    let background = match here.await {
+        Ok(output) => return output,
+        Err(background) => background,
+    };
+
+    let runtime = runtime.clone();
+    let moved = poll_fn(move |cx| runtime.ticker.during(|| guest.as_mut().poll(cx)));
+    let mut task = AbortOnDropHandle::new(background.spawn(moved));
+    let joined = tokio::select! {
+        biased;
+        joined = &mut task => joined,
+        () = timer => {
+            // Wait, so that the instance is gone and the calls below it are on record.
+            task.abort();
+            task.await
+        }
+    };
+    match joined.map_err(|error| error.try_into_panic()) {
+        Ok(output) => Some(output),
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(_aborted)) => None,
+    }
+}
+
+/// Lowers this thread's priority, where threads have one of their own.
+pub(super) fn give_way() {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{getpid, getpriority_process, setpriority_process};
+
+        /// A third of the usual share, so that long work still ends on a busy machine.
+        const NICENESS: i32 = 5;
+        if let Ok(usual) = getpriority_process(Some(getpid())) {
+            _ = setpriority_process(None, usual + NICENESS);
+        }
+    }
+}
