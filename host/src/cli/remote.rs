@@ -36,8 +36,7 @@ pub(super) struct Remote {
 
 impl Remote {
     fn new(base: Url) -> Result<Self> {
-        // This fails only if a provider is already in place.
-        rustls::crypto::ring::default_provider().install_default().ok();
+        crate::egress::install_crypto();
         let mut client = Client::builder()
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, authorization()?)]))
             .redirect(reqwest::redirect::Policy::none())
