@@ -1,1 +1,166 @@
+//! Puts every call on record, at almost no cost to the call.
+//!
+//! Records wait in memory for one task, which writes them in batches. While the store works, no
+//! record is dropped: callers are slowed down instead. While it does not, records are kept up to a
+//! limit, and those beyond it are counted.
 
+mod weight;
+mod writer;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+
+use self::writer::Writer;
+use crate::error::Error;
+use crate::store::{Record, Store};
+
+/// With this much unwritten, new calls wait. It is some thousands of small calls, which is enough to
+/// ride out a slow commit.
+const SLOW_DOWN_BYTES: usize = 8 << 20;
+/// With this much unwritten and the store down, records are dropped: ten minutes at 100 calls a
+/// second.
+const GIVE_UP_BYTES: usize = 64 << 20;
+/// The size at which an embedded journal loses its oldest calls early: some millions of small ones.
+const MAX_BYTES: u64 = 4 << 30;
+
+pub(crate) struct Journal(Arc<Shared>);
+
+impl Journal {
+    /// Starts the task that writes records, and removes them after `keep`.
+    pub fn new(store: Arc<dyn Store>, keep: Duration) -> Self {
+        let shared = Arc::<Shared>::default();
+        tokio::spawn(Writer::new(shared.clone(), store, keep, MAX_BYTES).run());
+        Self(shared)
+    }
+
+    /// Waits until the journal has room for another call.
+    pub async fn admit(&self) -> Result<(), Error> {
+        let shared = &self.0;
+        let is_behind =
+            || shared.unwritten.load(SeqCst) > SLOW_DOWN_BYTES && !shared.failing.load(SeqCst);
+        while is_behind() {
+            let progress = shared.progress.notified();
+            shared.hurry.notify_one();
+            if is_behind() {
+                progress.await;
+            }
+        }
+        // A call that is let in now could never be written.
+        if shared.closed.load(SeqCst) { Err(stopped()) } else { Ok(()) }
+    }
+
+    /// Makes the record of a call durable before the call runs. Concurrent ones share a commit.
+    pub async fn begin(&self, record: Record) -> Result<(), Error> {
+        let (done, written) = oneshot::channel();
+        self.push(Some(record), Some(done));
+        written.await.unwrap_or_else(|_| Err(stopped()))
+    }
+
+    /// Queues the record of a finished call, which replaces the one that it began with.
+    pub fn record(&self, record: Record) {
+        self.push(Some(record), None);
+    }
+
+    /// Waits until everything queued so far is in the store.
+    pub async fn flush(&self) -> Result<(), Error> {
+        let (done, written) = oneshot::channel();
+        self.push(None, Some(done));
+        written.await.unwrap_or_else(|_| Err(stopped()))
+    }
+
+    /// How many finished calls this process has given up on recording.
+    pub fn lost(&self) -> u64 {
+        self.0.lost.load(SeqCst)
+    }
+
+    fn push(&self, record: Option<Record>, waiter: Option<Waiter>) {
+        let shared = &self.0;
+        let entry = record.map(|record| Entry { bytes: weight::of(&record), record });
+        let hurry = waiter.is_some();
+        let mut inbox = shared.inbox.lock();
+        let closed = shared.closed.load(SeqCst);
+        let full = shared.failing.load(SeqCst) && shared.unwritten.load(SeqCst) > GIVE_UP_BYTES;
+        let was_empty = inbox.entries.is_empty();
+        match entry {
+            Some(entry) if closed || full => {
+                drop(inbox);
+                if let Some(waiter) = waiter {
+                    let message = "the journal is full, because the store is out of reach";
+                    let _ = waiter.send(Err(Error::Unavailable(message.to_owned())));
+                }
+                return shared.lose(u64::from(entry.record.result.is_some()));
+            }
+            Some(entry) => {
+                shared.unwritten.fetch_add(entry.bytes, SeqCst);
+                inbox.entries.push(entry);
+            }
+            None => {}
+        }
+        inbox.waiters.extend(waiter.filter(|_| !closed));
+        drop(inbox);
+        if was_empty || hurry {
+            shared.arrived.notify_one();
+        }
+        if hurry {
+            shared.hurry.notify_one();
+        }
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.0.closed.store(true, SeqCst);
+        self.0.arrived.notify_one();
+        self.0.hurry.notify_one();
+    }
+}
+
+fn stopped() -> Error {
+    Error::Unavailable("the runtime that this host was built in has shut down".to_owned())
+}
+
+/// What callers and the writer both see.
+#[derive(Default)]
+struct Shared {
+    inbox: Mutex<Inbox>,
+    /// The weight of all records that are not yet in the store.
+    unwritten: AtomicUsize,
+    /// The last write failed.
+    failing: AtomicBool,
+    closed: AtomicBool,
+    lost: AtomicU64,
+    /// The inbox is no longer empty.
+    arrived: Notify,
+    /// Someone is waiting for the writer.
+    hurry: Notify,
+    /// `unwritten` has fallen, or `failing` has been set.
+    progress: Notify,
+}
+
+impl Shared {
+    fn lose(&self, calls: u64) {
+        let before = self.lost.fetch_add(calls, SeqCst);
+        // At each power of ten, so that an outage does not flood the log.
+        if (before + calls).checked_ilog10() != before.checked_ilog10() {
+            tracing::error!(lost = before + calls, "calls are missing from the journal");
+        }
+    }
+}
+
+#[derive(Default)]
+struct Inbox {
+    entries: Vec<Entry>,
+    waiters: Vec<Waiter>,
+}
+
+struct Entry {
+    record: Record,
+    bytes: usize,
+}
+
+/// Is told when all that was queued before it is written, or cannot be.
+type Waiter = oneshot::Sender<Result<(), Error>>;

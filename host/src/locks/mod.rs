@@ -1,1 +1,167 @@
+//! Named read and write locks, shared by every process on one store.
+//!
+//! A call first queues behind the calls of its own process, and then asks the store. Every call
+//! takes its locks in the same order, so two calls never wait for each other. Only a nested call
+//! adds to locks that are already held, and there `wait` ends a deadlock.
 
+mod queues;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::queues::{Place, Queues};
+use crate::bundle::Digest;
+use crate::call::{ErrorKind, Failure};
+use crate::error::Error;
+use crate::manifest::Lock;
+use crate::store::{Lease, Store};
+use crate::units::Span;
+
+/// The longest pause between asks of the call that is next. The lock may sit unused for this long.
+const NEXT_IN_LINE: Duration = Duration::from_millis(4);
+/// The same for the calls behind it, of which there may be many.
+const FURTHER_BACK: Duration = Duration::from_millis(16);
+
+pub(crate) struct Locks {
+    store: Arc<dyn Store>,
+    queues: Arc<Queues>,
+}
+
+impl Locks {
+    pub fn new(store: &Arc<dyn Store>) -> Self {
+        Self { store: store.clone(), queues: Arc::default() }
+    }
+
+    /// Takes all of `wanted` that a call's ancestors do not already hold, or none of it.
+    pub async fn acquire(
+        &self,
+        wanted: &[Lock],
+        inherited: Option<&Held>,
+        wait: Duration,
+    ) -> Result<Held, Failure> {
+        let inherited = inherited.cloned().unwrap_or_default();
+        let mut missing = BTreeMap::new();
+        for lock in wanted {
+            // Names may hold sensitive arguments, so only their digests go any further.
+            let key = Digest::of_parts(["lock", lock.name.as_str()]);
+            match inherited.grants().find(|grant| grant.key == key) {
+                None => *missing.entry(key).or_insert(false) |= lock.exclusive,
+                Some(grant) if grant.exclusive || !lock.exclusive => {}
+                Some(_) => {
+                    let message = "This skill writes to a resource that its caller holds only for \
+                                   reading. The caller has to declare a write lock.";
+                    return Err(Failure::new(ErrorKind::Busy, message));
+                }
+            }
+        }
+        if missing.is_empty() {
+            return Ok(inherited);
+        }
+        let patience = Patience { wait, start: tokio::time::Instant::now() };
+        let mut grants = Vec::with_capacity(missing.len());
+        for (key, exclusive) in missing {
+            let place = patience.bear(self.queues.enter(key, exclusive)).await?;
+            let lease = self.lease(&key, exclusive, patience).await?;
+            grants.push(Grant { key, exclusive, lease, _place: place });
+        }
+        Ok(Held(Some(Arc::new(Link { grants, inherited }))))
+    }
+
+    /// Whoever has to wait holds the lock's turnstile meanwhile, and nobody passes a held turnstile.
+    /// So neither a stream of readers nor one busy process can keep a writer out.
+    async fn lease(
+        &self,
+        key: &Digest,
+        exclusive: bool,
+        patience: Patience,
+    ) -> Result<Lease, Failure> {
+        let turnstile = Digest::of_parts([&b"turnstile"[..], &key.0]);
+        let at_once = self.store.try_lock(key, exclusive, Some(&turnstile)).await;
+        if let Some(lease) = at_once.map_err(Failure::store)? {
+            return Ok(lease);
+        }
+        let in_turn = async {
+            let _turn = self.keep_asking(&turnstile, true, FURTHER_BACK).await?;
+            self.keep_asking(key, exclusive, NEXT_IN_LINE).await
+        };
+        patience.bear(in_turn).await?.map_err(Failure::store)
+    }
+
+    /// Polls, because a wait inside the operating system or Postgres cannot simply be dropped.
+    async fn keep_asking(
+        &self,
+        key: &Digest,
+        exclusive: bool,
+        longest: Duration,
+    ) -> Result<Lease, Error> {
+        let mut pause = Duration::from_millis(1);
+        loop {
+            if let Some(lease) = self.store.try_lock(key, exclusive, None).await? {
+                return Ok(lease);
+            }
+            tokio::time::sleep(pause.mul_f64(rand::random_range(0.5..1.0))).await;
+            pause = longest.min(pause * 2);
+        }
+    }
+}
+
+/// How long a call waits for other holders, over all of its locks.
+#[derive(Clone, Copy)]
+struct Patience {
+    wait: Duration,
+    start: tokio::time::Instant,
+}
+
+impl Patience {
+    async fn bear<T>(self, waiting: impl Future<Output = T>) -> Result<T, Failure> {
+        let left = self.wait.saturating_sub(self.start.elapsed());
+        tokio::time::timeout(left, waiting).await.map_err(|_| {
+            let wait = Span(Duration::from_millis(self.wait.as_millis() as u64));
+            let message = format!(
+                "Another call held a resource that this one needs for more than {wait}. \
+                 Try again later."
+            );
+            Failure::new(ErrorKind::Busy, message)
+        })
+    }
+}
+
+/// The locks of a call and its ancestors. They are freed when the last clone is dropped.
+#[derive(Clone, Default)]
+pub(crate) struct Held(Option<Arc<Link>>);
+
+struct Link {
+    grants: Vec<Grant>,
+    inherited: Held,
+}
+
+struct Grant {
+    key: Digest,
+    exclusive: bool,
+    /// Dropped before the place, so that the next in the queue finds the store's lock free.
+    lease: Lease,
+    _place: Place,
+}
+
+impl Held {
+    /// Resolves if the store takes one of the locks back, as Postgres does when a connection ends.
+    pub async fn lost(&self) {
+        let revocable = self.grants().filter_map(|grant| grant.lease.revoked.as_ref());
+        let revocations: Vec<_> = revocable.map(|token| Box::pin(token.cancelled())).collect();
+        if revocations.is_empty() {
+            return std::future::pending().await;
+        }
+        futures::future::select_all(revocations).await;
+    }
+
+    fn grants(&self) -> impl Iterator<Item = &Grant> {
+        std::iter::successors(self.0.as_deref(), |link| link.inherited.0.as_deref())
+            .flat_map(|link| &link.grants)
+    }
+}
+
+/// Whether calls that want these locks cannot run at the same time.
+pub(crate) fn conflict(a: &[Lock], b: &[Lock]) -> bool {
+    a.iter().any(|a| b.iter().any(|b| a.name == b.name && (a.exclusive || b.exclusive)))
+}

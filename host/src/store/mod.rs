@@ -1,1 +1,80 @@
+//! Everything that outlives a process, on SQLite or Postgres.
+//!
+//! A back end only runs transactions and lends locks. The queries are written once, as methods of
+//! `dyn Store`, in the SQL that both understand.
 
+mod approvals;
+mod calls;
+mod claims;
+mod deployments;
+mod lock_files;
+mod record;
+mod retention;
+mod schema;
+mod sql;
+mod sqlite;
+mod state;
+mod tallies;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::approvals::Approval;
+pub(crate) use self::calls::{CallBatch, Filter};
+pub(crate) use self::claims::Claim;
+pub(crate) use self::deployments::{Change, Commit, Event, Row, StoredVersion};
+pub(crate) use self::record::Record;
+pub(crate) use self::retention::Forgotten;
+use self::sql::{Access, Ending, Statement};
+pub(crate) use self::tallies::Tally;
+use crate::bundle::Digest;
+use crate::error::Error;
+
+/// Opens the store in a folder, or at a `postgres://` URL. A folder is made by the first write.
+pub(crate) async fn open(location: &str) -> Result<Arc<dyn Store>, Error> {
+    match location.split_once("://") {
+        None => Ok(Arc::new(sqlite::Sqlite::open(location.into()).await?)),
+        // The rest of a URL may hold a password.
+        Some((scheme, _)) => Err(Error::Invalid(format!(
+            "a store cannot be at a {scheme}:// URL; name a folder or a postgres:// URL"
+        ))),
+    }
+}
+
+/// What a database has to provide.
+#[async_trait]
+pub(crate) trait Store: Send + Sync {
+    /// Runs the statements as one transaction, which is durable when this returns. If the future
+    /// is dropped, the transaction may still commit.
+    async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Ending, Error>;
+
+    /// Writes without a runtime, for when that is shutting down.
+    fn write_blocking(&self, statements: &[Statement]) -> Result<(), Error>;
+
+    /// Takes a lock if it is free, and if nobody holds `unless`. It keeps other processes out; the
+    /// caller has to keep the tasks of this one apart.
+    async fn try_lock(
+        &self,
+        key: &Digest,
+        exclusive: bool,
+        unless: Option<&Digest>,
+    ) -> Result<Option<Lease>, Error>;
+
+    /// Resolves on a hint that the generation has moved. It may never, so poll as well.
+    async fn changed(&self);
+
+    /// The bytes in use, if nobody but skillhost looks after the space.
+    async fn size(&self) -> Result<Option<u64>, Error>;
+
+    /// Removes what deleted rows have left on the disk.
+    async fn scrub(&self) -> Result<(), Error>;
+}
+
+/// A lock in the store. Dropping it frees the lock.
+pub(crate) struct Lease {
+    _guard: Box<dyn Send + Sync>,
+    /// Cancelled if the store takes the lock back.
+    pub revoked: Option<CancellationToken>,
+}

@@ -1,0 +1,104 @@
+//! The journal's table.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::sql::{Access, Cell, Cells, Statement, sql};
+use super::{Record, Store};
+use crate::error::Error;
+use crate::services::Recording;
+
+/// A caller may put any number of calls in one trace. This many still fit in memory.
+const MAX_TRACE: u64 = 10_000;
+
+/// Which calls to list. They have to match every field that is set.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Filter {
+    pub skill: Option<String>,
+    pub user: Option<String>,
+    pub conversation: Option<String>,
+    pub since: Option<SystemTime>,
+    pub failed: bool,
+    pub limit: usize,
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self { skill: None, user: None, conversation: None, since: None, failed: false, limit: 50 }
+    }
+}
+
+/// Records that are ready to be written together. Writing them twice does no harm.
+pub(crate) struct CallBatch(Arc<[Statement]>);
+
+impl CallBatch {
+    pub fn new(records: impl IntoIterator<Item = Record>) -> Self {
+        const UPSERT: &str = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                              ON CONFLICT (call_id) DO UPDATE SET error = excluded.error,
+                                  body = excluded.body, recording = excluded.recording";
+        Self(
+            records.into_iter().map(|record| Statement::new(UPSERT, record.into_cells())).collect(),
+        )
+    }
+}
+
+impl dyn Store {
+    /// A record replaces an earlier one of the same call.
+    pub async fn write_calls(&self, batch: &CallBatch) -> Result<(), Error> {
+        self.run(Access::Write, batch.0.clone()).await.map(drop)
+    }
+
+    pub fn write_calls_blocking(&self, batch: &CallBatch) -> Result<(), Error> {
+        self.write_blocking(&batch.0)
+    }
+
+    /// Newest first.
+    pub async fn calls(&self, filter: &Filter) -> Result<Vec<Record>, Error> {
+        let mut text = "SELECT body, started_at FROM calls WHERE started_at >= ?1".to_owned();
+        let mut values: Vec<Cell> = vec![
+            filter.since.unwrap_or(SystemTime::UNIX_EPOCH).into(),
+            (filter.limit as u64).into(),
+        ];
+        for (column, wanted) in [
+            ("skill", &filter.skill),
+            ("owner", &filter.user),
+            ("conversation", &filter.conversation),
+        ] {
+            if let Some(wanted) = wanted {
+                values.push(Cell::label(wanted));
+                text += &format!(" AND {column} = ?{}", values.len());
+            }
+        }
+        if filter.failed {
+            text += " AND error IS NOT NULL";
+        }
+        text += " ORDER BY started_at DESC, call_id DESC LIMIT ?2";
+        self.read(Statement::new(text, values)).await?.all(Record::read)
+    }
+
+    /// The trace that has this id, or that holds the call with this id. Oldest first.
+    pub async fn trace(&self, id: &str) -> Result<Vec<Record>, Error> {
+        let find = sql!(
+            "SELECT body, started_at FROM calls
+             WHERE trace_id = COALESCE((SELECT trace_id FROM calls WHERE call_id = ?1), ?1)
+             ORDER BY started_at, call_id LIMIT ?2",
+            Cell::label(id),
+            MAX_TRACE,
+        );
+        self.read(find).await?.all(Record::read)
+    }
+
+    pub async fn recording(&self, call_id: &str) -> Result<Option<Recording>, Error> {
+        let find = sql!(
+            "SELECT recording FROM calls WHERE call_id = ?1 AND recording IS NOT NULL",
+            Cell::label(call_id),
+        );
+        let json = self.read(find).await?.first(Cells::text)?;
+        Ok(json.map(|json| {
+            serde_json::from_str(&json).unwrap_or_else(|error| Recording {
+                skipped: Some(format!("its recording cannot be read: {error}")),
+                ..Recording::default()
+            })
+        }))
+    }
+}

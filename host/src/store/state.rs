@@ -1,0 +1,70 @@
+//! Skills' key-value state.
+
+use super::Store;
+use super::sql::{Cell, Cells, Statement, sql};
+use crate::error::Error;
+use crate::services::{KEYS_PER_PAGE, StateOp, StateReply};
+
+const GET: &str = "SELECT value FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3";
+const SET: &str = "INSERT INTO state VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT (owner, skill, key) DO UPDATE SET value = excluded.value";
+const DELETE: &str = "DELETE FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3";
+const SET_IF_ABSENT: &str = "INSERT INTO state VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING";
+const SET_IF: &str =
+    "UPDATE state SET value = ?5 WHERE owner = ?1 AND skill = ?2 AND key = ?3 AND value = ?4";
+const DELETE_IF: &str =
+    "DELETE FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3 AND value = ?4";
+
+impl dyn Store {
+    /// Works on the keys that `skill` has for `user`, or with `None` on those it has for everyone.
+    pub async fn state(
+        &self,
+        skill: &str,
+        user: Option<&str>,
+        op: &StateOp,
+    ) -> Result<StateReply, Error> {
+        let owner = || user.map_or(Cell::Text(String::new()), Cell::label);
+        let query = |text: &'static str, rest: &[&String]| {
+            let rest = rest.iter().map(|text| Cell::bytes(text));
+            Statement::new(text, [owner(), Cell::label(skill)].into_iter().chain(rest).collect())
+        };
+        Ok(match op {
+            StateOp::Get { key } => {
+                StateReply::Value(self.read(query(GET, &[key])).await?.first(Cells::text)?)
+            }
+            StateOp::Set { key, value } => {
+                self.write(query(SET, &[key, value])).await?;
+                StateReply::Done
+            }
+            StateOp::Delete { key } => {
+                self.amend(query(DELETE, &[key])).await?;
+                StateReply::Done
+            }
+            StateOp::Swap { key, old, new } => StateReply::Swapped(match (old, new) {
+                (None, None) => self.read(query(GET, &[key])).await?.rows.is_empty(),
+                (None, Some(new)) => {
+                    self.write(query(SET_IF_ABSENT, &[key, new])).await?.changed > 0
+                }
+                (Some(old), None) => self.amend(query(DELETE_IF, &[key, old])).await?.changed > 0,
+                (Some(old), Some(new)) => {
+                    self.amend(query(SET_IF, &[key, old, new])).await?.changed > 0
+                }
+            }),
+            StateOp::Keys { prefix, after } => {
+                // NUL is the lowest byte, and UTF-8 never holds the highest.
+                let next = after.as_ref().map(|after| format!("{after}\0")).unwrap_or_default();
+                let end = [prefix.as_bytes(), &[0xff]].concat();
+                let page = sql!(
+                    "SELECT key FROM state WHERE owner = ?1 AND skill = ?2 AND key >= ?3 AND key < ?4
+                     ORDER BY key LIMIT ?5",
+                    owner(),
+                    Cell::label(skill),
+                    Cell::bytes(prefix.max(&next)),
+                    Cell::Blob(end.into()),
+                    KEYS_PER_PAGE as u64,
+                );
+                StateReply::Keys(self.read(page).await?.all(Cells::text)?)
+            }
+        })
+    }
+}
