@@ -1,1 +1,24 @@
+//! The rules of versions and canaries. Nothing here does I/O or reads a clock.
+//!
+//! A [`Deployment`] says which versions of a skill take traffic, and changes only by a
+//! [`Transition`]. Its [`Canary`] splits the calls, [`Pending`] gathers how they went, and
+//! [`verdict`] decides from the [`Counts`] of all processes what happens next.
 
+mod canary;
+mod counts;
+mod deployment;
+pub(crate) mod gate;
+mod latency;
+mod request;
+#[cfg(test)]
+mod simulation;
+mod status;
+mod verdict;
+
+pub(crate) use self::canary::{Arm, Canary};
+pub(crate) use self::counts::{Counts, Observation, Pending};
+pub(crate) use self::deployment::{Deployment, Milestone, Transition};
+pub use self::request::{Attribution, RolloutPlan};
+pub(crate) use self::request::{ReleaseRequest, Steer, SteerRequest};
+pub use self::status::{ArmStatus, Arms, RolloutState, RolloutStatus};
+pub(crate) use self::verdict::{Verdict, verdict};

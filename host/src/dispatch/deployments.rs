@@ -1,0 +1,157 @@
+//! Reads deployments and their versions from the store, and commits changes to them.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use semver::Version;
+
+use super::Dispatcher;
+use crate::bundle::{Bundle, MANIFEST, OPENAI_YAML, SKILL_MD};
+use crate::catalog::Skill;
+use crate::error::Error;
+use crate::problem::Problem;
+use crate::rollout::{Attribution, Deployment, Transition};
+use crate::store::{Change, Commit, Event, Row};
+
+/// Stored versions that take no traffic, kept ready for `NAME@VERSION` and for a rollback.
+const REMEMBERED: usize = 32;
+
+/// A skill's deployment at one moment.
+#[derive(Clone, Debug)]
+pub(crate) struct Snapshot {
+    pub skill: String,
+    /// 0 if the store has never heard of the skill.
+    pub revision: u64,
+    pub deployment: Deployment,
+}
+
+impl TryFrom<Row> for Snapshot {
+    type Error = Error;
+
+    fn try_from(Row { skill, revision, document }: Row) -> Result<Self, Error> {
+        match serde_json::from_str(&document) {
+            Ok(deployment) => Ok(Self { skill, revision, deployment }),
+            Err(error) => {
+                Err(Error::Unavailable(format!("cannot read the deployment of {skill}: {error}")))
+            }
+        }
+    }
+}
+
+impl Dispatcher {
+    pub async fn snapshot(&self, skill: &str) -> Result<Snapshot, Error> {
+        match self.store.deployments().await?.into_iter().find(|row| row.skill == skill) {
+            Some(row) => row.try_into(),
+            None => {
+                Ok(Snapshot { skill: skill.into(), revision: 0, deployment: Deployment::default() })
+            }
+        }
+    }
+
+    /// Makes the change in one transaction, and puts it in force on this host. `false` if someone
+    /// else has changed the skill since `snapshot` was taken.
+    pub async fn commit(
+        self: &Arc<Self>,
+        mut snapshot: Snapshot,
+        transition: Transition,
+        by: Attribution,
+        versions: Vec<(Version, Bundle)>,
+    ) -> Result<bool, Error> {
+        let (skill, at) = (snapshot.skill.clone(), SystemTime::now());
+        let Some(applied) = snapshot.deployment.apply(&skill, transition, &by, at)? else {
+            self.catch_up(&snapshot).await;
+            return Ok(true);
+        };
+        let event = Event {
+            at,
+            who: by.who().to_owned(),
+            action: applied.action.to_owned(),
+            reason: Some(applied.sentence.clone()),
+        };
+        let change = Change {
+            skill: skill.clone(),
+            expected: Some(snapshot.revision).filter(|revision| *revision > 0),
+            document: serde_json::json!(snapshot.deployment).to_string(),
+            versions,
+            event: event.clone(),
+        };
+        // A task, so that a change is announced even if whoever asked for it has left.
+        let dispatcher = self.clone();
+        let task = self.follower.tasks.spawn(async move {
+            match dispatcher.store.commit(change).await? {
+                Commit::Done => snapshot.revision += 1,
+                Commit::Stale => return Ok(false),
+                Commit::VersionConflict(version) => {
+                    return Err(conflict(&skill, &version, "stored"));
+                }
+            }
+            if by.is_automatic() && snapshot.deployment.rolled_back {
+                tracing::warn!(skill, "{}", applied.sentence);
+            } else {
+                tracing::info!(skill, "{}", applied.sentence);
+            }
+            if let Some(milestone) = &applied.milestone {
+                dispatcher.announce(&snapshot, milestone, &event);
+            }
+            dispatcher.catch_up(&snapshot).await;
+            Ok(true)
+        });
+        task.await
+            .map_err(|error| Error::Unavailable(format!("the change was cut off: {error}")))?
+    }
+
+    /// What `NAME@VERSION` means: the store's copy for a deployed skill, else the folder's.
+    pub async fn version(
+        &self,
+        name: &str,
+        version: &Version,
+    ) -> Result<Option<Arc<Skill>>, Error> {
+        let routes = self.routes.load_full();
+        if let Some(live) = routes.live(name).find(|skill| skill.version() == version) {
+            return Ok(Some(live.clone()));
+        }
+        let folder = routes.catalog.version(name, version).cloned();
+        if !routes.stored.contains_key(name) || folder.is_some() && !routes.is_deployed(name) {
+            return Ok(folder);
+        }
+        Ok(self.stored_version(name, version).await?.or(folder))
+    }
+
+    /// Reads only the files that define the version. Its handler is fetched when it is compiled.
+    pub async fn stored_version(
+        &self,
+        name: &str,
+        version: &Version,
+    ) -> Result<Option<Arc<Skill>>, Error> {
+        let is_wanted = |it: &&Arc<Skill>| it.name().as_str() == name && it.version() == version;
+        if let Some(skill) = self.follower.remembered.lock().iter().find(is_wanted) {
+            return Ok(Some(skill.clone()));
+        }
+        let versions = self.store.versions(name).await?;
+        let Some(stored) = versions.into_iter().find(|it| it.version == *version) else {
+            return Ok(None);
+        };
+        let mut sources = Bundle::default();
+        for file in [MANIFEST, SKILL_MD, OPENAI_YAML] {
+            let Some(digest) = stored.files.get(file) else { continue };
+            let lost =
+                || Error::Unavailable(format!("the store has lost {file} of {name} {version}"));
+            sources.files.insert(file.to_owned(), self.store.blob(digest).await?.ok_or_else(lost)?);
+        }
+        let skill =
+            Skill::from_stored(name, &sources, stored.files).map_err(Problem::into_error)?;
+        let skill = Arc::new(skill);
+        let mut remembered = self.follower.remembered.lock();
+        remembered.truncate(REMEMBERED - 1);
+        remembered.push_front(skill.clone());
+        Ok(Some(skill))
+    }
+}
+
+/// `place` says where the version is already, as in "stored".
+pub(crate) fn conflict(skill: &str, version: &Version, place: &str) -> Error {
+    Error::Conflict(format!(
+        "conflict: {skill} {version} is already {place} with other files, and a version never \
+         changes; raise `version` in the manifest"
+    ))
+}

@@ -1,0 +1,61 @@
+//! Tells the configured URL of each rollback and promotion. Nothing waits for its answer.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Dispatcher;
+use super::deployments::Snapshot;
+use crate::rollout::Milestone;
+use crate::store::Event;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// Between attempts: enough to get past a restart of the receiver.
+const PAUSES: [Duration; 3] =
+    [Duration::from_secs(1), Duration::from_secs(5), Duration::from_secs(30)];
+
+impl Dispatcher {
+    /// Only the host that made a change announces it.
+    pub(super) fn announce(&self, after: &Snapshot, milestone: &Milestone, event: &Event) {
+        let Some(url) = self.config.webhook.clone() else { return };
+        let Snapshot { skill, revision, deployment } = after;
+        let (kind, version) = match milestone {
+            Milestone::Promoted(version) => ("promoted", version),
+            Milestone::RolledBack(version) => ("rolled_back", version),
+        };
+        let text = format!("{skill}: {}", event.reason.as_deref().unwrap_or_default());
+        let body = json!({
+            "event": kind,
+            "skill": skill,
+            "version": version,
+            "stable": deployment.stable,
+            "revision": revision,
+            "at": humantime::format_rfc3339_millis(event.at).to_string(),
+            "who": event.who,
+            "reason": event.reason,
+            // Chat services show this key, and would read `<!channel>` in it as markup.
+            "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+        });
+        let (stopping, retries) =
+            (self.stopping.clone(), if self.one_shot { 0 } else { PAUSES.len() });
+        self.follower.tasks.spawn(async move {
+            let mut pauses = PAUSES.into_iter().take(retries);
+            while let Err(error) = post(&url, &body).await {
+                // The URL is often the receiver's only credential.
+                let error = anyhow::Error::from(error.without_url());
+                tracing::warn!("the webhook did not take \"{text}\": {error:#}");
+                let Some(pause) = pauses.next() else { return };
+                if stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
+                    return;
+                }
+            }
+        });
+    }
+}
+
+async fn post(url: &str, body: &Value) -> reqwest::Result<()> {
+    // This fails only if a provider is already in place.
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let client = reqwest::Client::builder().timeout(TIMEOUT).build()?;
+    client.post(url).json(body).send().await?.error_for_status().map(drop)
+}
