@@ -171,6 +171,8 @@ pub(crate) struct ReleaseRequest {
     /// To deploy: the manifest, the handler and any instruction files, in base64, by path.
     #[schemars(with = "BTreeMap<String, String>")]
     pub files: BTreeMap<String, File>,
+    /// To deploy: the skill's name, for a SKILL.md that does not state one.
+    pub name: Option<String>,
     /// To start a rollout: a version in the store or in the server's folders.
     pub version: Option<String>,
     /// The canary's share. It defaults to the first step, and a deploy with neither takes all.
@@ -203,7 +205,12 @@ impl ReleaseRequest {
         }
     }
 
-    pub fn set_bundle(&mut self, bundle: Bundle) {
+    pub fn by(&self, who: &str) -> Attribution {
+        Attribution::new(who).reason(self.reason.as_deref().unwrap_or_default())
+    }
+
+    pub fn set_bundle(&mut self, name: String, bundle: Bundle) {
+        self.name = Some(name);
         self.files = bundle.files.into_iter().map(|(path, bytes)| (path, File(bytes))).collect();
     }
 
