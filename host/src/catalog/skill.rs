@@ -1,0 +1,303 @@
+//! One version of a skill, from a folder or from the store.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use arc_swap::ArcSwapOption;
+use bytes::Bytes;
+use semver::Version;
+use serde::Serialize;
+
+use super::files;
+use super::scan::Folder;
+use crate::arguments::Schema;
+use crate::bundle::{self, Bundle, Digest, MANIFEST, OPENAI_YAML, SKILL_MD};
+use crate::instructions::Instructions;
+use crate::manifest::{HandlerFile, Manifest, Name};
+use crate::policy::{Extension, Target};
+use crate::problem::Problem;
+use crate::yaml::{self, Document};
+
+pub(crate) struct Skill {
+    /// With what SKILL.md adds, and with `handler` set if there is one.
+    pub manifest: Manifest,
+    pub kind: SkillKind,
+    pub instructions: Option<Instructions>,
+    pub extension: Extension,
+    /// `None` for a stored version.
+    pub folder: Option<PathBuf>,
+    /// Whether its parameters or its result have an `x-sensitive` value.
+    pub sensitive: bool,
+    found: Option<Folder>,
+    /// The defining files as they were parsed, so that the digest covers these very bytes.
+    sources: Bundle,
+    /// Compiled again at the first call, since most skills of a large catalog never get one.
+    schemas: OnceLock<Box<Schemas>>,
+    contents: ArcSwapOption<Contents>,
+}
+
+/// What a call to a skill does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SkillKind {
+    /// It runs a WebAssembly handler.
+    Handler,
+    /// It returns the body of a SKILL.md.
+    Instructions,
+    /// It answers `not_implemented`.
+    Draft,
+}
+
+struct Schemas {
+    parameters: Schema,
+    returns: Option<Schema>,
+}
+
+/// The digests of a version and of each of its files.
+#[derive(Debug)]
+pub(crate) struct Contents {
+    pub digest: Digest,
+    pub files: BTreeMap<String, Digest>,
+}
+
+impl Contents {
+    fn of(files: BTreeMap<String, Digest>) -> Arc<Self> {
+        Arc::new(Self { digest: Digest::of_files(&files), files })
+    }
+}
+
+impl Skill {
+    pub fn from_folder(path: &Path) -> Result<Self, Vec<Problem>> {
+        match Folder::at(path) {
+            Ok(Some(folder)) => Self::read(&folder),
+            Ok(None) => Err(fault(path, format!("there is no {MANIFEST} or {SKILL_MD} here"))),
+            Err(error) => Err(fault(path, format!("cannot read this folder: {error}"))),
+        }
+    }
+
+    /// A stored version. `name` stands in for the folder's name, where a SKILL.md has none.
+    pub fn from_bundle(name: &str, bundle: &Bundle) -> Result<Self, Vec<Problem>> {
+        Self::from_stored(name, bundle, bundle.digests())
+    }
+
+    /// Like [`Self::from_bundle`], from only the defining files and the digests of all.
+    pub fn from_stored(
+        name: &str,
+        sources: &Bundle,
+        files: BTreeMap<String, Digest>,
+    ) -> Result<Self, Vec<Problem>> {
+        let has_default = files.contains_key(HandlerFile::DEFAULT);
+        let skill = Self::parse(sources, has_default, |file| Path::new(name).join(file))?;
+        skill.contents.store(Some(Contents::of(files)));
+        Ok(skill)
+    }
+
+    pub(super) fn read(folder: &Folder) -> Result<Self, Vec<Problem>> {
+        let locate = |file: &str| {
+            let spelled = match file {
+                MANIFEST => folder.manifest.as_deref(),
+                SKILL_MD => folder.skill_md.as_deref(),
+                _ => None,
+            };
+            folder.path.join(spelled.unwrap_or(file))
+        };
+        let has_md = folder.skill_md.is_some();
+        let has_openai = has_md && locate(OPENAI_YAML).exists();
+        let mut sources = Bundle::default();
+        for (file, present) in
+            [(MANIFEST, folder.manifest.is_some()), (SKILL_MD, has_md), (OPENAI_YAML, has_openai)]
+        {
+            if present {
+                let bytes = files::read(&locate(file), yaml::MAX_BYTES as u64)
+                    .map_err(|error| fault(&locate(file), format!("cannot read it: {error}")))?;
+                sources.files.insert(file.to_owned(), bytes);
+            }
+        }
+        let skill = Self::parse(&sources, locate(HandlerFile::DEFAULT).exists(), locate)?;
+        Ok(Self {
+            folder: Some(folder.path.clone()),
+            found: Some(folder.clone()),
+            sources,
+            ..skill
+        })
+    }
+
+    fn parse(
+        sources: &Bundle,
+        has_default_handler: bool,
+        locate: impl Fn(&str) -> PathBuf,
+    ) -> Result<Self, Vec<Problem>> {
+        let text = |file: &str| {
+            let decoded = sources.files.get(file).map(|bytes| yaml::decode(bytes)).transpose();
+            decoded.map_err(|message| fault(&locate(file), message))
+        };
+        let (written, openai) = (text(MANIFEST)?, text(OPENAI_YAML)?);
+        let parse = if written.is_some() {
+            Instructions::parse_beside_manifest
+        } else {
+            Instructions::parse
+        };
+        let instructions =
+            text(SKILL_MD)?.map(|md| parse(&locate(SKILL_MD), &md, openai.as_deref()));
+        let mut instructions = instructions.transpose().map_err(|problem| vec![problem])?;
+
+        let file =
+            locate(if written.is_none() && instructions.is_some() { SKILL_MD } else { MANIFEST });
+        let mut document = Document::read(&file, written.as_deref().unwrap_or("{}"))
+            .map_err(|problem| vec![problem])?;
+        let mut manifest = document.salvage::<Manifest>();
+        let mut sensitive = false;
+        if let Some(manifest) = &mut manifest {
+            if has_default_handler && manifest.handler.is_none() {
+                let file = HandlerFile::DEFAULT.to_owned();
+                manifest.handler = Some(HandlerFile { file, export: None });
+            }
+            if let Some(instructions) = &mut instructions {
+                fill_in(manifest, instructions, &document);
+            }
+            manifest.check(&mut document);
+            let returns = manifest.returns.as_ref().map(|schema| ("returns", schema));
+            for (key, schema) in [("parameters", &manifest.parameters)].into_iter().chain(returns) {
+                match Schema::compile(schema) {
+                    Ok(schema) => sensitive |= schema.is_sensitive(),
+                    Err(message) => document.reject(&[key], message),
+                }
+            }
+        }
+        let manifest = document.finish(manifest)?;
+
+        Ok(Self {
+            kind: match (&manifest.handler, &instructions) {
+                (Some(_), _) => SkillKind::Handler,
+                (None, Some(_)) => SkillKind::Instructions,
+                (None, None) => SkillKind::Draft,
+            },
+            extension: instructions.as_ref().map(|it| it.extension).unwrap_or_default(),
+            manifest,
+            instructions,
+            sensitive,
+            folder: None,
+            found: None,
+            sources: Bundle::default(),
+            schemas: OnceLock::new(),
+            contents: ArcSwapOption::empty(),
+        })
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.manifest.name
+    }
+
+    pub fn version(&self) -> &Version {
+        &self.manifest.version
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        Target { manifest: &self.manifest, extension: self.extension }
+    }
+
+    pub fn parameters(&self) -> &Schema {
+        &self.schemas().parameters
+    }
+
+    pub fn returns(&self) -> Option<&Schema> {
+        self.schemas().returns.as_ref()
+    }
+
+    fn schemas(&self) -> &Schemas {
+        let compile =
+            |schema| Schema::compile(schema).expect("it compiled when the skill was read");
+        self.schemas.get_or_init(|| {
+            Box::new(Schemas {
+                parameters: compile(&self.manifest.parameters),
+                returns: self.manifest.returns.as_ref().map(compile),
+            })
+        })
+    }
+
+    /// The file that defines the skill, for messages.
+    pub fn file(&self) -> PathBuf {
+        let stored = || format!("{}@{}", self.name(), self.version()).into();
+        self.found.as_ref().map_or_else(stored, Folder::file)
+    }
+
+    /// A problem with the manifest's entry at `path`.
+    pub fn problem(&self, path: &[&str], message: impl Into<String>) -> Problem {
+        let file = self.file();
+        let text = self.sources.files.get(MANIFEST).and_then(|bytes| yaml::decode(bytes).ok());
+        let line = text.and_then(|text| Some(Document::read(&file, &text).ok()?.line(path)));
+        Problem::error(&file, line, message)
+    }
+
+    /// Reads the files of a folder's version. This blocks.
+    pub fn bundle(&self) -> io::Result<Bundle> {
+        let folder = self.found.as_ref().ok_or_else(|| io::Error::other("it has no folder"))?;
+        let paths = match (&self.manifest.handler, self.kind) {
+            (Some(handler), _) => vec![handler.file.clone()],
+            (None, SkillKind::Instructions) => files::bundled(folder)?,
+            (None, _) => Vec::new(),
+        };
+        let mut bundle = self.sources.clone();
+        let mut size = 0;
+        for path in paths {
+            let bytes = self.read_file(&path)?;
+            size += bytes.len() as u64;
+            if size > bundle::MAX_BYTES {
+                let limit = crate::units::Size(bundle::MAX_BYTES);
+                return Err(io::Error::other(format!("its files are larger than {limit} in all")));
+            }
+            bundle.files.insert(path, bytes);
+        }
+        Ok(bundle)
+    }
+
+    /// Reads one of the files that [`Self::bundle`] has, as it is now. This blocks.
+    pub fn read_file(&self, path: &str) -> io::Result<Bytes> {
+        if let Some(bytes) = self.sources.files.get(path) {
+            return Ok(bytes.clone());
+        }
+        let file = self.folder.as_ref().ok_or(io::ErrorKind::NotFound)?.join(path);
+        files::read(&file, bundle::MAX_FILE_BYTES)
+            .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", file.display())))
+    }
+
+    /// Known from the start for a stored version, and after [`Self::hash`] for a folder's.
+    pub fn contents(&self) -> Option<Arc<Contents>> {
+        self.contents.load_full()
+    }
+
+    /// Hashes the folder's files as they are now, for the calls to come. This blocks.
+    pub fn hash(&self) -> io::Result<Arc<Contents>> {
+        let contents = Contents::of(self.bundle()?.digests());
+        self.contents.store(Some(contents.clone()));
+        Ok(contents)
+    }
+}
+
+/// Takes from SKILL.md what the manifest does not say.
+fn fill_in(manifest: &mut Manifest, instructions: &mut Instructions, document: &Document<'_>) {
+    if !document.has("name") {
+        manifest.name = instructions.name.clone();
+    }
+    if !document.has("description") {
+        manifest.description = instructions.description.clone();
+    }
+    if let Some(version) = instructions.version.as_ref().filter(|_| !document.has("version")) {
+        manifest.version = version.clone();
+    }
+    if !document.has("tags") {
+        manifest.tags = instructions.tags.clone();
+    }
+    if document.has("parameters") {
+        instructions.declare(&manifest.parameters);
+    } else if manifest.handler.is_none() {
+        manifest.parameters = instructions.parameters();
+    }
+}
+
+fn fault(file: &Path, message: String) -> Vec<Problem> {
+    vec![Problem::error(file, None, message)]
+}
