@@ -139,6 +139,10 @@ impl RefusalKind {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Recording {
+    /// The arguments as they came, if binding changed them. Another version may bind them
+    /// differently.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<[u8; 32]>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -153,16 +157,19 @@ impl Recording {
         Self { skipped: Some(reason.to_owned()), ..Self::default() }
     }
 
-    /// All that the events hold, as text to search.
+    /// All that it holds, as text to search.
     pub fn texts(&self) -> impl Iterator<Item = String> {
-        self.events.iter().flat_map(|event| {
+        self.asked.iter().map(Value::to_string).chain(self.events.iter().flat_map(|event| {
             let bodies = match event {
-                Event::Http { request, reply } => [Some(&request.body), reply.as_ref().ok().map(|it| &it.body)],
+                Event::Http { request, reply } => {
+                    [Some(&request.body), reply.as_ref().ok().map(|it| &it.body)]
+                }
                 _ => [None, None],
             };
-            let bodies = bodies.into_iter().flatten().map(|body| String::from_utf8_lossy(body).into_owned());
+            let bodies =
+                bodies.into_iter().flatten().map(|body| String::from_utf8_lossy(body).into_owned());
             bodies.chain(serde_json::to_string(event).ok())
-        })
+        }))
     }
 }
 

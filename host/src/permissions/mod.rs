@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::grant::{Denial, Granted, Surroundings};
+pub(crate) use self::grant::{Denial, Surroundings};
 pub(crate) use self::origin::{Network, Origin, OriginPattern, Reach};
 pub(crate) use self::variable::Variable;
 use crate::manifest::Name;

@@ -1,0 +1,237 @@
+//! Turns what a skill declares into what one call gets, on this machine.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::Dispatcher;
+use crate::call::{ErrorKind, Failure};
+use crate::catalog::Skill;
+use crate::config::Config;
+use crate::manifest::Limits;
+use crate::permissions::{Denial, Mount, Network, Permissions, Surroundings, Variable};
+use crate::secrets::Secret;
+use crate::services::{Identity, Refusal, RefusalKind, Scope, StateOp};
+
+/// Keys are identifiers, and have to fit a database index.
+const MAX_STATE_KEY_BYTES: usize = 1024;
+/// State is for records. Larger things belong in files or behind an API.
+const MAX_STATE_VALUE_BYTES: usize = 1 << 20;
+
+/// What the builder found out about the machine.
+pub(crate) struct Machine {
+    /// Where relative paths start.
+    pub base: PathBuf,
+    pub environment: HashMap<String, String>,
+    /// Each skill is granted what it declares, secrets apart.
+    pub trust: bool,
+    /// The store and the compile cache, which no guest may see.
+    pub private: Vec<PathBuf>,
+    /// The configuration and the skill roots, which no guest may change.
+    pub guarded: Vec<PathBuf>,
+}
+
+pub(crate) struct Access {
+    pub limits: Limits,
+    pub network: Network,
+    pub mounts: Vec<Mount>,
+    /// With a placeholder for each secret.
+    pub environment: Arc<[(String, String)]>,
+    pub secrets: Vec<Secret>,
+    state: bool,
+}
+
+impl Dispatcher {
+    /// Decided for each call, since a link in a mount's path may have changed since the last.
+    pub fn access(&self, skill: &Skill) -> Result<Access, Failure> {
+        self.access_with(skill, None)
+    }
+
+    /// In a rehearsal, which has `vars` of its own, only what is real needs a grant.
+    pub(super) fn access_with(
+        &self,
+        skill: &Skill,
+        rehearsal: Option<&BTreeMap<String, String>>,
+    ) -> Result<Access, Failure> {
+        let (name, declared) = (skill.name(), &skill.manifest.permissions);
+        let denied = |why: String| Failure::new(ErrorKind::PermissionDenied, why);
+        let cannot_run = |why: String| denied(format!("`{name}` cannot run: {why}."));
+        let here = Here { config: &self.config, machine: &self.machine, rehearsal };
+
+        let limits = skill.manifest.limits.within(&self.config.max_limits).map_err(|over| {
+            denied(format!(
+                "`{name}` asks for more than this host's limits. To allow it, put in \
+                 skillhost.yaml:\n\nmax_limits:\n  {}",
+                over.join("\n  ")
+            ))
+        })?;
+        let implied = here.implied_grant(declared);
+        let written = [name.as_str(), Config::EVERY_SKILL].map(|key| self.config.grants.get(key));
+        let grants: Vec<_> = written.into_iter().flatten().chain(&implied).collect();
+        let granted = declared.grant(&grants, &here).map_err(|denial| match denial {
+            Denial::Missing(missing) => denied(self.suggest_grant(skill, &missing)),
+            Denial::Unresolved(why) => cannot_run(why),
+        })?;
+        for mount in &granted.mounts {
+            self.check_mount(mount).map_err(cannot_run)?;
+        }
+
+        let mut environment = Vec::new();
+        for variable in &declared.environment {
+            let value = here.lookup(variable).map_err(cannot_run)?;
+            environment.extend(value.map(|value| (variable.to_string(), value.clone())));
+        }
+        let mut secrets = Vec::new();
+        for (variable, origins) in granted.secrets {
+            let value = match self.machine.environment.get(&*variable) {
+                _ if rehearsal.is_some() => String::new(),
+                Some(value) if !value.is_empty() => value.clone(),
+                _ => {
+                    return Err(cannot_run(format!(
+                        "set the secret {variable} in the host's environment"
+                    )));
+                }
+            };
+            let secret = Secret::new(&variable, value, origins);
+            environment.push((variable.to_string(), secret.placeholder().to_string()));
+            secrets.push(secret);
+        }
+        Ok(Access {
+            limits,
+            network: granted.network,
+            mounts: granted.mounts,
+            environment: environment.into(),
+            secrets,
+            state: declared.state,
+        })
+    }
+
+    fn suggest_grant(&self, skill: &Skill, missing: &Permissions) -> String {
+        let (name, grants) = (skill.name(), &self.config.grants);
+        let existing = grants.get(name.as_str());
+        let how = match existing {
+            _ if grants.is_empty() => "add to skillhost.yaml:\n\ngrants:",
+            None => "add under `grants` in skillhost.yaml:\n",
+            Some(_) => "replace its entry under `grants` in skillhost.yaml with:\n",
+        };
+        let lines = existing.unwrap_or(&Permissions::default()).widened_yaml(missing);
+        format!(
+            "`{name}` declares permissions that it is not granted. To grant them, {how}\n  {name}:\n    {}",
+            lines.join("\n    ")
+        )
+    }
+
+    fn check_mount(&self, mount: &Mount) -> Result<(), String> {
+        let overlaps = |path: &&PathBuf| {
+            let path = real_path(path);
+            path.starts_with(&mount.host) || mount.host.starts_with(&path)
+        };
+        let folder = mount.host.display();
+        // Through `/proc`, a guest would read the host's environment and memory.
+        if mount.host.starts_with("/proc") {
+            return Err(format!("the folder {folder} is the host's own, and is never mounted"));
+        }
+        if let Some(path) = self.machine.private.iter().find(overlaps) {
+            let path = path.display();
+            return Err(format!("the folder {folder} overlaps {path}, which no skill may see"));
+        }
+        let routes = self.routes.load();
+        let mut guarded = self.machine.guarded.iter().chain(&routes.catalog.linked);
+        if mount.writable
+            && let Some(path) = guarded.find(overlaps)
+        {
+            let path = path.display();
+            return Err(format!("the folder {folder} overlaps {path}, which no skill may change"));
+        }
+        Ok(())
+    }
+}
+
+impl Access {
+    /// The user whose keys `op` is about, or `None` for the skill's own.
+    pub(super) fn check_state<'i>(
+        &self,
+        scope: Scope,
+        op: &StateOp,
+        identity: &'i Identity,
+    ) -> Result<Option<&'i str>, Refusal> {
+        if !self.state {
+            let message = "the manifest does not declare `permissions.state`";
+            return Err(Refusal::new(RefusalKind::PermissionDenied, message));
+        }
+        let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+        let (key, value) = match op {
+            StateOp::Get { key } | StateOp::Delete { key } => (key.len(), 0),
+            StateOp::Set { key, value } => (key.len(), value.len()),
+            StateOp::Swap { key, old, new } => (key.len(), length(old).max(length(new))),
+            StateOp::Keys { prefix, after } => (prefix.len().max(length(after)), 0),
+        };
+        if key > MAX_STATE_KEY_BYTES || value > MAX_STATE_VALUE_BYTES {
+            let message = "a key may have at most 1KiB, and a value at most 1MiB";
+            return Err(Refusal::new(RefusalKind::TooLarge, message));
+        }
+        match (scope, &identity.user) {
+            (Scope::Skill, _) => Ok(None),
+            (Scope::User, Some(user)) => Ok(Some(user)),
+            (Scope::User, None) => {
+                Err(Refusal::new(RefusalKind::NoUser, "this call names no user"))
+            }
+        }
+    }
+}
+
+struct Here<'a> {
+    config: &'a Config,
+    machine: &'a Machine,
+    rehearsal: Option<&'a BTreeMap<String, String>>,
+}
+
+impl Here<'_> {
+    fn lookup(&self, name: &str) -> Result<Option<&String>, String> {
+        if let Some(value) = self.rehearsal.and_then(|vars| vars.get(name)) {
+            return Ok(Some(value));
+        }
+        if self.config.is_confidential(name) {
+            return Err(format!("{name} holds a secret or a token, which no skill may read"));
+        }
+        Ok(self.config.vars.get(name).or_else(|| self.machine.environment.get(name)))
+    }
+
+    /// What a skill has without the operator writing it down.
+    fn implied_grant(&self, declared: &Permissions) -> Option<Permissions> {
+        match (self.rehearsal, self.machine.trust) {
+            (None, false) => None,
+            (None, true) => Some(Permissions { secrets: Vec::new(), ..declared.clone() }),
+            (Some(_), true) => Some(declared.clone()),
+            (Some(vars), false) => {
+                let mut grant = Permissions { filesystem: Vec::new(), ..declared.clone() };
+                grant.environment.retain(|name| vars.contains_key(&**name));
+                Some(grant)
+            }
+        }
+    }
+}
+
+impl Surroundings for Here<'_> {
+    fn variable(&self, name: &Variable) -> Result<String, String> {
+        let unset = || format!("set {name} under `vars` in skillhost.yaml, or in the environment");
+        self.lookup(name)?.filter(|value| !value.is_empty()).cloned().ok_or_else(unset)
+    }
+
+    fn locate(&self, path: &str) -> PathBuf {
+        real_path(&self.machine.base.join(path))
+    }
+}
+
+/// Like `canonicalize`, but also for an absolute path whose end does not exist yet.
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut real = path.parent().map(real_path).unwrap_or_default();
+        match path.components().next_back() {
+            Some(Component::ParentDir) => drop(real.pop()),
+            last => real.extend(last),
+        }
+        // `absent/../link` has only now become a path that exists.
+        real.canonicalize().unwrap_or(real)
+    })
+}

@@ -1,0 +1,69 @@
+//! The tool calls of one message: in message order where they conflict, else in parallel.
+
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::{Dispatcher, pipeline};
+use crate::call::{self, Call, Outcome};
+use crate::error::Error;
+use crate::locks;
+use crate::manifest::{Lock, parse_version};
+
+/// Models make a handful of calls at once, and seldom more than a few dozen.
+pub(crate) const MAX_BATCH: usize = 256;
+
+impl Dispatcher {
+    pub async fn batch(self: &Arc<Self>, calls: Vec<Call>) -> Result<Vec<Outcome>, Error> {
+        if calls.len() > MAX_BATCH {
+            let message =
+                format!("a batch may have {MAX_BATCH} calls, and this has {}", calls.len());
+            return Err(Error::Invalid(message));
+        }
+        let trace_id = calls.iter().find_map(|it| it.trace_id.clone()).unwrap_or_else(call::new_id);
+        let mut earlier: Vec<(Vec<Lock>, CancellationToken)> = Vec::new();
+        let mut tasks = JoinSet::new();
+        for (index, mut call) in calls.into_iter().enumerate() {
+            call.trace_id.get_or_insert_with(|| trace_id.clone());
+            let wanted = self.foresee_locks(&call).await;
+            let rivals = earlier.iter().filter(|(held, _)| locks::conflict(held, &wanted));
+            let rivals: Vec<_> = rivals.map(|(_, ended)| ended.clone()).collect();
+            let ended = CancellationToken::new();
+            earlier.push((wanted, ended.clone()));
+
+            let dispatcher = self.clone();
+            tasks.spawn(async move {
+                let _ended = ended.drop_guard();
+                for rival in rivals {
+                    rival.cancelled().await;
+                }
+                (index, dispatcher.call(call, None).await)
+            });
+        }
+        let mut outcomes = tasks.join_all().await;
+        outcomes.sort_by_key(|(index, _)| *index);
+        Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+    }
+
+    /// The locks of each version that could get this call. This only decides the order: the call
+    /// still takes its locks itself.
+    async fn foresee_locks(&self, call: &Call) -> Vec<Lock> {
+        let (name, version) = call.name_and_version();
+        let versions = match version.map(parse_version) {
+            Some(Ok(version)) => [self.version(name, &version).await.ok().flatten(), None],
+            _ => {
+                let routes = self.routes.load();
+                [routes.serving(name).cloned(), routes.canary(name).cloned()]
+            }
+        };
+        let with_locks = versions.iter().flatten().filter(|it| !it.manifest.resources.is_empty());
+        with_locks
+            .filter_map(|skill| {
+                let bound = skill.parameters().bind(call.arguments.clone()).ok()?;
+                pipeline::locks(skill, &bound.value).ok()
+            })
+            .flatten()
+            .collect()
+    }
+}

@@ -1,0 +1,184 @@
+//! From a version's files to what a call runs or returns.
+//!
+//! Invariant: only bytes that match the version's digest are compiled or served.
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+
+use super::Dispatcher;
+use crate::bundle::{self, Bundle, Digest};
+use crate::call::{Call, ErrorKind, Failure};
+use crate::catalog::{Contents, Skill};
+use crate::instructions::READ_FILE;
+use crate::sandbox::{Code, Handler};
+use crate::units::Size;
+
+type Loaded = (Option<Arc<Handler>>, Arc<Contents>);
+
+impl Dispatcher {
+    /// Checks the grants and loads the handler, so that the first call finds nothing wrong.
+    pub async fn prepare(&self, skill: &Arc<Skill>) -> Result<(), Failure> {
+        self.access(skill)?;
+        self.load(skill, self.contents(skill).await?).await.map(drop)
+    }
+
+    /// [`Self::prepare`] for a version that is not in the store yet.
+    pub async fn prepare_with(&self, skill: &Arc<Skill>, bundle: &Bundle) -> Result<(), Failure> {
+        self.access(skill)?;
+        let contents = self.contents(skill).await?;
+        let Some((file, code)) = code(skill, &contents)? else { return Ok(()) };
+        let bytes = bundle.files.get(file).filter(|bytes| Digest::of(bytes) == code.digest);
+        let bytes = bytes.cloned().ok_or_else(|| changed(skill));
+        self.sandbox.load(&code, async { bytes }).await.map(drop)
+    }
+
+    /// Frees a version's handler, once the calls that run it have ended.
+    pub fn unload(&self, skill: &Skill) {
+        if let Some(contents) = skill.contents()
+            && let Ok(Some((_, code))) = code(skill, &contents)
+        {
+            self.sandbox.unload(&code.digest);
+        }
+    }
+
+    /// A folder's files are hashed at the first need.
+    pub async fn contents(&self, skill: &Arc<Skill>) -> Result<Arc<Contents>, Failure> {
+        match skill.contents() {
+            Some(contents) => Ok(contents),
+            None => on_disk(skill, Skill::hash).await,
+        }
+    }
+
+    /// The handler, if the skill has one, and the contents that it belongs to.
+    pub async fn load(
+        &self,
+        skill: &Arc<Skill>,
+        contents: Arc<Contents>,
+    ) -> Result<Loaded, Failure> {
+        let Some((file, code)) = code(skill, &contents)? else { return Ok((None, contents)) };
+        // Boxed, since it is large and nearly always dropped unused.
+        let fetch = async { Box::pin(self.fetch(skill, file, code.digest)).await };
+        let handler = self.sandbox.load(&code, fetch).await?;
+        Ok((Some(handler), contents))
+    }
+
+    /// One of the files that the version's digest covers.
+    pub async fn read_file(&self, skill: &Arc<Skill>, path: &str) -> Result<Bytes, Failure> {
+        let contents = self.contents(skill).await?;
+        let digest = contents
+            .files
+            .get(path)
+            .filter(|_| is_bundled(skill, path) || path == bundle::SKILL_MD);
+        let digest = digest.ok_or_else(|| {
+            let message = format!(
+                "`{}` has no such file. Call it without `read_file` for the list.",
+                skill.name()
+            );
+            Failure::new(ErrorKind::InvalidArguments, message)
+        })?;
+        self.fetch(skill, path, *digest).await
+    }
+
+    async fn fetch(
+        &self,
+        skill: &Arc<Skill>,
+        path: &str,
+        digest: Digest,
+    ) -> Result<Bytes, Failure> {
+        if skill.folder.is_none() {
+            let blob = self.store.blob(&digest).await.map_err(Failure::store)?;
+            return blob.filter(|bytes| Digest::of(bytes) == digest).ok_or_else(|| {
+                unreadable(skill).with_detail(format!("the store's copy of {path} is damaged"))
+            });
+        }
+        let path = path.to_owned();
+        let read = on_disk(skill, move |skill| match skill.read_file(&path) {
+            Ok(bytes) if Digest::of(&bytes) == digest => Ok(Some(bytes)),
+            _ => skill.hash().map(|_| None),
+        });
+        read.await?.ok_or_else(|| changed(skill))
+    }
+
+    /// An instruction skill's result: its body and the list of its files, or one of those files.
+    pub(super) async fn instruct(
+        &self,
+        skill: &Arc<Skill>,
+        call: &Call,
+        limit: u64,
+    ) -> Result<Value, Failure> {
+        let too_large = |size: usize| {
+            let message =
+                format!("The text is larger than the skill's output limit of {}.", Size(limit));
+            if size as u64 > limit {
+                Err(Failure::new(ErrorKind::ResourceLimit, message))
+            } else {
+                Ok(())
+            }
+        };
+        if let Some(path) = call.arguments[READ_FILE].as_str().filter(|path| !path.is_empty()) {
+            let bytes = self.read_file(skill, path.trim_start_matches("./")).await?;
+            too_large(bytes.len())?;
+            let text = crate::yaml::decode(&bytes).map_err(|_| {
+                Failure::new(ErrorKind::InvalidArguments, format!("`{path}` is not a text file."))
+            })?;
+            return Ok(json!({"file": path, "content": text}));
+        }
+        let body = skill
+            .instructions
+            .as_ref()
+            .map(|it| it.render(&call.arguments, call.raw_arguments.as_deref()));
+        too_large(body.as_ref().map_or(0, String::len))?;
+        Ok(json!({"instructions": body, "files": self.files(skill).await?}))
+    }
+
+    /// The files that come with an instruction skill's SKILL.md.
+    pub async fn files(&self, skill: &Arc<Skill>) -> Result<Vec<String>, Failure> {
+        let contents = self.contents(skill).await?;
+        Ok(contents.files.keys().filter(|path| is_bundled(skill, path)).cloned().collect())
+    }
+}
+
+/// Whether this file of a version is there for the reader of its instructions.
+fn is_bundled(skill: &Skill, path: &str) -> bool {
+    skill.manifest.handler.is_none() && ![bundle::MANIFEST, bundle::SKILL_MD].contains(&path)
+}
+
+fn code<'s>(skill: &'s Skill, contents: &Contents) -> Result<Option<(&'s str, Code<'s>)>, Failure> {
+    let Some(handler) = &skill.manifest.handler else { return Ok(None) };
+    let digest = contents.files.get(&handler.file).copied();
+    let digest = digest
+        .ok_or_else(|| unreadable(skill).with_detail(format!("{} is missing", handler.file)))?;
+    Ok(Some((
+        &handler.file,
+        Code { digest, name: skill.name(), export: handler.export.as_deref() },
+    )))
+}
+
+async fn on_disk<T: Send + 'static>(
+    skill: &Arc<Skill>,
+    work: impl FnOnce(&Skill) -> io::Result<T> + Send + 'static,
+) -> Result<T, Failure> {
+    let owned = skill.clone();
+    let done = tokio::task::spawn_blocking(move || work(&owned)).await;
+    done.unwrap_or_else(|error| Err(error.into())).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            unreadable(skill).with_detail(format!("{error}; run `skillhost build`"))
+        }
+        _ => unreadable(skill).with_detail(error.to_string()),
+    })
+}
+
+fn unreadable(skill: &Skill) -> Failure {
+    Failure::new(
+        ErrorKind::InvalidHandler,
+        format!("The files of `{}` cannot be loaded.", skill.name()),
+    )
+}
+
+fn changed(skill: &Skill) -> Failure {
+    let message = format!("The files of `{}` have just changed. Try again.", skill.name());
+    Failure::new(ErrorKind::Unavailable, message)
+}

@@ -1,0 +1,59 @@
+//! Keeps what a call learns from outside, for replay.
+
+use serde_json::Value;
+
+use crate::services::{Event, Recording};
+
+/// Ordinary API replies fit many times over, and the journal's rows stay small.
+const MAX_BYTES: usize = 256 << 10;
+/// About what an event takes in JSON besides its text.
+const EVENT_BYTES: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Recorder {
+    recording: Recording,
+    bytes: usize,
+}
+
+impl Recorder {
+    pub fn skip(&mut self, reason: &str) {
+        self.recording = Recording::skipped(reason);
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.recording.skipped.is_none()
+    }
+
+    pub fn add(&mut self, event: Event) {
+        if !self.is_on() {
+            return;
+        }
+        self.bytes += EVENT_BYTES + size(&event);
+        if self.bytes > MAX_BYTES {
+            self.skip("it exchanged more than the 256KiB that a recording holds");
+        } else {
+            self.recording.events.push(event);
+        }
+    }
+
+    pub fn finish(self, asked: Option<Value>, seed: Option<[u8; 32]>) -> Recording {
+        if self.is_on() { Recording { asked, seed, ..self.recording } } else { self.recording }
+    }
+}
+
+fn size(event: &Event) -> usize {
+    let headers =
+        |list: &[(String, String)]| list.iter().map(|(a, b)| a.len() + b.len()).sum::<usize>();
+    match event {
+        Event::Http { request, reply } => {
+            let reply = reply
+                .as_ref()
+                .map_or_else(|it| it.message.len(), |it| headers(&it.headers) + it.body.len());
+            request.url.len() + headers(&request.headers) + request.body.len() + reply
+        }
+        Event::State { .. } | Event::Skill { .. } => {
+            serde_json::to_vec(event).map_or(0, |json| json.len())
+        }
+        Event::WallClock(_) | Event::MonotonicClock(_) => 0,
+    }
+}

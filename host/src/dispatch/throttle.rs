@@ -1,0 +1,116 @@
+//! How often, and how many at once: per skill name, and for the whole process.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::time::{Instant, timeout_at};
+
+use crate::call::{ErrorKind, Failure};
+use crate::catalog::Skill;
+use crate::manifest::Name;
+use crate::sandbox;
+use crate::units::Rate;
+
+/// A call takes `1 / concurrency` of its skill's permits. That keeps one fair queue for a name
+/// even while two versions with different limits serve it.
+const WHOLE: u32 = 1 << 28;
+
+pub(super) struct Throttle {
+    slots: Semaphore,
+    shares: Mutex<HashMap<Name, Arc<Semaphore>>>,
+    windows: Mutex<HashMap<Name, Window>>,
+}
+
+/// Lets a call run for as long as it is held.
+pub(super) struct Slot<'a> {
+    _share: Option<OwnedSemaphorePermit>,
+    _slot: Option<SemaphorePermit<'a>>,
+}
+
+impl Throttle {
+    pub fn new() -> Self {
+        Self {
+            slots: Semaphore::new(sandbox::SLOTS),
+            shares: Mutex::default(),
+            windows: Mutex::default(),
+        }
+    }
+
+    pub fn rate(&self, skill: &Skill) -> Result<(), Failure> {
+        let Some(rate) = skill.manifest.limits.rate else { return Ok(()) };
+        let mut windows = self.windows.lock();
+        windows.entry(skill.name().clone()).or_default().admit(rate, Instant::now()).map_err(
+            |wait| {
+                let seconds = wait.as_secs_f64().ceil();
+                let message =
+                    format!("`{}` is called too often. Try again in {seconds} s.", skill.name());
+                Failure { retry_after: Some(wait), ..Failure::new(ErrorKind::RateLimited, message) }
+            },
+        )
+    }
+
+    /// A nested call runs in its root's slot, or a full host would deadlock.
+    pub async fn slot(
+        &self,
+        skill: &Skill,
+        is_root: bool,
+        patience: Instant,
+    ) -> Result<Slot<'_>, Failure> {
+        let busy = |what: &str| {
+            Failure::new(ErrorKind::Busy, format!("{what} has too many calls running. Try again."))
+        };
+        let mut slot = Slot { _share: None, _slot: None };
+        if let Some(limit) = skill.manifest.limits.concurrency {
+            let whole = || Arc::new(Semaphore::new(WHOLE as usize));
+            let shares =
+                self.shares.lock().entry(skill.name().clone()).or_insert_with(whole).clone();
+            let share = timeout_at(patience, shares.acquire_many_owned(WHOLE / limit)).await;
+            slot._share = share.map_err(|_| busy("The skill"))?.ok();
+        }
+        if is_root {
+            slot._slot = timeout_at(patience, self.slots.acquire())
+                .await
+                .map_err(|_| busy("The host"))?
+                .ok();
+        }
+        Ok(slot)
+    }
+}
+
+/// When the calls of the last period were let in.
+#[derive(Default)]
+struct Window(VecDeque<Instant>);
+
+impl Window {
+    /// Fails with how long it will be until there is room.
+    fn admit(&mut self, rate: Rate, now: Instant) -> Result<(), Duration> {
+        while self.0.pop_front_if(|then| *then + rate.period <= now).is_some() {}
+        match self.0.len().checked_sub(rate.calls as usize) {
+            Some(excess) => Err(self.0[excess] + rate.period - now),
+            None => {
+                self.0.push_back(now);
+                Ok(())
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_stretch_of_a_period_holds_more_than_the_rate() {
+        let (start, mut window) = (Instant::now(), Window::default());
+        let rate = "2/10s".parse().unwrap();
+        for (second, wait) in
+            [(0, None), (9, None), (9, Some(1)), (10, None), (11, Some(8)), (19, None)]
+        {
+            let admitted = window.admit(rate, start + Duration::from_secs(second));
+            assert_eq!(admitted.err(), wait.map(Duration::from_secs), "at {second} s");
+        }
+    }
+}
