@@ -1,1 +1,10 @@
+//! The one integration test binary: linking wasmtime once is slow enough.
+//!
+//! Tests in a module named `external` need another toolchain or a server. They are ignored by
+//! default, and `.ci/run` runs them.
 
+mod harness;
+
+mod calls;
+mod catalog;
+mod policy;

@@ -1,8 +1,27 @@
 //! A WebAssembly host for an LLM agent's skills.
+//!
+//! A skill is a folder with a manifest and a handler. [`Host`] decides who may ask for it, runs it
+//! in a fresh sandbox with only the permissions that it declares, and records the call.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! use skillhost::{Call, Host};
+//!
+//! let host = Host::builder().skills("skills").build().await?;
+//! let outcome = host.call(Call::new("calculator", serde_json::json!({"expression": "6 * 7"}))).await;
+//! println!("{}", outcome.result?);
+//! host.shutdown().await?;
+//! # Ok(())
+//! # }
+//! ```
+
+#![warn(missing_docs)]
 
 // Each group of modules uses only the groups below it.
 
 // The doors.
+#[cfg(feature = "cli")]
+mod cli;
 #[cfg(feature = "http")]
 mod http;
 #[cfg(feature = "mcp")]
@@ -19,7 +38,12 @@ mod providers;
 #[cfg(feature = "cli")]
 mod replay;
 
+// The public handle, and the way of a call.
+mod dispatch;
+mod host;
+
 // Capabilities, which do not use each other.
+mod catalog;
 mod egress;
 mod journal;
 mod locks;
@@ -48,4 +72,10 @@ mod units;
 mod yaml;
 
 pub use crate::call::{Actor, ApprovalRequest, Call, ErrorKind, Failure, Outcome, Stage};
+pub use crate::catalog::SkillKind;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use crate::cli::main as cli_main;
 pub use crate::error::Error;
+pub use crate::host::{Builder, Host, SkillInfo};
+pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus};

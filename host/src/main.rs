@@ -1,1 +1,5 @@
-fn main(){}
+//! The `skillhost` command.
+
+fn main() -> std::process::ExitCode {
+    skillhost::cli_main()
+}

@@ -28,7 +28,13 @@ pub(crate) enum Severity {
 
 impl Problem {
     pub fn error(file: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, file: file.to_owned(), line, message: message.into(), skipped: false }
+        Self {
+            severity: Severity::Error,
+            file: file.to_owned(),
+            line,
+            message: message.into(),
+            skipped: false,
+        }
     }
 
     pub fn warning(file: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
@@ -41,7 +47,10 @@ impl Problem {
 
     /// A bare SKILL.md comes from someone else's collection, so its fault only skips it.
     pub fn into_skip(self) -> Self {
-        Self { skipped: true, ..Self::warning(&self.file, self.line, format!("skipped: {}", self.message)) }
+        Self {
+            skipped: true,
+            ..Self::warning(&self.file, self.line, format!("skipped: {}", self.message))
+        }
     }
 
     /// One error that lists all of `problems`, a line each.

@@ -72,7 +72,9 @@ pub(crate) fn parse_since(text: &str) -> Result<SystemTime, String> {
     let ago = text.parse().map(|Span(ago)| (SystemTime::now() - ago).max(UNIX_EPOCH));
     ago.or_else(|_| humantime::parse_rfc3339_weak(text))
         .or_else(|_| humantime::parse_rfc3339(&format!("{text}T00:00:00Z")))
-        .map_err(|_| format!("`{text}` is not like 2h, 2026-01-31 or 2026-01-31T09:00:00Z (in UTC)"))
+        .map_err(|_| {
+            format!("`{text}` is not like 2h, 2026-01-31 or 2026-01-31T09:00:00Z (in UTC)")
+        })
 }
 
 /// A number of bytes.

@@ -104,7 +104,9 @@ impl Call {
     }
 
     pub(crate) fn name_and_version(&self) -> (&str, Option<&str>) {
-        self.skill.split_once('@').map_or((&self.skill, None), |(name, version)| (name, Some(version)))
+        self.skill
+            .split_once('@')
+            .map_or((&self.skill, None), |(name, version)| (name, Some(version)))
     }
 }
 

@@ -178,15 +178,6 @@ impl Plan {
 
 /// The files, and the name to go by if they hold none.
 async fn fetch(source: &str) -> Result<(String, Bundle)> {
-    if source.starts_with("oci://") {
-        #[cfg(not(feature = "oci"))]
-        return Err(Error::Invalid("this build lacks the `oci` feature".to_owned()).into());
-        #[cfg(feature = "oci")]
-        {
-            let name = source.rsplit('/').next().and_then(|last| last.split([':', '@']).next());
-            return Ok((name.unwrap_or_default().to_owned(), crate::oci::pull(source).await?));
-        }
-    }
     let skill = Skill::from_folder(source.as_ref()).map_err(Problem::into_error)?;
     let bundle = skill.bundle().map_err(|error| Error::Invalid(format!("cannot read {error}")))?;
     Ok((skill.name().to_string(), bundle))

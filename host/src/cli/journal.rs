@@ -1,0 +1,219 @@
+//! `calls`, `trace`, `approve` and `forget`. Each renders the same JSON, local or remote.
+
+use std::collections::HashMap;
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Global;
+use super::output::{self, plain, print_json, print_line};
+use super::remote::{Server, segment};
+use crate::store::{Filter, Record};
+use crate::units::parse_since;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// List recorded calls, newest first
+    Calls {
+        #[command(flatten)]
+        query: Query,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Show all that is recorded about a trace, as a tree
+    Trace {
+        /// A trace id, or the id of any call in it
+        id: String,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Let a call that was refused with `approval_required` run, once
+    Approve {
+        /// The refusal's approval id. Without one, list what is pending
+        id: Option<String>,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Erase a user's calls, state, idempotency keys and approvals
+    Forget {
+        #[arg(long)]
+        user: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Query {
+    #[arg(long, value_name = "NAME")]
+    skill: Option<String>,
+    #[arg(long)]
+    user: Option<String>,
+    #[arg(long)]
+    conversation: Option<String>,
+    /// A time ago, such as 2h, or a date or an RFC 3339 time
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<SystemTime>,
+    /// Only those that failed
+    #[arg(long)]
+    failed: bool,
+    #[arg(long, default_value_t = 50)]
+    limit: usize,
+}
+
+pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
+    let (data, render): (Value, fn(&Value) -> Result<()>) = match command {
+        Command::Calls { query, server } => (calls(query, &server, global).await?, print_calls),
+        Command::Trace { id, server } => match server.remote()? {
+            Some(remote) => {
+                (remote.get(&format!("/v1/traces/{}", segment(&id)), &[]).await?, print_trace)
+            }
+            None => (to_json(&global.store_host().await?.trace(&id).await?), print_trace),
+        },
+        Command::Approve { id: None, server } => match server.remote()? {
+            Some(remote) => (remote.get("/v1/approvals", &[]).await?, print_pending),
+            None => (json!(global.store_host().await?.approvals().await?), print_pending),
+        },
+        Command::Approve { id: Some(id), server } => {
+            let approval = match server.remote()? {
+                Some(remote) => {
+                    remote.post(&format!("/v1/approvals/{}", segment(&id)), &json!({})).await?
+                }
+                None => {
+                    json!(global.store_host().await?.approve_as(&id, &super::operator()).await?)
+                }
+            };
+            (approval, |it| {
+                print_line(format!(
+                    "Approved {} with {}. Make the call again.",
+                    plain(&it["skill"]),
+                    it["arguments"]
+                ))
+            })
+        }
+        Command::Forget { user } => {
+            (json!(global.store_host().await?.forget(&user).await?), |counts| {
+                let counts = counts.as_object().into_iter().flatten();
+                let counts: Vec<_> =
+                    counts.map(|(what, count)| format!("{what}: {count}")).collect();
+                print_line(format!("Erased {}.", counts.join(", ")))
+            })
+        }
+    };
+    if global.json {
+        print_json(&data)?
+    } else {
+        render(&data)?
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn calls(query: Query, server: &Server, global: &Global) -> Result<Value> {
+    let Query { skill, user, conversation, since, failed, limit } = query;
+    let Some(remote) = server.remote()? else {
+        let filter = Filter { skill, user, conversation, since, failed, limit };
+        return Ok(to_json(&global.store_host().await?.calls(filter).await?));
+    };
+    let pairs = [
+        ("skill", skill),
+        ("user", user),
+        ("conversation", conversation),
+        ("since", since.map(|time| humantime::format_rfc3339(time).to_string())),
+        ("failed", Some(failed.to_string())),
+        ("limit", Some(limit.to_string())),
+    ];
+    let pairs: Vec<_> = pairs.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+    remote.get("/v1/calls", &pairs).await
+}
+
+fn to_json(records: &[Record]) -> Value {
+    records.iter().map(Record::to_json).collect()
+}
+
+fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn outcome(call: &Value) -> &str {
+    call["error"]["kind"].as_str().unwrap_or("ok")
+}
+
+fn print_calls(calls: &Value) -> Result<()> {
+    let rows = items(calls).map(|call| {
+        let cells = ["started_at", "call_id", "skill", "version", "actor", "user", "duration_ms"];
+        cells.into_iter().map(|key| plain(&call[key])).chain([outcome(call).to_owned()])
+    });
+    output::table(&["STARTED", "CALL", "SKILL", "VERSION", "ACTOR", "USER", "MS", "OUTCOME"], rows)
+}
+
+fn print_pending(approvals: &Value) -> Result<()> {
+    let rows = items(approvals)
+        .map(|it| ["id", "skill", "version", "user", "arguments"].map(|key| plain(&it[key])));
+    output::table(&["ID", "SKILL", "VERSION", "USER", "ARGUMENTS"], rows)
+}
+
+fn print_trace(calls: &Value) -> Result<()> {
+    // A call whose parent is not in the journal, or not yet, is drawn as a root.
+    let mut children: HashMap<_, Vec<_>> =
+        items(calls).map(|call| (call["call_id"].as_str(), Vec::new())).collect();
+    let mut roots = Vec::new();
+    for call in items(calls) {
+        children.get_mut(&call["parent_call_id"].as_str()).unwrap_or(&mut roots).push(call);
+    }
+    let mut lines = vec![format!("trace {}", plain(&calls[0]["trace_id"]))];
+    draw(&roots, &children, "", &mut lines);
+    print_line(lines.join("\n"))
+}
+
+fn draw(
+    calls: &[&Value],
+    children: &HashMap<Option<&str>, Vec<&Value>>,
+    indent: &str,
+    lines: &mut Vec<String>,
+) {
+    for (index, call) in calls.iter().enumerate() {
+        let (branch, below) =
+            if index + 1 == calls.len() { ("└─", "   ") } else { ("├─", "│  ") };
+        let [skill, version, ms] = ["skill", "version", "duration_ms"].map(|key| plain(&call[key]));
+        let title = format!("{skill} {version}").replace('\n', " ");
+        lines.push(format!("{indent}{branch} {}  {}  {ms} ms", title.trim_end(), outcome(call)));
+
+        let indent = format!("{indent}{below}");
+        let nested = &children[&call["call_id"].as_str()];
+        let rail = if nested.is_empty() { " " } else { "│" };
+        for (label, text) in facts(call) {
+            lines.extend(text.lines().map(|line| format!("{indent}{rail} {label:<12} {line}")));
+        }
+        draw(nested, children, &indent, lines);
+    }
+}
+
+/// Labelled texts, of which the empty ones are not shown.
+fn facts(call: &Value) -> Vec<(String, String)> {
+    let keys = [
+        "call_id",
+        "started_at",
+        "actor",
+        "user",
+        "conversation",
+        "token",
+        "rule",
+        "reason",
+        "stage",
+        "arm",
+        "digest",
+        "repeat_of",
+        "lock_wait_ms",
+        "arguments",
+    ];
+    let mut facts: Vec<_> =
+        keys.into_iter().map(|key| (key.to_owned(), plain(&call[key]))).collect();
+    for key in ["repairs", "permissions"] {
+        facts.extend(items(&call[key]).map(|line| (key.to_owned(), plain(line))));
+    }
+    facts.extend(items(&call["logs"]).map(|line| (plain(&line["level"]), plain(&line["message"]))));
+    facts.extend(call.get("result").map(|result| ("result".to_owned(), result.to_string())));
+    facts.push(("error".to_owned(), plain(&call["error"]["message"])));
+    facts.push(("detail".to_owned(), plain(&call["error"]["detail"])));
+    facts
+}

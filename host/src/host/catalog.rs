@@ -1,0 +1,165 @@
+//! What a host has to offer, and to whom.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::Host;
+use crate::call::{Actor, Failure};
+use crate::catalog::{Catalog, Skill, SkillKind};
+use crate::error::Error;
+use crate::manifest::parse_version;
+use crate::policy::Decision;
+use crate::problem::Problem;
+use crate::text;
+
+/// A skill, as the version that serves it describes it.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SkillInfo {
+    /// What it is called by.
+    pub name: String,
+    /// The version that serves it. During a rollout, the stable one.
+    pub version: String,
+    /// What it does, and when to use it.
+    pub description: String,
+    /// The manifest's tags.
+    pub tags: Vec<String>,
+    /// What a call to it does.
+    pub kind: SkillKind,
+    /// Versions in the folders that get no traffic.
+    pub idle: Vec<String>,
+    /// Whether `disable` has switched it off.
+    pub disabled: bool,
+}
+
+impl Host {
+    /// Every skill, by name.
+    pub fn list(&self) -> Vec<SkillInfo> {
+        self.skills().iter().map(|skill| self.info(skill)).collect()
+    }
+
+    pub(crate) fn info(&self, skill: &Skill) -> SkillInfo {
+        let routes = self.inner.dispatcher.routes.load();
+        let name = skill.name();
+        let busy = [routes.serving(name), routes.canary(name)].map(|it| it.map(|it| it.version()));
+        let idle = routes.catalog.versions(name).filter(|it| !busy.contains(&Some(it.version())));
+        SkillInfo {
+            name: name.to_string(),
+            version: skill.version().to_string(),
+            description: skill.manifest.description.clone(),
+            tags: skill.manifest.tags.clone(),
+            kind: skill.kind,
+            idle: idle.map(|skill| skill.version().to_string()).collect(),
+            disabled: routes.disabled(name).is_some(),
+        }
+    }
+
+    /// The serving version of each skill, by name.
+    pub(crate) fn skills(&self) -> Vec<Arc<Skill>> {
+        self.inner.dispatcher.routes.load().skills()
+    }
+
+    pub(crate) fn skill(&self, name: &str) -> Option<Arc<Skill>> {
+        self.inner.dispatcher.routes.load().serving(name).cloned()
+    }
+
+    /// The skill that an operator means by `NAME` or `NAME@VERSION`.
+    pub(crate) async fn find(&self, spec: &str) -> Result<Arc<Skill>, Error> {
+        if let Some((name, version)) = spec.split_once('@') {
+            let version = parse_version(version).map_err(Error::Invalid)?;
+            let found = self.inner.dispatcher.version(name, &version).await?;
+            return found
+                .ok_or_else(|| Error::NotFound(format!("`{name}` has no version {version}")));
+        }
+        self.skill(spec).ok_or_else(|| {
+            let skills = self.skills();
+            let nearest = text::nearest(spec, skills.iter().map(|skill| skill.name().as_str()));
+            let hint = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+            Error::NotFound(format!("there is no skill named `{spec}`{hint}"))
+        })
+    }
+
+    pub(crate) fn decide(&self, skill: &Skill, actor: Actor) -> Decision {
+        self.config().policy.decide(skill.target(), actor)
+    }
+
+    pub(crate) fn eligible(&self, actor: Actor) -> Vec<Arc<Skill>> {
+        let mut skills = self.skills();
+        skills.retain(|skill| self.decide(skill, actor).allowed);
+        skills
+    }
+
+    /// Moves whenever the skills or their routing may have changed.
+    pub(crate) fn changes(&self) -> watch::Receiver<u64> {
+        self.inner.dispatcher.changes.subscribe()
+    }
+
+    /// Reads the folders again. If they have a fault, the catalog stays as it was.
+    pub(crate) async fn reload(&self) -> Result<(), Error> {
+        let roots = self.inner.roots.clone();
+        let loading = tokio::task::spawn_blocking(move || Catalog::load(&roots, None));
+        let catalog = loading.await.map_err(|error| Error::Unavailable(error.to_string()))?;
+        if catalog.errors().next().is_some() {
+            return Err(Problem::into_error(catalog.errors().cloned()));
+        }
+        self.inner.dispatcher.set_catalog(catalog).await
+    }
+
+    /// The files that come with an instruction skill's SKILL.md.
+    pub(crate) async fn files(&self, skill: &Arc<Skill>) -> Result<Vec<String>, Failure> {
+        self.inner.dispatcher.files(skill).await
+    }
+
+    /// One of [`Self::files`], or SKILL.md itself.
+    pub(crate) async fn read_file(&self, skill: &Arc<Skill>, path: &str) -> Result<Bytes, Failure> {
+        self.inner.dispatcher.read_file(skill, path).await
+    }
+
+    /// All that an operator may want to know about one version.
+    pub(crate) async fn describe(&self, spec: &str) -> Result<Value, Error> {
+        let skill = self.find(spec).await?;
+        let (manifest, dispatcher) = (&skill.manifest, &self.inner.dispatcher);
+        let actors: Vec<_> = Actor::ALL.iter().map(|actor| self.decide(&skill, *actor)).collect();
+        let dependencies = manifest.permissions.skills.iter().map(|name| {
+            json!({"name": name, "version": self.skill(name).map(|it| it.version().clone())})
+        });
+        let details = json!({
+            "folder": skill.folder.as_ref().map(|folder| folder.display().to_string()),
+            "digest": dispatcher.contents(&skill).await.ok().map(|contents| contents.digest),
+            "parameters": manifest.parameters,
+            "returns": manifest.returns,
+            "permissions": manifest.permissions,
+            "permission_lines": manifest.permissions.lines(),
+            "denial": dispatcher.access(&skill).err().map(|failure| failure.message),
+            "dependencies": dependencies.collect::<Vec<_>>(),
+            "resources": manifest.resources,
+            "limits": manifest.limits.or_defaults(&self.config().max_limits),
+            "invocation": manifest.invocation,
+            "audience": audience(&actors),
+            "actors": actors,
+            "front_matter": skill.instructions.as_ref().map(|it| &it.front_matter),
+        });
+        let mut described = json!(self.info(&skill));
+        if let (Some(described), Value::Object(details)) = (described.as_object_mut(), details) {
+            described.extend(details);
+        }
+        Ok(described)
+    }
+}
+
+/// The cell of the human/model matrix.
+fn audience(decisions: &[Decision]) -> &'static str {
+    let allows = |actor| decisions.iter().any(|it| it.actor == actor && it.allowed);
+    match (allows(Actor::Human), allows(Actor::Model)) {
+        (true, true) => "shared",
+        (true, false) => "human-only",
+        (false, true) => "model-only",
+        (false, false) if allows(Actor::Application) => "application-only",
+        (false, false) => "disabled",
+    }
+}

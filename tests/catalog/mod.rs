@@ -1,0 +1,5 @@
+//! Finding and reading skills and the configuration.
+
+mod check;
+mod discovery;
+mod files;
