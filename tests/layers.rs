@@ -12,14 +12,17 @@ fn heights() -> HashMap<String, usize> {
     let cells = table.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next());
     let rows: Vec<_> = cells.flat_map(|cell| cell.split(", then `")).collect();
     let modules = rows.iter().rev().enumerate().flat_map(|(height, row)| {
-        row.split(['`', ' ']).filter(|name| !name.is_empty()).map(move |name| (name.to_owned(), height))
+        row.split(['`', ' '])
+            .filter(|name| !name.is_empty())
+            .map(move |name| (name.to_owned(), height))
     });
     modules.collect()
 }
 
 /// The first word of each path after `crate::`, also within braces.
 fn modules_used(source: &str) -> Vec<&str> {
-    let word = |path| str::trim_start(path).split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    let word =
+        |path| str::trim_start(path).split(|c: char| !c.is_alphanumeric() && c != '_').next();
     let paths = source.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
         Some(list) => list.split(';').next().unwrap().split(',').collect(),
         None => vec![rest],
@@ -33,13 +36,16 @@ fn each_module_uses_only_the_rows_below_it() {
     let mut faults = Vec::new();
     for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap) {
         let path = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
-        let Some(module) = path.strip_suffix(".rs").and_then(|path| path.split('/').next()) else { continue };
+        let Some(module) = path.strip_suffix(".rs").and_then(|path| path.split('/').next()) else {
+            continue;
+        };
         if ["lib", "main", "fuzz"].contains(&module) {
             continue;
         }
         let height = *heights.get(module).unwrap_or_else(|| panic!("{module} is not in the table"));
         let source = fs::read_to_string(entry.path()).unwrap();
-        let code: Vec<_> = source.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let code: Vec<_> =
+            source.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
         for used in modules_used(&code.join("\n")) {
             let allowed = match heights.get(used) {
                 Some(&theirs) => theirs < height || used == module || height == 0 && theirs == 0,

@@ -16,6 +16,8 @@
 //! ```
 
 #![warn(missing_docs)]
+// Much of the crate is reached only through a door, and a build without one leaves that unused.
+#![cfg_attr(not(all(feature = "http", feature = "oci", feature = "postgres")), allow(unused))]
 
 // Each group of modules uses only the groups below it.
 
