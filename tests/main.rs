@@ -8,4 +8,6 @@ mod harness;
 mod calls;
 mod catalog;
 mod layers;
+mod mcp;
 mod policy;
+mod vendors;

@@ -80,4 +80,5 @@ pub use crate::catalog::SkillKind;
 pub use crate::cli::main as cli_main;
 pub use crate::error::Error;
 pub use crate::host::{Builder, Host, SkillInfo};
+pub use crate::providers::Format;
 pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus};

@@ -28,21 +28,26 @@ const NAMED_SUBSCHEMAS: [&str; 6] =
 
 /// `schema` without its `x-` keys, which some vendors refuse. Properties and data so named stay.
 pub(crate) fn without_extensions(schema: &Value) -> Value {
-    fn strip(schema: &mut Value) {
-        match schema {
-            Value::Array(schemas) => schemas.iter_mut().for_each(strip),
-            Value::Object(keywords) => keywords.retain(|keyword, value| {
-                if SUBSCHEMAS.contains(&keyword.as_str()) {
-                    strip(value);
-                } else if NAMED_SUBSCHEMAS.contains(&keyword.as_str()) {
-                    value.as_object_mut().into_iter().flat_map(Map::values_mut).for_each(strip);
-                }
-                !keyword.starts_with("x-")
-            }),
-            _ => {}
-        }
-    }
     let mut schema = schema.clone();
-    strip(&mut schema);
+    edit_subschemas(&mut schema, &|keywords| keywords.retain(|key, _| !key.starts_with("x-")));
     schema
+}
+
+/// Calls `edit` with the keywords of `schema`, and of every schema within it.
+pub(crate) fn edit_subschemas(schema: &mut Value, edit: &dyn Fn(&mut Map<String, Value>)) {
+    match schema {
+        Value::Array(schemas) => schemas.iter_mut().for_each(|it| edit_subschemas(it, edit)),
+        Value::Object(keywords) => {
+            edit(keywords);
+            for (keyword, value) in keywords {
+                if SUBSCHEMAS.contains(&keyword.as_str()) {
+                    edit_subschemas(value, edit);
+                } else if NAMED_SUBSCHEMAS.contains(&keyword.as_str()) {
+                    let schemas = value.as_object_mut().into_iter().flat_map(Map::values_mut);
+                    schemas.for_each(|it| edit_subschemas(it, edit));
+                }
+            }
+        }
+        _ => {}
+    }
 }

@@ -16,7 +16,7 @@ use std::{fmt, io};
 use jsonschema::{ValidationOptions, Validator, ValidatorMap};
 use serde_json::Value;
 
-pub(crate) use self::extensions::without_extensions;
+pub(crate) use self::extensions::{edit_subschemas, without_extensions};
 use self::shape::{Node, Shape};
 use crate::call::{ErrorKind, Failure};
 

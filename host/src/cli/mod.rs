@@ -5,10 +5,13 @@ mod catalog;
 mod global;
 mod journal;
 mod logging;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod output;
 mod remote;
 mod replay;
 mod rollout;
+mod vendors;
 
 use std::process::ExitCode;
 
@@ -41,6 +44,11 @@ enum Command {
     Catalog(catalog::Command),
     #[command(flatten)]
     Call(call::Command),
+    #[command(flatten)]
+    Vendors(vendors::Command),
+    #[cfg(feature = "mcp")]
+    #[command(flatten)]
+    Mcp(mcp::Command),
     #[command(flatten)]
     Rollout(rollout::Command),
     #[command(flatten)]
@@ -78,6 +86,9 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     match command {
         Command::Catalog(command) => catalog::run(command, global).await,
         Command::Call(command) => call::run(command, global).await,
+        Command::Vendors(command) => vendors::run(command, global).await,
+        #[cfg(feature = "mcp")]
+        Command::Mcp(command) => mcp::run(command, global).await,
         Command::Rollout(command) => rollout::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,

@@ -1,1 +1,137 @@
+//! The model vendors' formats: tool definitions going out, tool calls coming in, and their
+//! results going back.
 
+mod definitions;
+mod messages;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::messages::ToolCall;
+pub(crate) use self::messages::read as read_calls;
+use crate::Host;
+use crate::call::{Actor, Call, Failure};
+use crate::error::Error;
+
+/// A vendor's API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Format {
+    /// OpenAI's Chat Completions, which many other servers also speak.
+    Openai,
+    /// OpenAI's Responses.
+    OpenaiResponses,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// Google's `generateContent`.
+    Gemini,
+}
+
+impl Format {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Openai, Self::OpenaiResponses, Self::Anthropic, Self::Gemini];
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Host {
+    /// The `tools` of a request to a vendor: every skill that `actor` may call.
+    pub fn tools(&self, format: Format, actor: Actor) -> Value {
+        tools(self, format, actor)
+    }
+
+    /// Runs the tool calls in a model's `message`, and returns what the next request needs.
+    ///
+    /// Each call is made by [`Actor::Model`], and then passed through `adjust`, which can set its
+    /// user, for instance. A call that fails is answered with its error.
+    pub async fn dispatch(
+        &self,
+        format: Format,
+        message: Value,
+        adjust: impl FnOnce(Call) -> Call,
+    ) -> Result<Value, Error> {
+        let template = adjust(Call::new("", Value::Null).actor(Actor::Model));
+        dispatch(self, format, message, &template).await
+    }
+}
+
+/// The value of a request's `tools`.
+pub(crate) fn tools(host: &Host, format: Format, actor: Actor) -> Value {
+    let skills = host.eligible(actor);
+    definitions::tools(format, skills.iter().map(|skill| &skill.manifest))
+}
+
+/// Runs the calls in `message` as one batch. All but their names and arguments is `template`'s.
+pub(crate) async fn dispatch(
+    host: &Host,
+    format: Format,
+    message: Value,
+    template: &Call,
+) -> Result<Value, Error> {
+    let mut asked = read_calls(format, &message).map_err(Error::Invalid)?;
+    let calls = asked.iter_mut().enumerate().map(|(position, call)| Call {
+        skill: call.name.clone(),
+        arguments: call.arguments.take(),
+        // One message may call a skill twice, which a shared key would make a conflict.
+        idempotency_key: template.idempotency_key.as_ref().map(|key| format!("{key}/{position}")),
+        ..template.clone()
+    });
+    let outcomes = host.batch(calls.collect()).await?;
+    Ok(reply(format, asked.into_iter().zip(outcomes.into_iter().map(|outcome| outcome.result))))
+}
+
+/// What a model is told of a failure.
+pub(crate) fn failure_json(failure: &Failure) -> Value {
+    let mut json = json!({"error": failure.kind, "reason": failure.message});
+    if let Some(id) = &failure.approval_id {
+        json["approval_id"] = id.as_str().into();
+    }
+    json
+}
+
+fn reply(
+    format: Format,
+    answers: impl Iterator<Item = (ToolCall, Result<Value, Failure>)>,
+) -> Value {
+    let results: Vec<Value> = answers.map(|(call, result)| answer(format, call, result)).collect();
+    match format {
+        Format::Openai | Format::OpenaiResponses => results.into(),
+        Format::Anthropic => json!({"role": "user", "content": results}),
+        Format::Gemini => json!({"role": "user", "parts": results}),
+    }
+}
+
+fn answer(format: Format, call: ToolCall, result: Result<Value, Failure>) -> Value {
+    let failed = result.is_err();
+    let body = result.unwrap_or_else(|failure| failure_json(&failure));
+    let id = call.id.as_deref().unwrap_or_default();
+    match format {
+        Format::Openai => json!({"role": "tool", "tool_call_id": id, "content": body.to_string()}),
+        Format::OpenaiResponses => {
+            json!({"type": "function_call_output", "call_id": id, "output": body.to_string()})
+        }
+        Format::Anthropic => json!({
+            "type": "tool_result",
+            "tool_use_id": id,
+            "content": body.to_string(),
+            "is_error": failed,
+        }),
+        Format::Gemini => {
+            // Unwrapped, a result with a key named `error` would be taken for a failure.
+            let response = if failed { body } else { json!({"output": body}) };
+            let mut answer = json!({"name": call.name, "response": response});
+            if let Some(id) = call.id {
+                answer["id"] = id.into();
+            }
+            json!({"functionResponse": answer})
+        }
+    }
+}

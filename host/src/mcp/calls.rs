@@ -1,0 +1,96 @@
+//! Making a call for a request: its metadata, its progress and its cancellation.
+
+use std::sync::Arc;
+
+use rmcp::ErrorData;
+use rmcp::model::{InputRequiredResult, ProgressNotificationParam, ProgressToken};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::consent::{self, Retry};
+use super::{Context, Reply};
+use crate::Host;
+use crate::call::{Call, Failure, Outcome, Progress};
+use crate::providers::failure_json;
+
+/// Reports that may wait for a slow client. Further ones are dropped, as later ones replace them.
+const PROGRESS_QUEUE: usize = 64;
+
+pub(super) enum Ended {
+    Outcome(Outcome),
+    /// The client is to ask its user for approval, and then send the request again.
+    Question(InputRequiredResult),
+    Declined(Failure),
+}
+
+pub(super) async fn run(
+    host: &Host,
+    mut call: Call,
+    retry: Retry,
+    context: &Context,
+) -> Reply<Ended> {
+    // What the operator set stands.
+    call.user = call.user.or(label(context, "skillhost/user")?);
+    call.conversation = label(context, "skillhost/conversation")?;
+    call.idempotency_key = label(context, "skillhost/idempotency_key")?;
+
+    let work = async {
+        match context.meta.get_progress_token() {
+            Some(token) => Box::pin(with_progress(host, call, retry, token, context)).await,
+            None => consent::call(host, call, retry, context).await,
+        }
+    };
+    // Dropping the call stops its guest. The client has left, and never sees this error.
+    let ended = context.ct.run_until_cancelled(work).await;
+    ended.unwrap_or_else(|| Err(ErrorData::internal_error("The request was cancelled.", None)))
+}
+
+/// A failure as an error of the request, where there is no result to carry it.
+pub(super) fn refusal(failure: &Failure) -> ErrorData {
+    let (message, data) = (failure.message.clone(), Some(failure_json(failure)));
+    match failure.kind.http_status() {
+        400..500 => ErrorData::invalid_params(message, data),
+        _ => ErrorData::internal_error(message, data),
+    }
+}
+
+fn label(context: &Context, key: &str) -> Reply<Option<String>> {
+    match context.meta.get(key) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text.clone())),
+        Some(_) => Err(ErrorData::invalid_params(format!("`{key}` must be a string."), None)),
+    }
+}
+
+async fn with_progress(
+    host: &Host,
+    mut call: Call,
+    retry: Retry,
+    token: ProgressToken,
+    context: &Context,
+) -> Reply<Ended> {
+    // `None` marks the end, so that every report is out before the result.
+    let (sender, mut reports) = mpsc::channel::<Option<Progress>>(PROGRESS_QUEUE);
+    let guest = sender.clone();
+    call.progress = Some(Arc::new(move |report| drop(guest.try_send(Some(report)))));
+
+    let work = async {
+        let ended = consent::call(host, call, retry, context).await;
+        let _ = sender.send(None).await;
+        ended
+    };
+    let forward = async {
+        let mut last = f64::NEG_INFINITY;
+        while let Some(Some(Progress { done, total, message })) = reports.recv().await {
+            // The protocol wants progress to rise, and JSON has no infinity.
+            if done.is_finite() && done > last {
+                last = done;
+                let mut report = ProgressNotificationParam::new(token.clone(), done);
+                report.total = total.filter(|total| total.is_finite());
+                report.message = message;
+                let _ = context.peer.notify_progress(report).await;
+            }
+        }
+    };
+    tokio::join!(work, forward).0
+}

@@ -1,0 +1,113 @@
+//! Streamable HTTP. Tokens, `Origin` and `Host` are checked in front of this, as for every route.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
+use http::request::Parts;
+use http::{Method, Request, StatusCode, header};
+use parking_lot::Mutex;
+use rmcp::model::{Extensions, ProtocolVersion};
+use rmcp::transport::common::http_header::{
+    HEADER_MCP_METHOD, HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID,
+};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{Door, Server, Tools};
+use crate::Host;
+use crate::call::{Actor, Call};
+
+/// Sessions that one token may hold. Each is a few tasks, kept for five idle minutes.
+const MAX_SESSIONS: usize = 1024;
+
+/// Who sent a request. [`HttpService`] finds it in the request's extensions.
+#[derive(Clone, Debug)]
+pub(crate) struct Caller {
+    pub actor: Actor,
+    /// The token's name.
+    pub token: Option<String>,
+    /// A valid header of version 00.
+    pub traceparent: Option<String>,
+}
+
+impl Caller {
+    pub(super) fn of(extensions: &Extensions) -> Option<&Self> {
+        extensions.get::<Parts>()?.extensions.get()
+    }
+
+    pub(super) fn template(&self) -> Call {
+        Call {
+            token: self.token.clone(),
+            trace_id: self.traceparent.as_ref().and_then(|it| it.split('-').nth(1)).map(Into::into),
+            traceparent: self.traceparent.clone(),
+            ..Call::new("", Value::Null).actor(self.actor)
+        }
+    }
+}
+
+/// Cancelling `closing` ends the streams that carry no call, so that a server can drain.
+pub(crate) fn http_service(host: Host, tools: Tools, closing: CancellationToken) -> HttpService {
+    HttpService { door: Door::new(host, tools, closing), by_token: Arc::default() }
+}
+
+#[derive(Clone)]
+pub(crate) struct HttpService {
+    door: Arc<Door>,
+    /// Each token has sessions of its own, so that knowing a session's id is not enough to join it.
+    by_token: Arc<Mutex<HashMap<Option<String>, Arc<Endpoint>>>>,
+}
+
+struct Endpoint {
+    service: StreamableHttpService<Server, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+}
+
+impl HttpService {
+    pub async fn handle(&self, request: Request<Body>) -> Response {
+        let Some(caller) = request.extensions().get::<Caller>() else {
+            return StatusCode::UNAUTHORIZED.into_response();
+        };
+        let endpoint = self.endpoint(caller);
+        if opens_session(&request) && endpoint.sessions.sessions.read().await.len() >= MAX_SESSIONS
+        {
+            let message = format!("This token has {MAX_SESSIONS} sessions. Close some, or wait.");
+            return (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "60")], message)
+                .into_response();
+        }
+        let endless = request.method() == Method::GET;
+        let response = endpoint.service.handle(request).await.map(Body::new);
+        if !endless {
+            return response;
+        }
+        let closing = self.door.closing.clone().cancelled_owned();
+        response.map(|body| Body::from_stream(body.into_data_stream().take_until(closing)))
+    }
+
+    fn endpoint(&self, caller: &Caller) -> Arc<Endpoint> {
+        let create = || {
+            let (door, template) = (self.door.clone(), caller.template());
+            let server = move || Ok(Server::new(door.clone(), template.clone()));
+            let sessions = Arc::new(LocalSessionManager::default());
+            let config = StreamableHttpServerConfig::default()
+                .disable_allowed_hosts()
+                .with_json_response(true);
+            let service = StreamableHttpService::new(server, sessions.clone(), config);
+            Arc::new(Endpoint { service, sessions })
+        };
+        self.by_token.lock().entry(caller.token.clone()).or_insert_with(create).clone()
+    }
+}
+
+/// Whether this may be an `initialize`. `rmcp` holds a stateless request to what its headers say.
+fn opens_session(request: &Request<Body>) -> bool {
+    let header = |name| request.headers().get(name);
+    let stateless = header(HEADER_MCP_PROTOCOL_VERSION)
+        .is_some_and(|version| version == ProtocolVersion::V_2026_07_28.as_str())
+        && header(HEADER_MCP_METHOD).is_some_and(|method| method != "initialize");
+    !stateless && header(HEADER_SESSION_ID).is_none()
+}

@@ -1,0 +1,133 @@
+//! Skills as tools.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject,
+    ListToolsResult, MetaObject, Tool, ToolAnnotations,
+};
+use serde_json::{Value, json};
+
+use super::calls::{self, Ended};
+use super::consent::Retry;
+use super::listing::{self, Listing};
+use super::{Context, Paging, Reply};
+use crate::Host;
+use crate::arguments::edit_subschemas;
+use crate::call::{Call, ErrorKind, Failure, Outcome};
+use crate::catalog::{Skill, SkillKind};
+use crate::providers::failure_json;
+
+/// The protocol's own `x-` key, which has a client repeat an argument in an HTTP header.
+const HEADER: &str = "x-mcp-header";
+
+pub(super) fn list(host: &Host, listing: &Listing, paging: Paging) -> Reply<ListToolsResult> {
+    let (skills, next_cursor) = listing::page(&listing.tools, paging, listing::PAGE)?;
+    let mut list =
+        ListToolsResult::with_all_items(skills.iter().map(|it| tool(host, it)).collect());
+    list.next_cursor = next_cursor;
+    Ok(list)
+}
+
+pub(super) fn tool(host: &Host, skill: &Skill) -> Tool {
+    let manifest = &skill.manifest;
+    let mut input = schema(&manifest.parameters);
+    input.insert("type".into(), "object".into());
+    // Clients hand this schema on to vendors, some of which insist on the key.
+    input.entry("properties").or_insert_with(|| json!({}));
+    let mut tool = Tool::new(skill.name().to_string(), manifest.description.clone(), input);
+    let returns = manifest.returns.as_ref().filter(|_| skill.kind != SkillKind::Instructions);
+    tool.output_schema = returns.map(|returns| Arc::new(schema(returns)));
+    tool.with_annotations(annotations(host, skill))
+}
+
+/// The tool, if `rmcp` has headers to check against its arguments. This is asked for every call.
+pub(super) fn with_headers(host: &Host, name: &str) -> Option<Tool> {
+    fn mentions(value: &Value) -> bool {
+        value.as_object().is_some_and(|map| map.contains_key(HEADER) || map.values().any(mentions))
+    }
+    let skill = host.skill(name).filter(|skill| mentions(&skill.manifest.parameters))?;
+    Some(tool(host, &skill))
+}
+
+fn schema(source: &Value) -> JsonObject {
+    let mut schema = source.clone();
+    edit_subschemas(&mut schema, &|keywords| {
+        keywords.retain(|key, _| key == HEADER || !key.starts_with("x-"));
+    });
+    let Value::Object(mut schema) = schema else { return JsonObject::new() };
+    // Before 2026-07-28 a property's schema is an object, and one `true` fails a client's whole list.
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for property in properties.into_iter().flat_map(|properties| properties.values_mut()) {
+        if let Value::Bool(allowed) = *property {
+            *property = if allowed { json!({}) } else { json!({"not": {}}) };
+        }
+    }
+    schema
+}
+
+/// What the sandbox guarantees of a skill, and of all that it may call.
+fn annotations(host: &Host, skill: &Skill) -> ToolAnnotations {
+    let (mut changes, mut network) = (false, false);
+    let mut note = |skill: &Skill| {
+        let permissions = &skill.manifest.permissions;
+        changes |= permissions.can_change_things();
+        network |= permissions.uses_network();
+        permissions.skills.clone()
+    };
+    let mut pending = note(skill);
+    let mut seen = HashSet::new();
+    while let Some(name) = pending.pop() {
+        if let Some(child) = host.skill(name.as_str()).filter(|_| seen.insert(name)) {
+            pending.extend(note(&child));
+        }
+    }
+    ToolAnnotations::new()
+        .read_only(!changes)
+        .destructive(changes)
+        .idempotent(!changes)
+        .open_world(network)
+}
+
+pub(super) async fn call(
+    host: &Host,
+    caller: Call,
+    request: CallToolRequestParams,
+    context: &Context,
+) -> Reply<CallToolResponse> {
+    let arguments = request.arguments.unwrap_or_default().into();
+    let call = Call { skill: request.name.into_owned(), arguments, ..caller };
+    let retry = Retry { state: request.request_state, responses: request.input_responses };
+    match calls::run(host, call, retry, context).await? {
+        // The protocol makes this one failure an error of the request.
+        Ended::Outcome(Outcome { result: Err(failure), stage: None, .. })
+            if failure.kind == ErrorKind::UnknownSkill =>
+        {
+            Err(calls::refusal(&failure))
+        }
+        ended => Ok(response(ended)),
+    }
+}
+
+pub(super) fn response(ended: Ended) -> CallToolResponse {
+    let outcome = match ended {
+        Ended::Outcome(outcome) => outcome,
+        Ended::Question(question) => return question.into(),
+        Ended::Declined(failure) => return result(Err(failure)).into(),
+    };
+    let mut meta = MetaObject::new();
+    meta.insert("skillhost/call_id".into(), outcome.call_id.into());
+    meta.insert("skillhost/version".into(), outcome.version.into());
+    result(outcome.result).with_meta(Some(meta)).into()
+}
+
+pub(super) fn result(result: Result<Value, Failure>) -> CallToolResult {
+    match result {
+        Ok(value) => CallToolResult::structured(value),
+        // Not structured: clients would check it against the output schema.
+        Err(failure) => {
+            CallToolResult::error(vec![ContentBlock::text(failure_json(&failure).to_string())])
+        }
+    }
+}

@@ -1,0 +1,173 @@
+use serde_json::{Value, json};
+
+use super::Format::{Anthropic, Gemini, Openai, OpenaiResponses};
+use super::definitions::portable;
+use super::*;
+
+/// The calls in `message`, each as `[id, name, arguments]`.
+fn calls(format: Format, message: &Value) -> Value {
+    let calls = read_calls(format, message).unwrap_or_else(|why| panic!("{message}: {why}"));
+    calls.into_iter().map(|call| json!([call.id, call.name, call.arguments])).collect()
+}
+
+/// One call to `f` in every wrapping that a format accepts.
+fn wrappings(format: Format) -> Vec<Value> {
+    match format {
+        Openai => {
+            let function = json!({"name": "f", "arguments": {"a": 1}});
+            let calls = json!([{"id": "1", "type": "function", "function": function}]);
+            let message = json!({"role": "assistant", "content": null, "tool_calls": calls});
+            vec![json!({"choices": [{"message": message}]}), message, calls]
+        }
+        OpenaiResponses => {
+            let call = json!({"type": "function_call", "id": "x", "call_id": "1", "name": "f", "arguments": {"a": 1}});
+            let output = json!([{"type": "reasoning"}, call]);
+            vec![json!({"output": output}), output, call]
+        }
+        Anthropic => {
+            let call = json!({"type": "tool_use", "id": "1", "name": "f", "input": {"a": 1}});
+            let content = json!([{"type": "text"}, {"type": "server_tool_use", "name": "g"}, call]);
+            vec![json!({"type": "message", "role": "assistant", "content": content}), content, call]
+        }
+        Gemini => {
+            let call = json!({"id": "1", "name": "f", "args": {"a": 1}});
+            let parts = json!([{"text": "", "function_call": null}, {"function_call": call}]);
+            let content = json!({"role": "model", "parts": [{"functionCall": call}]});
+            vec![
+                json!({"candidates": [{"content": content}]}),
+                content,
+                parts,
+                json!({"functionCall": call}),
+            ]
+        }
+    }
+}
+
+#[test]
+fn reads_a_response_or_any_part_of_it_that_holds_the_calls() {
+    for format in Format::ALL {
+        for message in wrappings(format) {
+            assert_eq!(calls(format, &message), json!([["1", "f", {"a": 1}]]), "{message}");
+        }
+    }
+}
+
+#[test]
+fn another_vendors_message_is_named_and_never_read_as_empty() {
+    for actual in Format::ALL {
+        for message in wrappings(actual) {
+            for asked in Format::ALL.into_iter().filter(|&asked| asked != actual) {
+                let why = read_calls(asked, &message).unwrap_err();
+                assert!(why.contains(&format!("`{actual}`, not `{asked}`")), "{message}: {why}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_final_answer_has_no_calls() {
+    for (format, message) in [
+        (Openai, json!({"role": "assistant", "content": "Done.", "tool_calls": null})),
+        (OpenaiResponses, json!({"output": [{"type": "message"}]})),
+        (Anthropic, json!({"role": "assistant", "content": "Done."})),
+        (Gemini, json!({"candidates": [{"finishReason": "SAFETY"}]})),
+    ] {
+        assert_eq!(calls(format, &message), json!([]));
+    }
+}
+
+#[test]
+fn refuses_what_is_not_one_turn_of_a_model() {
+    let turn = &wrappings(Openai)[1];
+    for (format, message, reason) in [
+        (Openai, json!({"error": {"message": "quota"}}), "expected an assistant message"),
+        (Openai, json!({"choices": [{"delta": turn}]}), "expected an assistant message"),
+        (Openai, json!({"choices": [{"message": turn}, {"message": turn}]}), "exactly one"),
+        (Openai, json!([{"role": "user"}, turn]), "expected an assistant message"),
+        (Openai, json!({"role": "assistant", "tool_calls": "[]"}), "is a list"),
+        (Openai, json!({"role": "assistant", "function_call": {"name": "f"}}), "older"),
+        (
+            OpenaiResponses,
+            json!([{"type": "function_call"}, {"type": "function_call_output"}]),
+            "latest turn",
+        ),
+        (OpenaiResponses, json!("hello"), "expected a response"),
+        (Anthropic, json!({"type": "error"}), "expected an assistant message"),
+        (Anthropic, json!([{"role": "assistant", "content": []}]), "expected an assistant message"),
+        (Gemini, json!([{"role": "model", "parts": []}]), "expected a response"),
+        (Gemini, json!({"parts": [{"functionResponse": {}}]}), "latest turn"),
+    ] {
+        let why = read_calls(format, &message).unwrap_err();
+        assert!(why.contains(reason), "{message}: {why}");
+    }
+}
+
+#[test]
+fn a_faulty_call_keeps_its_place() {
+    let message = json!({"tool_calls": [7, {"id": 2, "function": {"name": "f"}}]});
+    assert_eq!(calls(Openai, &message), json!([[null, "", null], ["2", "f", null]]));
+}
+
+#[test]
+fn an_unfinished_call_cannot_pass_for_a_whole_one() {
+    let blank = json!({"function": {"name": "f", "arguments": ""}});
+    let half = json!({"type": "tool_use", "name": "f", "input": {"a": 1}});
+    let choice = json!({"finish_reason": "length", "message": {"tool_calls": [blank, blank]}});
+    for (format, message, expected) in [
+        (Openai, json!({"choices": [choice]}), json!(["", "{"])),
+        (OpenaiResponses, json!({"type": "function_call", "status": "incomplete"}), json!(["{"])),
+        (
+            Anthropic,
+            json!({"stop_reason": "max_tokens", "content": [half, half]}),
+            json!([{"a": 1}, "{"]),
+        ),
+        (Gemini, json!({"functionCall": {"name": "f", "willContinue": true}}), json!(["{"])),
+    ] {
+        let arguments =
+            read_calls(format, &message).unwrap().into_iter().map(|call| call.arguments);
+        assert_eq!(arguments.collect::<Value>(), expected);
+    }
+}
+
+#[test]
+fn schemas_are_made_acceptable_to_every_vendor() {
+    let text = json!({"type": "string"});
+    for (source, expected) in [
+        (json!({}), json!({"type": "object", "properties": {}})),
+        (
+            json!({"$schema": "s", "properties": {"a": {"type": "array", "x-sensitive": true}}}),
+            json!({"type": "object", "properties": {"a": {"type": "array", "items": {}}}}),
+        ),
+        (
+            json!({"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"b": text}, "required": ["b"]}}}),
+            json!({
+                "$defs": {"a": {"properties": {"b": text}, "required": ["b"]}},
+                "type": "object",
+                "properties": {"b": text},
+                "required": ["b"],
+            }),
+        ),
+    ] {
+        assert_eq!(portable(&source), expected);
+    }
+}
+
+#[test]
+fn a_choice_at_the_top_becomes_properties_and_a_description() {
+    let schema = portable(&json!({
+        "properties": {"id": {"type": "string"}},
+        "oneOf": [
+            {"properties": {"by": {"const": "mail"}, "id": {"minLength": 1}}, "required": ["id"]},
+            {"properties": {"by": {"const": "phone"}}},
+        ],
+    }));
+    let by = json!({"anyOf": [{"const": "mail"}, {"const": "phone"}]});
+    assert_eq!(schema["properties"], json!({"id": {"type": "string"}, "by": by}));
+    assert!(schema.get("oneOf").is_none() && schema.get("required").is_none());
+    assert!(
+        schema["description"]
+            .as_str()
+            .unwrap()
+            .starts_with(r#"The arguments must also fit {"oneOf""#)
+    );
+}

@@ -1,0 +1,6 @@
+//! The Model Context Protocol.
+
+mod approval;
+mod client;
+mod instructions;
+mod tools;
