@@ -81,6 +81,8 @@ fn what_could_be_misread_is_refused_with_its_line() {
         refused(format!("name: a\ndescription: b\n{rest}\n"), message);
     }
     refused("name: a\ndescription: Use when: asked\n", ":2: not valid YAML");
+    refused("name:\u{a0}a\ndescription: b\n", "no-break spaces");
+    refused("```yaml\nname: a\n```\n", "Markdown fence");
     refused("", "add `name: my_skill`");
     refused(b"name: a\ndescription: caf\xe9\n", "not valid UTF-8");
 }

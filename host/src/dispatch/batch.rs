@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::task::JoinSet;
+use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::{Dispatcher, pipeline};
@@ -23,27 +23,21 @@ impl Dispatcher {
         }
         let trace_id = calls.iter().find_map(|it| it.trace_id.clone()).unwrap_or_else(call::new_id);
         let mut earlier: Vec<(Vec<Lock>, CancellationToken)> = Vec::new();
-        let mut tasks = JoinSet::new();
-        for (index, mut call) in calls.into_iter().enumerate() {
+        let mut running = Vec::new();
+        for mut call in calls {
             call.trace_id.get_or_insert_with(|| trace_id.clone());
             let wanted = self.foresee_locks(&call).await;
             let rivals = earlier.iter().filter(|(held, _)| locks::conflict(held, &wanted));
             let rivals: Vec<_> = rivals.map(|(_, ended)| ended.clone()).collect();
             let ended = CancellationToken::new();
             earlier.push((wanted, ended.clone()));
-
-            let dispatcher = self.clone();
-            tasks.spawn(async move {
+            running.push(async move {
                 let _ended = ended.drop_guard();
-                for rival in rivals {
-                    rival.cancelled().await;
-                }
-                (index, dispatcher.call(call, None).await)
+                self.call_in_turn(call, None, &rivals).await
             });
         }
-        let mut outcomes = tasks.join_all().await;
-        outcomes.sort_by_key(|(index, _)| *index);
-        Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+        // One task will do: the sandbox moves a guest that computes for long to another thread.
+        Ok(join_all(running).await)
     }
 
     /// The locks of each version that could get this call. This only decides the order: the call

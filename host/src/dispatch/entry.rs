@@ -41,7 +41,7 @@ pub(super) struct Entry<'a> {
     pub verified: bool,
     pub notes: Notes,
     /// The skills whose `x-sensitive` marks apply.
-    pub masks: Vec<Arc<Skill>>,
+    masks: Vec<Arc<Skill>>,
     pub live: Option<Arc<Live>>,
     /// Its place in a rollout.
     pub ticket: Option<Ticket>,
@@ -132,6 +132,23 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// For a call that never got a version. Its arguments may have been meant for any version of
+    /// the skill or, if there is no such skill, for any skill at all.
+    fn mask_by_any_version(&mut self) {
+        let (routes, name) = (self.dispatcher.routes.load(), self.name());
+        let meant: Vec<_> = match routes.serving(name) {
+            Some(serving) => routes
+                .catalog
+                .versions(name)
+                .chain(routes.canary(name))
+                .chain([serving])
+                .cloned()
+                .collect(),
+            None => routes.skills(),
+        };
+        meant.iter().for_each(|skill| self.mask_by(skill));
+    }
+
     pub fn bind(&mut self, skill: &Skill, serving: &Skill) -> Result<(), Failure> {
         let bind = |skill: &Skill| skill.parameters().bind(self.call.arguments.clone());
         match bind(skill) {
@@ -179,6 +196,9 @@ impl<'a> Entry<'a> {
 
     pub fn close(&mut self, mut result: Result<Value, Failure>) -> Outcome {
         self.closed = true;
+        if self.served_by.is_none() {
+            self.mask_by_any_version();
+        }
         scrub_result(&self.dispatcher.secrets, &mut result);
 
         let mut notes = mem::take(&mut self.notes);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::Dispatcher;
 use super::access::Access;
@@ -23,8 +24,27 @@ use crate::text;
 impl Dispatcher {
     /// Dropping the future cancels the call, and the journal says so.
     pub async fn call(self: &Arc<Self>, call: Call, parent: Option<Parent<'_>>) -> Outcome {
+        self.call_in_turn(call, parent, &[]).await
+    }
+
+    /// Starts once all of `earlier` are cancelled, which is how the calls of a batch say that they
+    /// have ended.
+    pub(super) async fn call_in_turn(
+        self: &Arc<Self>,
+        call: Call,
+        parent: Option<Parent<'_>>,
+        earlier: &[CancellationToken],
+    ) -> Outcome {
         let mut entry = Entry::open(self, call, parent);
-        let result = self.pipeline(&mut entry).await;
+        for rival in earlier {
+            rival.cancelled().await;
+        }
+        // Even a refusal is a row, so back-pressure comes before anything else.
+        let room = if entry.parent.is_none() { self.journal.admit().await } else { Ok(()) };
+        let result = match room {
+            Ok(()) => self.pipeline(&mut entry).await,
+            Err(error) => Err(Failure::store(error)),
+        };
         let ticket = entry.ticket.take();
         let outcome = entry.close(result);
         if let Some(ticket) = ticket
@@ -59,9 +79,6 @@ impl Dispatcher {
         self.require_dependencies(&routes, &skill)?;
         // A call may wait long, and must not keep replaced versions alive meanwhile.
         drop(routes);
-        if entry.parent.is_none() {
-            self.journal.admit().await.map_err(Failure::store)?;
-        }
         // The key's lock is held from here on, so a duplicate waits and then finds the outcome.
         let key = self.lock_key(entry, &skill, &access).await?;
         if let Some(key) = &key
@@ -107,10 +124,7 @@ impl Dispatcher {
         entry: &mut Entry<'_>,
     ) -> Result<&'r Arc<Skill>, Failure> {
         let Some(serving) = routes.serving(entry.name()) else {
-            let skills = routes.skills();
-            // The arguments may have been meant for any skill, so any skill's mask applies.
-            entry.masks.extend(skills.iter().filter(|skill| skill.sensitive).cloned());
-            return Err(self.unknown_skill(entry, &skills));
+            return Err(self.unknown_skill(entry, &routes.skills()));
         };
         entry.mask_by(serving);
         entry.check_labels()?;

@@ -40,7 +40,7 @@ impl Outline {
         let mut weight = 0;
         let mut anchored = HashMap::new();
         for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|e| (e.marker().line(), syntax(e.info())))?;
+            let (event, span) = event.map_err(|e| (e.marker().line(), syntax(text, e.info())))?;
             let line = span.start.line();
             let fail = |message: &str| Err((line, message.to_owned()));
             let leaf = Outline { line, ..Outline::default() };
@@ -152,9 +152,17 @@ fn too_deep() -> String {
     format!("nested more than {MAX_DEPTH} levels deep")
 }
 
-fn syntax(info: &str) -> String {
+fn syntax(text: &str, info: &str) -> String {
     if info.contains("recursion limit") {
         return too_deep();
     }
-    format!("not valid YAML: {info}. Indent with spaces, and quote text that holds `: ` or `{{`")
+    // The first two come with text that was copied from a page, and one cannot be seen.
+    let remedy = if text.contains(":\u{a0}") || text.contains("\n\u{a0}") {
+        "Replace its no-break spaces with plain ones"
+    } else if text.trim_start().starts_with("```") {
+        "Remove the Markdown fence around it"
+    } else {
+        "Indent with spaces, and quote text that holds `: ` or `{`"
+    };
+    format!("not valid YAML: {info}. {remedy}")
 }
