@@ -7,6 +7,7 @@ mod harness;
 
 mod calls;
 mod catalog;
+mod http;
 mod layers;
 mod mcp;
 mod policy;

@@ -42,6 +42,8 @@ impl Logging {
         // with arguments that the journal masks.
         let filter = Targets::new()
             .with_default(level.min(Level::WARN))
+            // It warns of every error that it returns to a client.
+            .with_target("rmcp", Level::ERROR)
             .with_target(env!("CARGO_CRATE_NAME"), level);
         // An embedder's own subscriber stays in place.
         tracing_subscriber::registry().with(layer).with(filter).try_init().ok();

@@ -11,6 +11,8 @@ mod output;
 mod remote;
 mod replay;
 mod rollout;
+#[cfg(feature = "http")]
+mod serve;
 mod vendors;
 
 use std::process::ExitCode;
@@ -49,6 +51,9 @@ enum Command {
     #[cfg(feature = "mcp")]
     #[command(flatten)]
     Mcp(mcp::Command),
+    #[cfg(feature = "http")]
+    #[command(flatten)]
+    Serve(serve::Command),
     #[command(flatten)]
     Rollout(rollout::Command),
     #[command(flatten)]
@@ -89,6 +94,8 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Vendors(command) => vendors::run(command, global).await,
         #[cfg(feature = "mcp")]
         Command::Mcp(command) => mcp::run(command, global).await,
+        #[cfg(feature = "http")]
+        Command::Serve(command) => serve::run(command, global).await,
         Command::Rollout(command) => rollout::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,

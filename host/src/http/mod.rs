@@ -1,1 +1,184 @@
+//! The HTTP door: `/v1`, `/mcp`, `/metrics`, `/healthz` and the console.
+//!
+//! A request passes the limit on connections, the `Host` and `Origin` check, its token, the limit
+//! on requests and the limit on bodies, in that order. What a call may do is not decided here.
 
+mod api;
+mod connections;
+mod console;
+mod endpoint;
+mod error;
+mod limits;
+mod mcp;
+mod metrics;
+mod openapi;
+#[cfg(feature = "otlp")]
+mod otlp;
+mod site;
+mod socket;
+mod tokens;
+mod traceparent;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderValue, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use axum::{Json, Router};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use self::connections::Connections;
+use self::error::Kind;
+use self::limits::Places;
+use self::metrics::Metrics;
+use self::site::Site;
+use self::tokens::Tokens;
+use crate::{Error, Host};
+
+/// Operators have places of their own, so that they can roll back a skill that uses up the others.
+const MAX_ADMIN_REQUESTS: usize = 32;
+/// What a drain allows beyond the longest timeout, for the wait for locks and for the reply.
+const DRAIN_MARGIN: Duration = Duration::from_secs(15);
+const OTLP_ENDPOINTS: [&str; 2] =
+    ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
+
+pub(crate) struct Options {
+    pub address: SocketAddr,
+    pub allowed_hosts: Vec<url::Host>,
+    /// Callers' requests in progress. `None` takes half of the connections.
+    pub max_requests: Option<usize>,
+    pub mcp_tools: crate::mcp::Tools,
+}
+
+pub(crate) struct Server {
+    pub address: SocketAddr,
+    /// The admin token that was made for this run, if the configuration has no tokens.
+    pub fresh_token: Option<String>,
+    listener: TcpListener,
+    app: Arc<App>,
+    /// Ends the MCP streams that would otherwise never end.
+    closing: CancellationToken,
+    #[cfg(feature = "otlp")]
+    spans: Option<otlp::Spans>,
+}
+
+struct App {
+    host: Host,
+    site: Site,
+    tokens: Tokens,
+    metrics: Metrics,
+    mcp: crate::mcp::HttpService,
+    connections: Places,
+    requests: Places,
+    admin_requests: Places,
+    streams: Places,
+}
+
+impl Server {
+    pub async fn bind(host: Host, options: Options) -> Result<Self> {
+        let Options { address, allowed_hosts, max_requests, mcp_tools } = options;
+        let on_network = !address.ip().to_canonical().is_loopback();
+        let (tokens, fresh_token) = match &host.config().tokens[..] {
+            [] if on_network => return Err(needs_tokens(&format!("listening on {address}"))),
+            [] if !allowed_hosts.is_empty() => return Err(needs_tokens("`--allow-host`")),
+            [] => Tokens::open(),
+            tokens => (Tokens::configured(tokens, |name| host.env(name).map(str::to_owned))?, None),
+        };
+        let listener = TcpListener::bind(address).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
+
+        let wants_spans =
+            OTLP_ENDPOINTS.iter().any(|it| host.env(it).is_some_and(|it| !it.is_empty()));
+        if wants_spans && !cfg!(feature = "otlp") {
+            tracing::warn!("no spans are sent: this skillhost was built without `--features otlp`");
+        }
+        let metrics = Metrics::new();
+        let observed = metrics.clone();
+        host.observe(Box::new(move |record| observed.call(record)));
+        let closing = CancellationToken::new();
+        let connections = limits::max_connections();
+        Ok(Self {
+            address: listener.local_addr()?,
+            fresh_token,
+            listener,
+            #[cfg(feature = "otlp")]
+            spans: wants_spans.then(|| otlp::Spans::export(&host)).transpose()?,
+            app: Arc::new(App {
+                site: Site { names: allowed_hosts, any_address: on_network },
+                tokens,
+                metrics,
+                mcp: crate::mcp::http_service(host.clone(), mcp_tools, closing.clone()),
+                connections: Places::new(connections, "connections"),
+                requests: Places::new(max_requests.unwrap_or(connections / 2), "requests at once"),
+                admin_requests: Places::new(MAX_ADMIN_REQUESTS, "admin requests at once"),
+                streams: Places::new(connections / 4, "MCP streams"),
+                host,
+            }),
+            closing,
+        })
+    }
+
+    /// Serves until `signal` resolves, and then lets calls finish unless it resolves again.
+    pub async fn run(self, mut signal: impl AsyncFnMut()) {
+        let router = router(&self.app);
+        let connections = Connections::accept(self.listener, &self.app, router, signal()).await;
+        tracing::info!(requests = self.app.requests.taken(), "stopping");
+        self.closing.cancel();
+        let patience = self.app.host.config().max_limits.timeout.0 + DRAIN_MARGIN;
+        connections.drain(tokio::time::timeout(patience, signal())).await;
+        #[cfg(feature = "otlp")]
+        if let Some(spans) = self.spans {
+            spans.flush().await;
+        }
+    }
+}
+
+fn needs_tokens(what: &str) -> anyhow::Error {
+    Error::Invalid(format!(
+        "{what} would let other machines call skills, so it needs tokens in skillhost.yaml, such as\n\
+         \n    tokens: [{{name: bot, env: BOT_TOKEN, actors: [model]}}]"
+    ))
+    .into()
+}
+
+fn router(app: &Arc<App>) -> Router {
+    let document = || async { Json(openapi::document(&api::endpoints())) };
+    let hint = "/v1/openapi.json lists the routes and their methods.";
+    (api::endpoints().into_iter())
+        .fold(console::router(), |router, endpoint| router.route(endpoint.path, endpoint.handler))
+        .route("/v1/openapi.json", get(document))
+        .route("/mcp", any(mcp::handle))
+        .route("/metrics", get(metrics::scrape))
+        .route("/healthz", get(|| async { Json(json!({"ok": true})) }))
+        .fallback(move || async move { Kind::NotFound.because(format!("No such route. {hint}")) })
+        .method_not_allowed_fallback(move || async move {
+            Kind::MethodNotAllowed.because(format!("This route takes another method. {hint}"))
+        })
+        .layer(middleware::from_fn_with_state(app.clone(), around_every_request))
+        .with_state(app.clone())
+}
+
+async fn around_every_request(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let mut response = match app.site.check(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => refusal.into_response(),
+    };
+    app.metrics.response(route.as_ref(), response.status());
+    let headers = response.headers_mut();
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    response
+}

@@ -101,7 +101,8 @@ function signOut(error) {
     await signIn();
     await showPage();
   });
-  const hint = "One of the admin tokens in skillhost.yaml. With none, open the link that serve printed.";
+  const hint =
+    "One of the admin tokens in skillhost.yaml. With none, open the link that serve printed.";
   const parts = [h("h1", "Sign in"), field("Admin token", input, hint), output];
   fill(main, h("form.card.stack.sign-in", { onsubmit }, parts, h("button.primary", "Sign in")));
   input.focus();

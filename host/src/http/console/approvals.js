@@ -4,7 +4,8 @@ import { confirmThen, empty, heading, json, poll, time, toast } from "./parts.js
 
 export function approvalsPage({ signal }) {
   const list = h("div.stack");
-  const none = () => h("section.card", empty("Nothing is waiting", "Calls that need consent appear here."));
+  const none = () =>
+    h("section.card", empty("Nothing is waiting", "Calls that need consent appear here."));
   const refresh = async () =>
     repaint(list, await get("approvals"), (approvals) =>
       approvals.length ? approvals.map((approval) => card(approval, refresh)) : none(),

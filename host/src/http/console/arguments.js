@@ -37,9 +37,17 @@ function argument(name, property, required) {
   let control;
   if (choices) {
     const options = choices.map((it) => h("option", { value: JSON.stringify(it) }, shown(it)));
-    control = h("select", h("option", { value: "" }, placeholder && `default (${placeholder})`), options);
+    control = h(
+      "select",
+      h("option", { value: "" }, placeholder && `default (${placeholder})`),
+      options,
+    );
   } else if (types.includes("object") || types.includes("array")) {
-    control = h("textarea.code", { rows: 3, spellcheck: "false", placeholder: placeholder || "JSON" });
+    control = h("textarea.code", {
+      rows: 3,
+      spellcheck: "false",
+      placeholder: placeholder || "JSON",
+    });
   } else {
     const type = property["x-sensitive"] ? "password" : "text";
     control = h("input", { type, placeholder, autocomplete: "off" });

@@ -20,7 +20,9 @@ export function callsPage({ signal, query }) {
     h(
       "select",
       { name },
-      options.map(([value, label]) => h("option", { value, selected: value === query.get(name) }, label)),
+      options.map(([value, label]) =>
+        h("option", { value, selected: value === query.get(name) }, label),
+      ),
     );
   const filter = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
 
@@ -41,7 +43,13 @@ export function callsPage({ signal, query }) {
     field("User", text("user")),
     field("Conversation", text("conversation")),
     field("Since", select("since", PERIODS)),
-    field("Outcome", select("failed", [["", "Any"], ["true", "Failed"]])),
+    field(
+      "Outcome",
+      select("failed", [
+        ["", "Any"],
+        ["true", "Failed"],
+      ]),
+    ),
   );
 
   // Rows must not move away from under the pointer or the focus.

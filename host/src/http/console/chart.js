@@ -23,7 +23,12 @@ export function lineChart({ title, note, series, from, to, scale, format, limit 
   const x = (time) => PLOT.left + ((PLOT.right - PLOT.left) * (time - from)) / (to - from || 1);
   const y = (value) => PLOT.bottom - (PLOT.bottom - PLOT.top) * scale.position(value);
   const grid = scale.ticks.map((tick) => [
-    svg(tick === limit ? "line.limit" : "line", { x1: PLOT.left, x2: PLOT.right, y1: y(tick), y2: y(tick) }),
+    svg(tick === limit ? "line.limit" : "line", {
+      x1: PLOT.left,
+      x2: PLOT.right,
+      y1: y(tick),
+      y2: y(tick),
+    }),
     svg("text", { x: PLOT.left - 8, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
   ]);
   const times = [
@@ -34,10 +39,18 @@ export function lineChart({ title, note, series, from, to, scale, format, limit 
   const lines = drawn.map(({ name, points }) => {
     const places = points.map(([time, value]) => [x(time), y(value)]);
     const [cx, cy] = places.at(-1);
-    return svg(`g.${name}`, svg("polyline", { points: places.join(" ") }), svg("circle", { cx, cy, r: 3 }));
+    return svg(
+      `g.${name}`,
+      svg("polyline", { points: places.join(" ") }),
+      svg("circle", { cx, cy, r: 3 }),
+    );
   });
   const latest = drawn.map(({ name, points }) => `${name} ${format(points.at(-1)[1])}`).join(", ");
-  const attributes = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title}: ${latest || "no calls"}` };
+  const attributes = {
+    viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+    role: "img",
+    "aria-label": `${title}: ${latest || "no calls"}`,
+  };
   return h(
     "figure.chart",
     h("figcaption", h("strong", title), h("span.muted", note)),

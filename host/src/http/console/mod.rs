@@ -28,7 +28,8 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
             "skills.js", "steer.js", "trace.js";
     };
     files.into_iter().fold(Router::new(), |router, (path, media_type, text)| {
-        let headers = [(header::CONTENT_TYPE, media_type), (header::CONTENT_SECURITY_POLICY, POLICY)];
+        let headers =
+            [(header::CONTENT_TYPE, media_type), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router.route(path, get(move || async move { (headers, text) }))
     })
 }

@@ -38,9 +38,15 @@ export const facts = (pairs) =>
 
 /** Titles that end in `#` belong to columns of numbers. */
 export function table(titles, rows) {
-  const cell = (tag, index, ...rest) => h(titles[index].endsWith("#") ? `${tag}.number` : tag, ...rest);
+  const cell = (tag, index, ...rest) =>
+    h(titles[index].endsWith("#") ? `${tag}.number` : tag, ...rest);
   const head = titles.map((title, i) => cell("th", i, { scope: "col" }, title.replace(/#$/, "")));
-  const body = rows.map((row) => h("tr", row.map((value, i) => cell("td", i, value))));
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((value, i) => cell("td", i, value)),
+    ),
+  );
   return h("div.scroll", h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
@@ -107,7 +113,11 @@ export async function poll(signal, refresh) {
     repaint(banner, [...failing.values()].slice(0, 1), (first) => [first, " Trying again…"]);
   };
   do {
-    if (!document.hidden) await refresh().then(() => report(), (error) => report(error.message));
+    if (!document.hidden)
+      await refresh().then(
+        () => report(),
+        (error) => report(error.message),
+      );
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   } while (!signal.aborted);
   report();

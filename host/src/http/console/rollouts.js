@@ -30,13 +30,33 @@ export function rolloutsPage({ signal }) {
     for (const status of statuses) await cards.get(status.skill).update(status);
   };
   poll(signal, refresh);
-  return [heading("Rollouts", "A canary that does worse than the stable version is rolled back by itself."), list];
+  return [
+    heading(
+      "Rollouts",
+      "A canary that does worse than the stable version is rolled back by itself.",
+    ),
+    list,
+  ];
 }
 
 function card(skill, refresh) {
-  const [head, traffic, charts, arms, events] = ["div.row.apart", "div.stack", "div.charts", "div.arms", "div"].map((it) => h(it));
+  const [head, traffic, charts, arms, events] = [
+    "div.row.apart",
+    "div.stack",
+    "div.charts",
+    "div.arms",
+    "div",
+  ].map((it) => h(it));
   const history = h("details", h("summary", "History"), events);
-  const element = h("article.card.stack.rollout", { "aria-label": skill }, head, traffic, charts, arms, history);
+  const element = h(
+    "article.card.stack.rollout",
+    { "aria-label": skill },
+    head,
+    traffic,
+    charts,
+    arms,
+    history,
+  );
   let watched = {};
 
   const update = async (status) => {
@@ -44,7 +64,16 @@ function card(skill, refresh) {
     const header = { skill, state, disabled, id, stable, canary, previous, percent };
     repaint(head, header, () => [title(header), buttons(header, refresh)]);
     repaint(traffic, { stable, canary, percent, reason, steps }, split);
-    repaint(arms, status.arms, (both) => both && table(ARM_TITLES, ["stable", "canary"].map((arm) => armRow(arm, both[arm]))));
+    repaint(
+      arms,
+      status.arms,
+      (both) =>
+        both &&
+        table(
+          ARM_TITLES,
+          ["stable", "canary"].map((arm) => armRow(arm, both[arm])),
+        ),
+    );
     repaint(events, status.history, historyTable);
     if (!status.arms || state === "steady") return fill(charts);
     if (watched.id !== id) watched = { id, samples: new Samples() };
@@ -70,19 +99,28 @@ function buttons(status, refresh) {
     (status.canary || status.previous) && "rollback",
     status.disabled === null ? "disable" : "enable",
   ];
-  return h("div.row", actions.filter(Boolean).map((action) => steerButton(action, status, refresh)));
+  return h(
+    "div.row",
+    actions.filter(Boolean).map((action) => steerButton(action, status, refresh)),
+  );
 }
 
 function split({ stable, canary, percent, reason, steps }) {
   const share = canary ? percent : 0;
-  const label = (arm, version, part) => h("span", h("strong", `${part}%`), ` ${arm} `, h("span.muted.version", version));
+  const label = (arm, version, part) =>
+    h("span", h("strong", `${part}%`), ` ${arm} `, h("span.muted.version", version));
   const part = (arm, size) => size > 0 && h(`span.${arm}`, { style: { flexGrow: size } });
   const plan = canary && steps.length > 0 && h("span.muted", `steps ${steps.join(" → ")}`);
   return [
     h("p.muted.prose", reason),
     h(
       "div.block",
-      h("div.row.apart", label("stable", stable, 100 - share), plan, canary && label("canary", canary, share)),
+      h(
+        "div.row.apart",
+        label("stable", stable, 100 - share),
+        plan,
+        canary && label("canary", canary, share),
+      ),
       h("div.split", part("stable", 100 - share), part("canary", share)),
     ),
   ];

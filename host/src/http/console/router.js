@@ -25,13 +25,22 @@ function decision(route) {
   const link = (skill) => h("a.name", { href: path`#/skills/${skill}` }, skill);
   const candidates = route.candidates.map(({ skill, score }) => {
     const bar = h("span.bar", { style: { width: `${Math.max(0, score) * 100}%` } });
-    return [link(skill), h(skill === route.skill ? "div.track.wide.chosen" : "div.track.wide", bar), score.toFixed(2)];
+    return [
+      link(skill),
+      h(skill === route.skill ? "div.track.wide.chosen" : "div.track.wide", bar),
+      score.toFixed(2),
+    ];
   });
   const blocked = (route.blocked ?? []).map(({ skill, reason }) => [link(skill), reason]);
-  const verdict = h("div.row", pill(route.decision, TONES[route.decision]), route.skill && link(route.skill));
+  const verdict = h(
+    "div.row",
+    pill(route.decision, TONES[route.decision]),
+    route.skill && link(route.skill),
+  );
   return [
     h("section.card.stack", verdict, h("p.prose", route.reason)),
-    candidates.length > 0 && h("section.card.flush", table(["Candidate", "Fit", "Score#"], candidates)),
+    candidates.length > 0 &&
+      h("section.card.flush", table(["Candidate", "Fit", "Score#"], candidates)),
     blocked.length > 0 && h("section.card.flush", table(["Blocked", "Why"], blocked)),
   ];
 }

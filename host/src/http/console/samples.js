@@ -38,9 +38,16 @@ export class Samples {
     const byArm = (title, note, measure, format, least) => {
       const series = ["stable", "canary"].map((name) => ({
         name,
-        points: overTime(calls.filter((call) => call.arm === name), span, measure),
+        points: overTime(
+          calls.filter((call) => call.arm === name),
+          span,
+          measure,
+        ),
       }));
-      const highest = Math.max(least, ...series.flatMap((it) => it.points.map(([, value]) => value)));
+      const highest = Math.max(
+        least,
+        ...series.flatMap((it) => it.points.map(([, value]) => value)),
+      );
       return lineChart({ title, note, series, format, scale: linearScale(highest), ...span });
     };
     return [

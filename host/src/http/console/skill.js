@@ -9,24 +9,46 @@ import { badges, none } from "./skills.js";
 import { steerButton } from "./steer.js";
 
 export async function skillPage({ holder }, name) {
-  const skill = await get(path`catalog/${name}`);
+  const skill = await get(path`skills/${name}`);
   const reload = () => dispatchEvent(new Event("hashchange"));
   const lines = (texts) => (texts.length ? texts.map((text) => h("code.line", text)) : none());
-  const decisions = skill.access.map(({ actor, allowed, rule }) => [
+  const decisions = skill.actors.map(({ actor, allowed, rule }) => [
     actor,
     allowed ? pill("allowed", "good") : pill("denied", "bad"),
     !allowed && h("code", rule),
   ]);
+  const limits = Object.entries(skill.limits).filter(([, value]) => value !== null);
+  const missing = skill.dependencies.filter(({ version }) => version === null);
+  const denial = skill.denial && h("pre.problem", { tabindex: 0 }, skill.denial);
   const about = facts([
-    ["Permissions", lines(skill.permissions)],
-    ["Tags", skill.tags.length > 0 && h("div.chips", skill.tags.map((tag) => pill(tag)))],
-    ["Disabled", skill.disabled],
+    ["Permissions", lines(skill.permission_lines)],
+    ["Locks", skill.resources.length > 0 && lines(skill.resources.map(lock))],
+    [
+      "Limits",
+      h(
+        "div.chips",
+        limits.map(([name, value]) => pill(`${name} ${value}`)),
+      ),
+    ],
+    ["Missing", missing.map(({ name }) => name).join(", ")],
+    [
+      "Tags",
+      skill.tags.length > 0 &&
+        h(
+          "div.chips",
+          skill.tags.map((tag) => pill(tag)),
+        ),
+    ],
   ]);
   return [
     h("a.back", { href: "#/skills" }, "← Skills"),
     h(
       "div.heading",
-      h("div", h("div.row", h("h1", skill.name), badges(skill)), h("p.muted.prose", skill.description)),
+      h(
+        "div",
+        h("div.row", h("h1", skill.name), badges(skill)),
+        h("p.muted.prose", skill.description),
+      ),
       h(
         "div.row",
         h("a.button", { href: path`#/calls?skill=${skill.name}` }, "Its calls"),
@@ -38,13 +60,20 @@ export async function skillPage({ holder }, name) {
       tryForm(skill, holder),
       h(
         "div.stack",
-        h("section.card.stack", h("h2", "What it may touch"), about),
-        h("section.card.flush", h("h2", "Who may call"), table(["Actor", "Decision", "Rule"], decisions)),
+        h("section.card.stack", h("h2", "What it may touch"), about, denial),
+        h(
+          "section.card.flush",
+          h("h2", "Who may call"),
+          table(["Actor", "Decision", "Rule"], decisions),
+        ),
         h("details.card", h("summary", "Parameters as JSON Schema"), json(skill.parameters)),
       ),
     ),
   ];
 }
+
+const lock = (resource) =>
+  typeof resource === "string" ? `write: ${resource}` : Object.entries(resource)[0].join(": ");
 
 function tryForm(skill, holder) {
   const editor = argumentsEditor(skill.parameters);

@@ -12,7 +12,7 @@ export async function skillsPage() {
   const draw = (text) => {
     const words = text.toLowerCase().split(/\s+/);
     const found = skills.filter((skill) => {
-      const about = [skill.name, skill.description, skill.tags, skill.permissions].join(" ");
+      const about = [skill.name, skill.description, skill.tags, skill.permission_lines].join(" ");
       return words.every((word) => about.toLowerCase().includes(word));
     });
     fill(list, listing(found, skills.length));
@@ -28,7 +28,8 @@ export async function skillsPage() {
 }
 
 function listing(found, total) {
-  if (total === 0) return empty("No skills yet", "Make one with: skillhost new hello --lang python");
+  if (total === 0)
+    return empty("No skills yet", "Make one with: skillhost new hello --lang python");
   if (found.length === 0) return empty("No skill matches", "Try fewer words.");
   const rest = found.length - MAX_ROWS;
   return [
@@ -39,12 +40,12 @@ function listing(found, total) {
 
 function row(skill) {
   const name = h("a.name", { href: path`#/skills/${skill.name}` }, skill.name);
-  const kinds = new Set(skill.permissions.map((line) => line.split(":")[0]));
+  const kinds = new Set(skill.permission_lines.map((line) => line.split(":")[0]));
   const permissions = [...kinds].map((kind) => pill(kind, "accent"));
   return [
     [h("div.row", name, badges(skill)), h("p.muted.clamp", skill.description)],
-    h("div.chips", { title: skill.permissions.join("\n") }, kinds.size ? permissions : none()),
-    h("div.chips", audience(skill.access)),
+    h("div.chips", { title: skill.permission_lines.join("\n") }, kinds.size ? permissions : none()),
+    h("div.chips", audience(skill.actors)),
   ];
 }
 
@@ -53,7 +54,7 @@ export const none = () => h("span.muted", "none");
 export const badges = (skill) => [
   h("span.muted.version", skill.version),
   skill.kind !== "handler" && pill(skill.kind),
-  skill.needs_approval && pill("needs approval", "warn"),
+  skill.invocation.approval === "required" && pill("needs approval", "warn"),
   skill.disabled && pill("disabled", "bad"),
 ];
 

@@ -9,7 +9,14 @@ const ACTIONS = {
     verb: "Set share",
     effect: field(
       `Percent of calls for ${canary}`,
-      h("input", { type: "number", name: "percent", min: 0, max: 100, value: percent, required: true }),
+      h("input", {
+        type: "number",
+        name: "percent",
+        min: 0,
+        max: 100,
+        value: percent,
+        required: true,
+      }),
       "Raising it moves nobody back. 100 promotes.",
     ),
   }),
@@ -33,7 +40,10 @@ const ACTIONS = {
 export function steerButton(action, status, done) {
   const onclick = () => {
     const { verb, tone, effect } = ACTIONS[action](status);
-    const reason = field("Reason", h("input", { name: "reason", placeholder: "optional, kept in the history" }));
+    const reason = field(
+      "Reason",
+      h("input", { name: "reason", placeholder: "optional, kept in the history" }),
+    );
     const question = { title: `${verb}: ${status.skill}`, body: [effect, reason], verb, tone };
     confirmThen(question, async (controls) => {
       const after = await post(path`rollouts/${status.skill}/${action}`, {

@@ -16,8 +16,14 @@ export async function tracePage(_, id) {
   const rows = inTreeOrder(calls).map(([call, depth]) => {
     const style = { marginLeft: share(start(call) - origin), width: share(call.duration_ms) };
     const waited = { width: `${(100 * call.lock_wait_ms) / call.duration_ms}%` };
-    const wait = call.lock_wait_ms > 0 && h("span.wait", { style: waited, title: "Waiting for locks" });
-    const name = h("span.name.cut", { style: { marginLeft: `${depth * 1.1}rem` } }, depth > 0 && "└ ", call.skill);
+    const wait =
+      call.lock_wait_ms > 0 && h("span.wait", { style: waited, title: "Waiting for locks" });
+    const name = h(
+      "span.name.cut",
+      { style: { marginLeft: `${depth * 1.1}rem` } },
+      depth > 0 && "└ ",
+      call.skill,
+    );
     const summary = h(
       "summary",
       name,
@@ -57,7 +63,11 @@ function inTreeOrder(calls) {
 function record(call) {
   const reached = STAGES.indexOf(call.stage);
   const stages = STAGES.map((stage, index) =>
-    h(index <= reached ? "li.reached" : "li", { "aria-current": index === reached && "step" }, stage),
+    h(
+      index <= reached ? "li.reached" : "li",
+      { "aria-current": index === reached && "step" },
+      stage,
+    ),
   );
   const lines = (texts) => texts?.length > 0 && texts.map((text) => h("div", text));
   const logs = (call.logs ?? []).map(({ level, message }) =>
@@ -76,11 +86,18 @@ function record(call) {
     ["Repairs", lines(call.repairs)],
     ["Permissions", lines(call.permissions)],
     ["Lock wait", call.lock_wait_ms > 0 && duration(call.lock_wait_ms)],
-    ["Repeat of", call.repeat_of && h("a", { href: path`#/calls/${call.repeat_of}` }, call.repeat_of)],
+    [
+      "Repeat of",
+      call.repeat_of && h("a", { href: path`#/calls/${call.repeat_of}` }, call.repeat_of),
+    ],
   ]);
   const ending = call.ok
     ? block(call.verified ? "Result, verified" : "Result", json(call.result))
-    : block("Error", h("p.prose", call.error.message), call.error.detail && h("pre", { tabindex: 0 }, call.error.detail));
+    : block(
+        "Error",
+        h("p.prose", call.error.message),
+        call.error.detail && h("pre", { tabindex: 0 }, call.error.detail),
+      );
   return h(
     "div.record.columns",
     h("div.stack", h("ol.stages", { "aria-label": "Stages" }, stages), about),

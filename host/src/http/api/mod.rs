@@ -1,0 +1,70 @@
+//! The route table of `/v1`. It feeds both the router and the OpenAPI document.
+
+mod calls;
+mod catalog;
+mod journal;
+mod rollouts;
+
+use super::endpoint::Access::{Admin, Caller};
+use super::endpoint::Endpoint;
+use crate::rollout::Steer;
+
+/// The one route whose body may hold a handler.
+pub(super) const DEPLOY: &str = "/v1/deploy";
+
+#[rustfmt::skip]
+pub(super) fn endpoints() -> Vec<Endpoint> {
+    vec![
+        Endpoint::new(Caller, "POST /v1/skills/{name}/call", "call", calls::call,
+            "Call a skill, as NAME or NAME@VERSION"),
+        Endpoint::new(Caller, "POST /v1/dispatch", "dispatch", calls::dispatch,
+            "Run the tool calls in a model's message, and return what its next request needs"),
+        Endpoint::new(Caller, "GET /v1/tools", "listTools", catalog::tools,
+            "Tool definitions in a vendor's format"),
+        Endpoint::new(Caller, "GET /v1/skills", "listSkills", catalog::list,
+            "The skills that the actor may ask for"),
+        Endpoint::new(Caller, "GET /v1/token", "showToken", catalog::token,
+            "What the request's token may do"),
+
+        Endpoint::new(Admin, "GET /v1/catalog", "listCatalog", catalog::all,
+            "Every skill, with its permissions and who may call it"),
+        Endpoint::new(Admin, "GET /v1/skills/{name}", "showSkill", catalog::show,
+            "One skill in full"),
+
+        Endpoint::new(Admin, "GET /v1/calls", "listCalls", journal::calls,
+            "Recorded calls, newest first"),
+        Endpoint::new(Admin, "GET /v1/traces/{id}", "showTrace", journal::trace,
+            "The calls of one trace, by its id or by that of a call in it"),
+        Endpoint::new(Admin, "GET /v1/approvals", "listApprovals", journal::approvals,
+            "The calls that wait for consent"),
+        Endpoint::new(Admin, "POST /v1/approvals/{id}", "approve", journal::approve,
+            "Let a refused call run once, when it is made again"),
+
+        Endpoint::new(Admin, "POST /v1/deploy", "deploy", rollouts::deploy,
+            "Store a version and give it traffic"),
+        Endpoint::new(Admin, "GET /v1/rollouts", "listRollouts", rollouts::all,
+            "The rollout of each skill that the store knows"),
+        Endpoint::new(Admin, "GET /v1/rollouts/{name}", "showRollout", rollouts::status,
+            "One skill's rollout"),
+        Endpoint::new(Admin, "POST /v1/rollouts/{name}/start", "startRollout", rollouts::start,
+            "Make a known version the canary"),
+        Endpoint::new(Admin, "POST /v1/rollouts/{name}/set", "setRollout",
+            |request| rollouts::steer(Steer::Set, request),
+            "Change the canary's share"),
+        Endpoint::new(Admin, "POST /v1/rollouts/{name}/promote", "promote",
+            |request| rollouts::steer(Steer::Promote, request),
+            "Make the canary the stable version"),
+        Endpoint::new(Admin, "POST /v1/rollouts/{name}/rollback", "rollBack",
+            |request| rollouts::steer(Steer::Rollback, request),
+            "End the canary or, if there is none, restore the previous stable version"),
+        Endpoint::new(Admin, "POST /v1/skills/{name}/disable", "disable",
+            |request| rollouts::steer(Steer::Disable, request),
+            "Refuse the skill's calls on every host"),
+        Endpoint::new(Admin, "POST /v1/skills/{name}/enable", "enable",
+            |request| rollouts::steer(Steer::Enable, request),
+            "Take the skill's calls again"),
+        Endpoint::new(Admin, "POST /v1/skills/{name}/undeploy", "undeploy",
+            |request| rollouts::steer(Steer::Undeploy, request),
+            "Hand the skill back to its folder"),
+    ]
+}

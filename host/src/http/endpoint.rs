@@ -1,0 +1,176 @@
+//! One row of the route table. A handler's signature gives both its parsing and its description,
+//! so the OpenAPI document cannot drift from the server.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, MethodRouter, on};
+use axum::{Json, RequestPartsExt};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::App;
+use super::error::{ApiError, Kind};
+use super::limits::BodyLimit;
+use super::tokens::Holder;
+use crate::call::{Outcome, OutcomeJson};
+
+pub(super) struct Endpoint {
+    pub method: Method,
+    pub path: &'static str,
+    /// Names the method in a generated client.
+    pub id: &'static str,
+    pub summary: &'static str,
+    pub access: Access,
+    pub query: Describe,
+    pub body: Option<Describe>,
+    pub reply: Describe,
+    /// Whether a failed call is answered with its outcome, under the status of its kind.
+    pub replies_with_outcome: bool,
+    pub handler: MethodRouter<Arc<App>>,
+}
+
+pub(super) type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    /// Any token, or none if none is configured.
+    Caller,
+    Admin,
+}
+
+/// A request that was let in, and parsed.
+pub(super) struct Request<Q = Nothing, B = Nothing> {
+    pub app: Arc<App>,
+    pub holder: Arc<Holder>,
+    pub headers: HeaderMap,
+    /// The path's parameter. No route has two.
+    pub subject: String,
+    pub query: Q,
+    pub body: B,
+}
+
+pub(super) type Answer<T> = Result<Json<T>, ApiError>;
+
+impl Endpoint {
+    /// `route` is a method and a path, such as `GET /v1/skills/{name}`.
+    pub fn new<Q, B, R, F>(
+        access: Access,
+        route: &'static str,
+        id: &'static str,
+        handle: fn(Request<Q, B>) -> F,
+        summary: &'static str,
+    ) -> Self
+    where
+        Q: DeserializeOwned + JsonSchema + Send + 'static,
+        B: DeserializeOwned + JsonSchema + Send + 'static,
+        R: Reply + 'static,
+        F: Future<Output = Result<R, ApiError>> + Send + 'static,
+    {
+        let (method, filter, path) = match route.split_once(' ') {
+            Some(("GET", path)) => (Method::GET, MethodFilter::GET, path),
+            Some(("POST", path)) => (Method::POST, MethodFilter::POST, path),
+            _ => unreachable!("`{route}` in the route table is neither a GET nor a POST"),
+        };
+        let limit = if path == super::api::DEPLOY { BodyLimit::BUNDLE } else { BodyLimit::USUAL };
+        let takes_any_json = B::schema_id() == serde_json::Value::schema_id();
+        let has_subject = path.contains('{');
+        let handler = move |State(app): State<Arc<App>>, request: axum::extract::Request| async move {
+            let (mut parts, body) = request.into_parts();
+            let holder = app.tokens.holder(&parts.headers)?;
+            if access == Access::Admin {
+                holder.require_admin()?;
+            }
+            let is_operating =
+                access == Access::Admin || holder.admin && parts.method == Method::GET;
+            let _place = if is_operating { &app.admin_requests } else { &app.requests }.take()?;
+            let body = parse_body(&limit.read(body).await?, takes_any_json)?;
+            let Query(query) = Query::try_from_uri(&parts.uri).map_err(invalid)?;
+            let subject = match has_subject {
+                true => parts.extract::<Path<String>>().await.map_err(invalid)?.0,
+                false => String::new(),
+            };
+            let request = Request { app, holder, headers: parts.headers, subject, query, body };
+            handle(request).await.map(R::respond)
+        };
+        let takes_body = B::schema_id() != Nothing::schema_id();
+        Self {
+            method,
+            path,
+            id,
+            summary,
+            access,
+            query: Q::json_schema,
+            body: takes_body.then_some(SchemaGenerator::subschema_for::<B> as Describe),
+            reply: R::describe,
+            replies_with_outcome: R::IS_OUTCOME,
+            handler: on(filter, handler),
+        }
+    }
+}
+
+/// JSON whatever the `Content-Type`, as `curl -d` sends it. The `Origin` check keeps forms out.
+fn parse_body<B: DeserializeOwned>(bytes: &[u8], takes_any_json: bool) -> Result<B, ApiError> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
+    // serde would fill a struct's fields from an array, by position.
+    if !takes_any_json && bytes.trim_ascii_start().starts_with(b"[") {
+        return Err(invalid("The body must be a JSON object, not an array."));
+    }
+    let mut reader =
+        serde_json::Deserializer::from_slice(if bytes.is_empty() { b"{}" } else { bytes });
+    let faulty =
+        |error: &dyn std::fmt::Display| invalid(format!("The JSON body is faulty: {error}"));
+    let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| faulty(&error))?;
+    reader.end().map_err(|error| faulty(&error))?;
+    Ok(body)
+}
+
+fn invalid(error: impl ToString) -> ApiError {
+    Kind::InvalidRequest.because(error.to_string())
+}
+
+/// No query, or no body.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Nothing {}
+
+pub(super) trait Reply {
+    const IS_OUTCOME: bool = false;
+
+    fn describe(generator: &mut SchemaGenerator) -> Schema;
+    fn respond(self) -> Response;
+}
+
+impl<T: Serialize + JsonSchema> Reply for Json<T> {
+    fn describe(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+
+    fn respond(self) -> Response {
+        self.into_response()
+    }
+}
+
+impl Reply for Outcome {
+    const IS_OUTCOME: bool = true;
+
+    fn describe(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<OutcomeJson<'_>>()
+    }
+
+    fn respond(self) -> Response {
+        let mut response = Json(&self).into_response();
+        if let Err(failure) = &self.result {
+            *response.status_mut() = StatusCode::from_u16(failure.kind.http_status())
+                .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+            if let Some(wait) = failure.retry_after {
+                let seconds = wait.as_secs_f64().ceil().max(1.0) as u64;
+                response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
+            }
+        }
+        response
+    }
+}

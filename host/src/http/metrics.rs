@@ -1,0 +1,135 @@
+//! `/metrics`, in the OpenMetrics text format that Prometheus reads.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::{MatchedPath, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use prometheus_client::encoding::{EncodeLabelSet, text};
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use super::App;
+use super::error::{ApiError, Kind};
+use crate::call::ErrorKind;
+use crate::store::Record;
+
+const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+/// From a small warm call to the longest timeout that a manifest gets by default.
+const BUCKETS: [f64; 13] =
+    [0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0];
+/// Every deploy adds a version for good. Past this many, counting starts again from zero, which
+/// Prometheus takes for a restart.
+const MAX_VERSIONS: u64 = 20_000;
+
+#[derive(Clone)]
+pub(super) struct Metrics {
+    calls: Family<Ending, Counter>,
+    durations: Family<Version, Histogram>,
+    versions_seen: Counter,
+    responses: Family<Answered, Counter>,
+    refused_connections: Counter,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Version {
+    skill: String,
+    version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Ending {
+    #[prometheus(flatten)]
+    of: Version,
+    outcome: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Answered {
+    route: String,
+    status: u16,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        Self {
+            calls: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
+            versions_seen: Counter::default(),
+            responses: Family::default(),
+            refused_connections: Counter::default(),
+        }
+    }
+
+    pub fn call(&self, record: &Record) {
+        let failure = record.result.as_ref().and_then(|result| result.as_ref().err());
+        let kind = failure.map(|failure| failure.kind);
+        // A name that no skill has must not become a label, or callers could add series at will.
+        let known = record.stage.is_some() || kind != Some(ErrorKind::UnknownSkill);
+        let of = Version {
+            skill: if known { record.skill.clone() } else { String::new() },
+            version: record.version.clone().unwrap_or_default(),
+        };
+        let is_new = self.durations.get(&of).is_none();
+        if is_new && (self.versions_seen.inc() + 1).is_multiple_of(MAX_VERSIONS) {
+            self.durations.clear();
+            self.calls.clear();
+        }
+        self.durations.get_or_create(&of).observe(record.duration.as_secs_f64());
+        self.calls
+            .get_or_create(&Ending { of, outcome: kind.map_or("ok", ErrorKind::as_str) })
+            .inc();
+    }
+
+    pub fn response(&self, route: Option<&MatchedPath>, status: StatusCode) {
+        let route = route.map_or("", MatchedPath::as_str).to_owned();
+        self.responses.get_or_create(&Answered { route, status: status.as_u16() }).inc();
+    }
+
+    pub fn connection_refused(&self) {
+        self.refused_connections.inc();
+    }
+}
+
+pub(super) async fn scrape(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, ApiError> {
+    app.tokens.holder(&headers)?;
+    let text = encode(&app).map_err(|error| Kind::Unavailable.because(error.to_string()))?;
+    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], text))
+}
+
+/// Gauges are read now, so nothing has to keep them up to date.
+fn encode(app: &App) -> Result<String, fmt::Error> {
+    let Metrics { calls, durations, responses, refused_connections, .. } = app.metrics.clone();
+    let dispatcher = &app.host.inner.dispatcher;
+    let routes = dispatcher.routes.load_full();
+    let skills = routes.skills();
+    let canaries = Family::<Version, Gauge>::default();
+    for canary in skills.iter().filter_map(|skill| routes.canary(skill.name())) {
+        let (skill, version) = (canary.name().to_string(), canary.version().to_string());
+        let percent = 1u8;
+        canaries.get_or_create(&Version { skill, version }).set(percent.into());
+    }
+    let gauge = |value: usize| ConstGauge::new(value as i64);
+
+    let mut all = Registry::with_prefix("skillhost");
+    all.register("calls", "Finished calls, nested ones included", calls);
+    all.register("call_duration_seconds", "From a call's arrival to its end", durations);
+    all.register("skills", "Skills in the catalog", gauge(skills.len()));
+    all.register("canary_percent", "The share of calls that each canary gets", canaries);
+    let lost = ConstCounter::new(dispatcher.journal.lost());
+    all.register("journal_lost_rows", "Calls that could not be recorded", lost);
+    all.register("http_responses", "Responses, by route and status", responses);
+    all.register("http_requests_in_flight", "Callers' requests", gauge(app.requests.taken()));
+    all.register("http_connections", "Open connections", gauge(app.connections.taken()));
+    all.register("http_refused_connections", "Connections over the limit", refused_connections);
+    let mut output = String::new();
+    text::encode(&mut output, &all)?;
+    Ok(output)
+}

@@ -1,0 +1,128 @@
+//! Who is at the door.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, header};
+use schemars::JsonSchema;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::error::{ApiError, Kind};
+use crate::call::Actor;
+use crate::config::Token;
+use crate::error::Error;
+
+/// Shorter tokens can be guessed, since wrong guesses are not slowed down.
+const ADVISED_LENGTH: usize = 16;
+
+pub(super) struct Tokens {
+    /// Digests, so that a comparison takes the same time whatever a token's length.
+    known: Vec<([u8; 32], Arc<Holder>)>,
+    /// Whom a request without a token counts as, if it is let in.
+    anonymous: Option<Arc<Holder>>,
+}
+
+/// What a request's token lets it do.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Token")]
+pub(super) struct Holder {
+    /// Null for a request without a token.
+    pub name: Option<String>,
+    /// The first is the default.
+    pub actors: Vec<Actor>,
+    pub admin: bool,
+}
+
+impl Tokens {
+    pub fn configured(
+        tokens: &[Token],
+        env: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, Error> {
+        let mut known = Vec::new();
+        for Token { name, env: variable, actors, admin } in tokens {
+            let invalid = |fault| Error::Invalid(format!("the token `{name}`: {variable} {fault}"));
+            let value = env(variable).unwrap_or_default();
+            // A value that was read from a file often ends in a line break.
+            let value = value.trim();
+            if value.is_empty() {
+                return Err(invalid("is not set; `openssl rand -hex 32` makes a good value"));
+            }
+            if !value.bytes().all(|byte| byte.is_ascii_graphic()) {
+                return Err(invalid("must hold printable ASCII with no spaces"));
+            }
+            if known.iter().any(|(other, _)| *other == digest(value)) {
+                return Err(invalid("has the same value as another token; give each its own"));
+            }
+            if value.len() < ADVISED_LENGTH {
+                tracing::warn!("the token `{name}` is short enough to guess; use a longer one");
+            }
+            let actors = if actors.is_empty() { vec![Actor::Model] } else { actors.clone() };
+            let holder = Holder { name: Some(name.clone()), actors, admin: *admin };
+            known.push((digest(value), Arc::new(holder)));
+        }
+        Ok(Self { known, anonymous: None })
+    }
+
+    /// For loopback only: anyone is `model`, and the fresh token that is returned is an admin.
+    pub fn open() -> (Self, Option<String>) {
+        let token = hex::encode(rand::random::<[u8; 24]>());
+        let others = [Actor::Human, Actor::Agent, Actor::Application, Actor::Harness];
+        let actors = [Actor::Model].into_iter().chain(others).collect();
+        let console = Holder { name: Some("console".to_owned()), actors, admin: true };
+        let anonymous = Holder { name: None, actors: vec![Actor::Model], admin: false };
+        let known = vec![(digest(&token), Arc::new(console))];
+        (Self { known, anonymous: Some(Arc::new(anonymous)) }, Some(token))
+    }
+
+    pub fn holder(&self, headers: &HeaderMap) -> Result<Arc<Holder>, ApiError> {
+        let expected = || Kind::Unauthorized.because("Send `Authorization: Bearer TOKEN`.");
+        let Some(value) = headers.get(header::AUTHORIZATION) else {
+            return self.anonymous.clone().ok_or_else(expected);
+        };
+        let (_, token) = (value.to_str().ok())
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .ok_or_else(expected)?;
+        let sent = digest(token.trim());
+        let mut found = None;
+        for (digest, holder) in &self.known {
+            if bool::from(digest.ct_eq(&sent)) {
+                found = Some(holder);
+            }
+        }
+        found.cloned().ok_or_else(|| Kind::Unauthorized.because("This server has no such token."))
+    }
+}
+
+impl Holder {
+    pub fn actor(&self, asked: Option<Actor>) -> Result<Actor, ApiError> {
+        match asked {
+            None => Ok(self.actors[0]),
+            Some(actor) if self.actors.contains(&actor) => Ok(actor),
+            Some(actor) => Err(Kind::Forbidden.because(format!(
+                "Acting as `{actor}` takes a token that has it in its `actors` in skillhost.yaml."
+            ))),
+        }
+    }
+
+    pub fn require_admin(&self) -> Result<(), ApiError> {
+        match &self.name {
+            _ if self.admin => Ok(()),
+            Some(name) => Err(Kind::Forbidden.because(format!(
+                "This takes a token with `admin: true`, and `{name}` is not one."
+            ))),
+            None => Err(Kind::Unauthorized
+                .because("This takes the admin token in the console link that `serve` printed.")),
+        }
+    }
+
+    /// What the history of a rollout or an approval calls this holder.
+    pub fn who(&self) -> &str {
+        self.name.as_deref().unwrap_or_default()
+    }
+}
+
+fn digest(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}
