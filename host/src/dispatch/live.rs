@@ -18,6 +18,7 @@ use crate::arguments::{self, Schema};
 use crate::call::{Actor, Call, ErrorKind, Failure, Level, LogLine, Notes, Progress};
 use crate::catalog::Skill;
 use crate::egress::Egress;
+use crate::error::Error;
 use crate::locks::Held;
 use crate::manifest::Name;
 use crate::secrets::Scrubber;
@@ -175,6 +176,21 @@ impl Live {
         }
     }
 
+    /// A write that has started cannot be called back, so it keeps the call's locks until it ends.
+    async fn ask_store(&self, user: Option<&str>, op: &StateOp) -> Result<StateReply, Error> {
+        let reads = matches!(op, StateOp::Get { .. } | StateOp::Keys { .. });
+        let Some(held) = self.held().filter(|_| !reads) else {
+            return self.dispatcher.store.state(self.skill.name(), user, op).await;
+        };
+        let (store, skill) = (self.dispatcher.store.clone(), self.skill.clone());
+        let (user, op) = (user.map(str::to_owned), op.clone());
+        let write = tokio::spawn(async move {
+            let _held = held;
+            store.state(skill.name(), user.as_deref(), &op).await
+        });
+        write.await.map_err(|error| Error::Unavailable(error.to_string()))?
+    }
+
     async fn call_child(&self, request: &SkillRequest) -> Result<Value, Failure> {
         let expected = expected_schema(request)?;
         let reason = {
@@ -225,7 +241,7 @@ impl Services for Live {
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal> {
         let reply = async {
             let user = self.access.check_state(scope, &op, &self.identity)?;
-            self.dispatcher.store.state(self.skill.name(), user, &op).await.map_err(|error| {
+            self.ask_store(user, &op).await.map_err(|error| {
                 tracing::warn!("state of {}: {error}", self.skill.name());
                 Refusal::new(RefusalKind::Unavailable, "the host's store is out of reach")
             })
