@@ -24,7 +24,7 @@ pub(crate) struct Granted {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Denial {
     /// These are declared and not granted.
-    Missing(Permissions),
+    Missing(Box<Permissions>),
     /// No grant would help, for this reason.
     Unresolved(String),
 }
@@ -79,7 +79,7 @@ impl Permissions {
         missing.state = self.state && !granting.any(|grant| grant.state);
 
         if missing != Permissions::default() {
-            return Err(Denial::Missing(missing));
+            return Err(Denial::Missing(Box::new(missing)));
         }
         granting.unresolved.map_or(Ok(granted), |reason| Err(Denial::Unresolved(reason)))
     }
