@@ -11,4 +11,5 @@ mod http;
 mod layers;
 mod mcp;
 mod policy;
+mod routing;
 mod vendors;

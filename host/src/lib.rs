@@ -82,3 +82,4 @@ pub use crate::error::Error;
 pub use crate::host::{Builder, Host, SkillInfo};
 pub use crate::providers::Format;
 pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus};
+pub use crate::router::{Blocked, Candidate, Route, RouteDecision};

@@ -168,6 +168,7 @@ async fn check(strict: bool, global: &Global) -> Result<ExitCode> {
     let host = global.build(global.builder().one_shot(Tolerance::Everything)).await?;
     let versions = host.folder_versions();
     let mut problems = host.check(strict).await;
+    problems.extend(host.routing_problems());
     problems.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     let errors = problems.iter().filter(|problem| problem.is_error()).count();
 

@@ -11,6 +11,7 @@ mod output;
 mod remote;
 mod replay;
 mod rollout;
+mod routing;
 #[cfg(feature = "http")]
 mod serve;
 mod vendors;
@@ -55,6 +56,8 @@ enum Command {
     #[command(flatten)]
     Serve(serve::Command),
     #[command(flatten)]
+    Routing(routing::Command),
+    #[command(flatten)]
     Rollout(rollout::Command),
     #[command(flatten)]
     Replay(replay::Command),
@@ -96,6 +99,7 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Mcp(command) => mcp::run(command, global).await,
         #[cfg(feature = "http")]
         Command::Serve(command) => serve::run(command, global).await,
+        Command::Routing(command) => routing::run(command, global).await,
         Command::Rollout(command) => rollout::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,

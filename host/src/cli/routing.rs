@@ -14,6 +14,7 @@ use crate::call::Actor;
 use crate::error::Error;
 use crate::eval::{self, Report, Run, Selector};
 use crate::host::Host;
+use crate::providers::Format;
 use crate::router::{Candidate, Route, RouteDecision};
 
 /// The rows of a list that a terminal gets. `--json` has them all.
@@ -119,16 +120,17 @@ impl Eval {
     }
 
     fn selector(&self, host: &Host) -> Result<Option<Selector>> {
+        let tools = || host.tools(Format::Openai, self.actor);
         let Some((url, model)) = self.endpoint.clone().zip(self.model.clone()) else {
             let command = self.selector.clone();
-            return Ok(command.map(|it| Selector::command(host, self.actor, it, self.timeout)));
+            return Ok(command.map(|it| Selector::command(it, tools(), self.timeout)));
         };
         let key = self.api_key_env.as_deref().map(|variable| {
             // The name is not repeated, in case it is the key itself.
             let unset = "--api-key-env: no such variable is set; give the variable's name";
             host.env(variable).map(str::to_owned).ok_or_else(|| Error::Invalid(unset.to_owned()))
         });
-        Selector::endpoint(host, self.actor, (url, model, key.transpose()?), self.timeout).map(Some)
+        Selector::endpoint(url, model, key.transpose()?, tools(), self.timeout).map(Some)
     }
 }
 
@@ -147,7 +149,8 @@ impl Gates {
         ];
         let failures = gates.into_iter().filter_map(|(flag, bound, figure)| {
             let bound = bound?;
-            let holds = |figure| if flag.starts_with("min") { figure >= bound } else { figure <= bound };
+            let holds =
+                |figure| if flag.starts_with("min") { figure >= bound } else { figure <= bound };
             match figure {
                 Some(figure) if holds(figure) => None,
                 Some(figure) => Some(format!("--{flag} {bound} is not met: it is {figure:.4}")),
@@ -170,7 +173,10 @@ fn print_route(route: &Route) -> Result<()> {
         (None, _) => "abstain".to_owned(),
     };
     print_line(format!("{decision}\n{}", route.reason))?;
-    print_line(format!("Asked as {} ({}), adapter {}.", route.actor, route.channel, route.adapter))?;
+    print_line(format!(
+        "Asked as {} ({}), adapter {}.",
+        route.actor, route.channel, route.adapter
+    ))?;
     if let Some(arguments) = &route.arguments {
         print_line(format!("Arguments: {arguments}"))?;
     } else if !route.candidates.is_empty() {
@@ -196,7 +202,8 @@ fn why(candidate: &Candidate) -> String {
 
 fn print_report(report: &Report) -> Result<()> {
     let counts = &report.counts;
-    let times = if report.repeat > 1 { format!(", {} times each", report.repeat) } else { String::new() };
+    let times =
+        if report.repeat > 1 { format!(", {} times each", report.repeat) } else { String::new() };
     print_line(format!(
         "{} cases{times}\n\
          Expecting a skill: {} correct, {} wrong skill, {} missed\n\
@@ -220,12 +227,14 @@ fn print_report(report: &Report) -> Result<()> {
         ("false activation", report.false_activation),
         ("stability", report.stability),
     ];
-    let rates = rates.iter().filter_map(|(name, it)| Some([(*name).into(), format!("{:.3}", (*it)?)]));
+    let rates =
+        rates.iter().filter_map(|(name, it)| Some([(*name).into(), format!("{:.3}", (*it)?)]));
     section(&[], rates.collect::<Vec<_>>().into_iter())?;
 
     let name = |skill: &Option<String>| skill.as_deref().unwrap_or("(none)").to_owned();
     let confusions = report.confusions.iter();
-    let confusions = confusions.map(|it| [name(&it.expected), it.selected.clone(), it.count.to_string()]);
+    let confusions =
+        confusions.map(|it| [name(&it.expected), it.selected.clone(), it.count.to_string()]);
     section(&["EXPECTED", "CONFUSED WITH", "TIMES"], confusions)?;
     let mistakes = report.mistakes.iter().map(|it| {
         [it.line.to_string(), name(&it.expected), name(&it.selected), shorten(&it.prompt, 60)]
@@ -233,11 +242,15 @@ fn print_report(report: &Report) -> Result<()> {
     section(&["LINE", "EXPECTED", "SELECTED", "PROMPT"], mistakes)?;
 
     match (report.threshold, report.suggested_threshold.zip(report.suggested_accuracy)) {
-        (Some(current), Some((suggested, accuracy))) if suggested != current => print_line(format!(
-            "\nSuggested threshold: {suggested}, for an accuracy of {accuracy:.3}. It is now \
+        (Some(current), Some((suggested, accuracy))) if suggested != current => {
+            print_line(format!(
+                "\nSuggested threshold: {suggested}, for an accuracy of {accuracy:.3}. It is now \
              {current}; set `router.threshold` to change it."
-        )),
-        (Some(current), _) => print_line(format!("\nSuggested threshold: {current}, as it is now.")),
+            ))
+        }
+        (Some(current), _) => {
+            print_line(format!("\nSuggested threshold: {current}, as it is now."))
+        }
         (None, _) => Ok(()),
     }
 }

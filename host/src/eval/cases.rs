@@ -11,7 +11,8 @@ use crate::{text, yaml};
 
 /// A wrong file has a fault on every line, and the first few say so.
 const MAX_PROBLEMS: usize = 20;
-const SHAPE: &str = r#"write each case on one line, as {"prompt": "...", "expected": "skill_name"}"#;
+const SHAPE: &str =
+    r#"write each case on one line, as {"prompt": "...", "expected": "skill_name"}"#;
 
 #[derive(Debug)]
 pub(crate) struct Case {

@@ -36,7 +36,12 @@ struct Answer {
 
 impl Run {
     /// Calls `answered` after each of the answers, of which each case has `repeat`.
-    pub async fn measure(&self, host: &Host, cases: &[Case], answered: impl Fn()) -> Result<Report> {
+    pub async fn measure(
+        &self,
+        host: &Host,
+        cases: &[Case],
+        answered: impl Fn(),
+    ) -> Result<Report> {
         if self.selector.is_none() {
             // So that no answer's time includes building the index.
             host.route("", self.actor).await?;

@@ -73,8 +73,9 @@ impl Report {
     /// `answers` has `repeat` in a row for each case.
     pub(super) fn new(cases: &[Case], answers: &[Answer], repeat: usize) -> Self {
         let by_case = || cases.iter().zip(answers.chunks(repeat));
-        let trials: Vec<Trial<'_>> =
-            by_case().flat_map(|(case, answers)| answers.iter().map(move |it| (case, it))).collect();
+        let trials: Vec<Trial<'_>> = by_case()
+            .flat_map(|(case, answers)| answers.iter().map(move |it| (case, it)))
+            .collect();
         let counts = Counts::of(&trials);
         let Counts { correct, wrong_skill, missed, false_activations, correct_abstentions, .. } =
             counts;
@@ -103,7 +104,9 @@ impl Report {
             suggested_threshold: suggestion.map(|(threshold, _)| threshold),
             suggested_accuracy: suggestion.and_then(|(_, right)| rate(right, trials.len())),
             query_ms: rounded(times.get(times.len() / 2).copied().unwrap_or_default()),
-            mistakes: by_case().filter_map(|(case, answers)| Mistake::among(case, answers)).collect(),
+            mistakes: by_case()
+                .filter_map(|(case, answers)| Mistake::among(case, answers))
+                .collect(),
         }
     }
 }

@@ -9,15 +9,16 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use url::Url;
 
-use crate::call::Actor;
 use crate::error::Error;
-use crate::host::Host;
-use crate::providers::{self, Format};
 use crate::{egress, text};
 
 /// The waits before asking a busy API again. Together they outlast a limit that is per minute.
-const RETRIES: [Duration; 4] =
-    [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(15), Duration::from_secs(45)];
+const RETRIES: [Duration; 4] = [
+    Duration::from_secs(1),
+    Duration::from_secs(4),
+    Duration::from_secs(15),
+    Duration::from_secs(45),
+];
 /// Enough of an unexpected reply to see what it is.
 const EXCERPT_BYTES: usize = 500;
 
@@ -35,15 +36,16 @@ enum Way {
 
 impl Selector {
     /// `command` is the operator's own shell line. The prompt reaches it only as JSON on stdin.
-    pub fn command(host: &Host, actor: Actor, command: String, timeout: Duration) -> Self {
-        Self::new(host, actor, Way::Command(command), timeout)
+    pub fn command(command: String, tools: Value, timeout: Duration) -> Self {
+        Self { way: Way::Command(command), tools, timeout }
     }
 
     /// `url` is the API's base, with or without `/v1`, or the whole address.
     pub fn endpoint(
-        host: &Host,
-        actor: Actor,
-        (mut url, model, key): (Url, String, Option<String>),
+        mut url: Url,
+        model: String,
+        key: Option<String>,
+        tools: Value,
         timeout: Duration,
     ) -> Result<Self> {
         if !matches!(url.scheme(), "http" | "https") {
@@ -54,11 +56,7 @@ impl Selector {
         url.set_path(&format!("{}/chat/completions", if is_bare { "/v1" } else { base }));
         egress::install_crypto();
         let client = reqwest::Client::builder().build()?;
-        Ok(Self::new(host, actor, Way::Endpoint { client, url, model, key }, timeout))
-    }
-
-    fn new(host: &Host, actor: Actor, way: Way, timeout: Duration) -> Self {
-        Self { way, tools: providers::tools(host, Format::OpenAi, actor), timeout }
+        Ok(Self { way: Way::Endpoint { client, url, model, key }, tools, timeout })
     }
 
     /// The skill that it picks. A name that it made up is an answer too, and a wrong one.
@@ -106,7 +104,9 @@ fn printed_name(output: &str) -> Result<Option<String>> {
     };
     match answer {
         Some(Value::Null) => Ok(None),
-        Some(Value::String(name)) if name.is_empty() || name.eq_ignore_ascii_case("none") => Ok(None),
+        Some(Value::String(name)) if name.is_empty() || name.eq_ignore_ascii_case("none") => {
+            Ok(None)
+        }
         Some(Value::String(name)) if !name.contains(char::is_whitespace) => Ok(Some(name)),
         _ => bail!(
             "the selector must print one skill's name, or nothing, but printed: {}",

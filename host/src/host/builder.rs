@@ -117,6 +117,9 @@ impl Builder {
     /// [`Error::Invalid`] lists every fault in the configuration, or else in the manifests.
     pub async fn build(self) -> Result<Host, Error> {
         let Setup { config, roots, file: config_file, problems: config_problems } = self.setup()?;
+        if self.tolerates == Tolerance::Nothing {
+            crate::router::check(&config.router)?;
+        }
         let mut environment: HashMap<_, _> = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect();
@@ -168,7 +171,14 @@ impl Builder {
         dispatcher.refresh().await?;
 
         let host = Host {
-            inner: Arc::new(Inner { dispatcher, roots, cache, config_file, config_problems }),
+            inner: Arc::new(Inner {
+                dispatcher,
+                roots,
+                cache,
+                config_file,
+                config_problems,
+                routers: Default::default(),
+            }),
         };
         if !self.one_shot {
             host.inner.dispatcher.follow();

@@ -6,6 +6,7 @@ mod check;
 mod journal;
 mod release;
 mod rollouts;
+mod routing;
 mod watch;
 
 use std::fmt;
@@ -38,6 +39,7 @@ pub(crate) struct Inner {
     config_file: PathBuf,
     /// Only a host that was built for `check` has any.
     config_problems: Vec<Problem>,
+    routers: routing::Routers,
 }
 
 impl Host {

@@ -48,7 +48,9 @@ impl Host {
     pub async fn route(&self, text: &str, actor: Actor) -> Result<Route, Error> {
         if text.len() > MAX_REQUEST_BYTES {
             let limit = Size(MAX_REQUEST_BYTES as u64);
-            return Err(Error::Invalid(format!("the request is longer than {limit}; send its start")));
+            return Err(Error::Invalid(format!(
+                "the request is longer than {limit}; send its start"
+            )));
         }
         let view = self.view(actor).await?;
         let (verdict, arguments) = match explicit::parse(text) {
@@ -112,12 +114,13 @@ impl Host {
             Err(failure) => format!("The request names {name}, but: {}", failure.message),
         };
         let candidate = Candidate { skill: name.to_owned(), score: 1.0, ..Candidate::default() };
-        let verdict = Verdict { decision: RouteDecision::Select, reason, candidates: vec![candidate] };
+        let verdict =
+            Verdict { decision: RouteDecision::Select, reason, candidates: vec![candidate] };
         Ok((verdict, bound.ok().map(|bound| schema.mask(&bound.value).0)))
     }
 
     /// The skills that the router chooses among for `actor`.
-    pub(crate) fn routable(&self, actor: Actor) -> (Vec<Arc<Skill>>, Vec<Blocked>) {
+    fn routable(&self, actor: Actor) -> (Vec<Arc<Skill>>, Vec<Blocked>) {
         let routes = self.inner.dispatcher.routes.load();
         let (mut eligible, mut blocked) = (Vec::new(), Vec::new());
         for skill in routes.skills() {
@@ -161,7 +164,8 @@ impl Host {
         router::check(&config)?;
         #[cfg(feature = "embeddings")]
         if let Some(name) = &config.model {
-            let model = self.inner.routers.model.get_or_try_init(|| self.model(name)).await?.clone();
+            let model =
+                self.inner.routers.model.get_or_try_init(|| self.model(name)).await?.clone();
             return blocking(move || {
                 let documents = documents(&skills);
                 Router::new(&documents, &config).with_model(&documents, model)
@@ -173,22 +177,27 @@ impl Host {
 
     #[cfg(feature = "embeddings")]
     async fn model(&self, name: &str) -> Result<Arc<router::Model>, Error> {
-        let mut folder = self.inner.config_file.with_file_name("").join(name);
+        let mut folder = self.inner.dispatcher.machine.base.join(name);
         if !folder.is_dir() {
             crate::egress::install_crypto();
-            let hub = router::Hub { endpoint: self.env("HF_ENDPOINT"), token: self.env("HF_TOKEN") };
+            let hub =
+                router::Hub { endpoint: self.env("HF_ENDPOINT"), token: self.env("HF_TOKEN") };
             folder = hub.fetch(name, &self.inner.cache.join("models")).await?;
         }
         let vectors = self.inner.cache.join("vectors");
         blocking(move || router::Model::load(&folder, &vectors).map(Arc::new)).await
     }
 
-    /// For `check`: descriptions that are vague, stuffed with keywords, or too like another.
-    pub(crate) fn description_warnings(&self) -> Vec<Problem> {
+    /// For `check`: a model that this build cannot run, and descriptions that will route badly.
+    pub(crate) fn routing_problems(&self) -> Vec<Problem> {
         let skills = self.skills();
-        let warnings = router::lint(&documents(&skills)).into_iter();
-        let problems = warnings.map(|(at, message)| skills[at].problem(&["description"], message));
-        problems.map(|problem| Problem { severity: Severity::Warning, ..problem }).collect()
+        let warnings = router::lint(&documents(&skills)).into_iter().map(|(at, message)| Problem {
+            severity: Severity::Warning,
+            ..skills[at].problem(&["description"], message)
+        });
+        let error = router::check(&self.config().router).err();
+        let error = error.map(|it| Problem::error(&self.inner.config_file, None, it.to_string()));
+        warnings.chain(error).collect()
     }
 }
 

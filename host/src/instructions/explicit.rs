@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::front_matter::same_key;
+pub(crate) use super::words::join;
 use super::words::{self, Word};
 use super::{RAW, READ_FILE};
 use crate::call::{ErrorKind, Failure};

@@ -199,3 +199,12 @@ fn a_manifest_may_supply_the_description_and_the_names() {
     it.declare(&json!({"properties": {"tag": {"type": "integer"}}}));
     assert_eq!(it.render(&json!({"tag": 2}), None), "Ship 2.");
 }
+
+#[test]
+fn joined_words_split_into_the_same() {
+    let given =
+        ["", "a b", "it's", "'a", "b'", "k=a \"b\"", "--k=", "C:\\", "$x #1"].map(String::from);
+    let split = words::split(&explicit::join(&given));
+    assert!(split.iter().map(|word| &word.text).eq(&given), "{split:?}");
+    assert_eq!(split[5].pair(), Some(("k", "a \"b\"")));
+}

@@ -76,13 +76,18 @@ fn bare(text: &str) -> (Word, &str) {
     (Word { text: word.replace("\\ ", " "), quoted: false }, rest)
 }
 
-/// The words as one line that splits into them again.
-pub(super) fn join(words: &[String]) -> String {
+/// The words as one line that splits into them again. `key=a b` stays a pair.
+pub(crate) fn join(words: &[String]) -> String {
     let quote = |word: &String| {
-        if word.is_empty() || word.contains(char::is_whitespace) {
-            format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
-        } else {
-            word.clone()
+        let pair = word.split_once('=').filter(|(key, _)| is_key(key.trim_start_matches("--")));
+        let (key, value) = word.split_at(pair.map_or(0, |(key, _)| key.len() + 1));
+        let is_bare = !word.is_empty()
+            && !value.contains(char::is_whitespace)
+            && !value.ends_with('\\')
+            && !QUOTES.iter().any(|(open, _)| value.starts_with(*open));
+        match is_bare {
+            true => word.clone(),
+            false => format!("{key}\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")),
         }
     };
     words.iter().map(quote).collect::<Vec<_>>().join(" ")

@@ -61,7 +61,8 @@ fn opener(text: &str, from: usize) -> Option<(usize, usize)> {
         if here.starts_with(is_letter) && before.ends_with(is_letter) {
             return None;
         }
-        let rest = OPENERS.iter().filter_map(|it| here.strip_prefix(it)).min_by_key(|it| it.len())?;
+        let rest =
+            OPENERS.iter().filter_map(|it| here.strip_prefix(it)).min_by_key(|it| it.len())?;
         let cuts_a_word = here.starts_with(is_letter) && rest.starts_with(is_letter);
         if cuts_a_word || here.starts_with("not for profit") {
             return None;
@@ -101,7 +102,11 @@ mod tests {
             ("Refund (not for a, e.g. v1.2) now", "Refund () now", &["a", "e.g. v1.2"]),
             ("Not for a but for b", " but for b", &["a"]),
             ("X. Don’t use for:\n- a\n- b\nUse for c", "X. \nUse for c", &["for", "a", "b"]),
-            ("Not formatted, not for profit, knot for", "Not formatted, not for profit, knot for", &[]),
+            (
+                "Not formatted, not for profit, knot for",
+                "Not formatted, not for profit, knot for",
+                &[],
+            ),
             ("退款。不要用于物流、发票或投诉。很快", "退款。。很快", &["物流", "发票", "投诉"]),
             ("退款，查询物流时请勿使用。", "退款，。", &["查询物流时"]),
         ] {

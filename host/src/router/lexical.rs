@@ -98,11 +98,14 @@ impl Index {
 
     fn exclude(&mut self, skill: usize, text: &str, purpose: &Counts) {
         let Query(terms) = self.vector(text, |_| true);
-        let is_distinct = |it: &Weighted| {
-            !purpose.contains_key(&it.term) && !matches!(it.term.kind, Kind::Pair | Kind::Generic)
-        };
+        let is_new = |it: &Weighted| !purpose.contains_key(&it.term);
+        let is_word = |it: &Weighted| !matches!(it.term.kind, Kind::Pair | Kind::Generic);
+        // Without a word of its own, as in "Word to PDF" beside "PDF to Word", its order tells.
+        let has_word = terms.iter().any(|it| is_new(it) && is_word(it));
+        let is_distinct = |it: &Weighted| is_new(it) && (is_word(it) || !has_word);
         let distinct = terms.iter().any(is_distinct);
-        let mass = |it: &Weighted| if !distinct || is_distinct(it) { it.weight.powi(2) } else { 0.0 };
+        let mass =
+            |it: &Weighted| if !distinct || is_distinct(it) { it.weight.powi(2) } else { 0.0 };
         let total: f32 = terms.iter().map(mass).sum();
         let exclusion = self.exclusions.len() as u32;
         for it in &terms {
@@ -114,7 +117,8 @@ impl Index {
 
     /// Words that no skill has stay in, and lower every fit: they are what the catalog cannot do.
     pub fn query(&self, text: &str) -> Query {
-        let is_known = |term| self.postings.contains_key(&term) || self.excluded.contains_key(&term);
+        let is_known =
+            |term| self.postings.contains_key(&term) || self.excluded.contains_key(&term);
         self.vector(text, |term| !term.kind.spans_words() || is_known(term))
     }
 

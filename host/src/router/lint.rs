@@ -41,7 +41,8 @@ pub(crate) fn lint(documents: &[Document]) -> Vec<(usize, String)> {
             )
         });
         let found = [vagueness(&document.purpose), stuffing(&document.purpose), likeness];
-        warnings.extend(found.into_iter().flatten().map(|it| (index, format!("description: {it}"))));
+        warnings
+            .extend(found.into_iter().flatten().map(|it| (index, format!("description: {it}"))));
     }
     warnings
 }
@@ -86,18 +87,24 @@ fn stuffing(text: &str) -> Option<String> {
         return Some(format!("it is stuffed with keywords (`{word}`, {count} times); {advice}"));
     }
     let items = text.split([',', ';', '|', '，', '、']).map(|item| terms::words(item).len());
-    let (listed, listed_words) =
-        items.filter(|words| (1..=2).contains(words)).fold((0, 0), |(n, sum), it| (n + 1, sum + it));
+    let (listed, listed_words) = items
+        .filter(|words| (1..=2).contains(words))
+        .fold((0, 0), |(n, sum), it| (n + 1, sum + it));
     let is_list = listed > MAX_LISTED && listed_words * 3 > words.len() * 2;
     // English words that the lexicon knows, and yet no grammar between them.
     let known = words.iter().filter(|it| !LEXICON.topics(&LEXICON.stem(it)).is_empty()).count();
-    let is_heap =
-        words.len() > MAX_LISTED && known * 3 > words.len() && !words.iter().any(|it| LEXICON.is_stop(it));
+    let is_heap = words.len() > MAX_LISTED
+        && known * 3 > words.len()
+        && !words.iter().any(|it| LEXICON.is_stop(it));
     (is_list || is_heap).then(|| format!("it is stuffed with keywords; {advice}"))
 }
 
 /// An earlier document that says nearly the same.
-fn twin(index: usize, words: &[BTreeSet<Term>], having: &HashMap<Term, Vec<usize>>) -> Option<usize> {
+fn twin(
+    index: usize,
+    words: &[BTreeSet<Term>],
+    having: &HashMap<Term, Vec<usize>>,
+) -> Option<usize> {
     let own = &words[index];
     let mut shared: Vec<&Vec<usize>> =
         own.iter().map(|word| &having[word]).filter(|skills| skills[0] < index).collect();

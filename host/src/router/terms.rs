@@ -68,11 +68,12 @@ pub(super) fn each(text: &str, mut found: impl FnMut(Term, &str)) {
         if word.starts_with(is_unspaced) {
             unspaced(&word, &mut found);
         } else if word.len() <= MAX_WORD_BYTES && !LEXICON.is_stop(&word) {
-            let stem = LEXICON.stem(&word);
+            let end = word.char_indices().nth(PREFIX_CHARS).map_or(word.len(), |(at, _)| at);
+            // The stemmer knows only English. In other alphabets, a word's start stands in.
+            let stem = if word.is_ascii() { LEXICON.stem(&word) } else { word[..end].to_owned() };
             if LEXICON.is_generic(&stem) {
                 found(Term::new(Kind::Generic, &stem), &word);
             } else {
-                let end = word.char_indices().nth(PREFIX_CHARS).map_or(word.len(), |(at, _)| at);
                 found(Term::new(Kind::Word, &stem), &word);
                 found(Term::new(Kind::Prefix, &word[..end]), &word);
             }

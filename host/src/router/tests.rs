@@ -74,7 +74,12 @@ fn nothing_is_a_good_answer() {
 fn an_exclusion_lowers_only_what_it_names() {
     for (plain, exclusion, excluded, wanted) in [
         ("Refund an order.", " Do not use to track an order.", "track my order", "refund my order"),
-        ("Refund an order.", ", routing: {not_for: [order status]}", "order status", "refund order"),
+        (
+            "Refund an order.",
+            ", routing: {not_for: [order status]}",
+            "order status",
+            "refund order",
+        ),
         ("办理订单退款。", "不要用于查询订单物流。", "查询订单物流", "订单退款"),
     ] {
         let with = format!("{{name: it, description: {plain}{exclusion}}}");
@@ -93,7 +98,8 @@ fn an_exclusion_in_the_skills_own_words_still_counts() {
 
 #[test]
 fn a_close_call_asks_or_abstains() {
-    let twin = |name: &str, rest: &str| format!("{{name: {name}, description: Send mail., {rest}}}");
+    let twin =
+        |name: &str, rest: &str| format!("{{name: {name}, description: Send mail., {rest}}}");
     let asking = route(&[&twin("x", ""), &twin("z", "")], "send mail");
     assert_eq!((asking.decision, asking.candidates.len()), (RouteDecision::Ask, 2));
     let shy = twin("x", "invocation: {ambiguity: abstain}");

@@ -32,7 +32,8 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub fn load(folder: &Path) -> Result<Self> {
-        let read = |file| fs::read(folder.join(file)).with_context(|| format!("cannot read {file}"));
+        let read =
+            |file| fs::read(folder.join(file)).with_context(|| format!("cannot read {file}"));
         let config: Config = serde_json::from_slice(&read(CONFIG)?)
             .with_context(|| format!("{CONFIG} is not that of a BERT model"))?;
         let kind = config.model_type.as_deref().unwrap_or("bert");

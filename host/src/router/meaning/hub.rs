@@ -39,9 +39,9 @@ impl Hub<'_> {
         for file in FILES.into_iter().filter(|file| !folder.join(file).exists()) {
             self.download(name, file, &folder).await.map_err(|error| {
                 match error.downcast_ref().and_then(reqwest::Error::status) {
-                    Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => {
-                        absent()
-                    }
+                    Some(
+                        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND,
+                    ) => absent(),
                     _ => Error::Unavailable(format!(
                         "router.model: cannot download {file} of `{name}`: {error:#}; try again, \
                          or name a folder that holds the model"

@@ -57,7 +57,9 @@ fn embed(document: &Document, model: &Model) -> Result<Option<Vector>, Error> {
     let head = format!("{}: {}", terms::words(&document.name).join(" "), document.purpose);
     let mut texts = match document.details.join(" ") {
         details if details.is_empty() => vec![(head, DESCRIPTION)],
-        details => vec![(format!("{head} {details}"), DESCRIPTION / 2.0), (head, DESCRIPTION / 2.0)],
+        details => {
+            vec![(format!("{head} {details}"), DESCRIPTION / 2.0), (head, DESCRIPTION / 2.0)]
+        }
     };
     texts.extend(document.examples.iter().map(|example| (example.clone(), 1.0)));
     let mut vectors = Vec::new();
