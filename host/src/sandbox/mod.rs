@@ -171,3 +171,45 @@ fn unavailable(error: impl std::fmt::Display) -> Failure {
     Failure::new(ErrorKind::Unavailable, "The host could not start a sandbox. Try again later.")
         .with_detail(format!("{error:#}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use futures::FutureExt;
+
+    use super::*;
+
+    const WASM: &[u8] = include_bytes!("../../../tests/guests/foreign.wasm");
+
+    #[tokio::test]
+    async fn a_handler_is_fetched_once_however_many_wait_and_whoever_leaves() {
+        let cache = tempfile::tempdir().unwrap();
+        let settings = Settings { cache: cache.path().into(), pooling: false, max_memory: 1 << 30 };
+        let sandbox = Sandbox::new(settings);
+        let code = Code { digest: Digest::of(WASM), name: "any", export: Some("greet") };
+        let fetches = AtomicUsize::new(0);
+        let load = || {
+            sandbox.load(&code, async {
+                fetches.fetch_add(1, Ordering::Relaxed);
+                Ok(Bytes::from_static(WASM))
+            })
+        };
+
+        let mut leaver = Box::pin(load());
+        while fetches.load(Ordering::Relaxed) == 0 {
+            assert!((&mut leaver).now_or_never().is_none());
+            tokio::task::yield_now().await;
+        }
+        drop(leaver);
+        let handlers = futures::future::try_join_all((0..8).map(|_| load())).await.unwrap();
+        assert!(handlers.iter().all(|handler| Arc::ptr_eq(handler, &handlers[0])));
+
+        let unloaded = Arc::downgrade(&handlers[0]);
+        drop(handlers);
+        sandbox.unload(&code.digest);
+        assert!(unloaded.upgrade().is_none());
+        load().await.unwrap();
+        assert_eq!(fetches.load(Ordering::Relaxed), 1);
+    }
+}
