@@ -13,3 +13,4 @@ mod mcp;
 mod policy;
 mod routing;
 mod vendors;
+mod sandbox;
