@@ -1,0 +1,89 @@
+//! Measures skillhost beside its floor and its peers, in one run. docs/performance.md has the
+//! method, and `benches/run.sh` supplies the peers.
+
+mod bare;
+mod calls;
+mod catalog;
+mod extism;
+mod mcp;
+mod measure;
+mod neighbours;
+mod project;
+mod server;
+mod soak;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+#[derive(Parser)]
+struct Options {
+    /// What to measure [default: all but the soak]
+    parts: Vec<Part>,
+
+    /// An MCP server on stdio that has a tool `count_vowels(text)`
+    #[arg(long, value_name = "NAME=COMMAND")]
+    peer: Vec<String>,
+
+    /// The same, but held against our Python component
+    #[arg(long, value_name = "NAME=COMMAND", requires = "python")]
+    python_peer: Vec<String>,
+
+    /// benches/peers/vowels.py, built as a component
+    #[arg(long, value_name = "FILE")]
+    python: Option<PathBuf>,
+
+    /// Extism's C library
+    #[arg(long, value_name = "FILE")]
+    extism: Option<PathBuf>,
+
+    /// Also build and call the skill that `skillhost new --lang LANGUAGE` writes
+    #[arg(long)]
+    language: Vec<String>,
+
+    /// How many calls the soak makes
+    #[arg(long, value_name = "N", default_value_t = 1_000_000)]
+    soak_calls: u64,
+
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// A whole call in process, beside bare wasmtime and Extism
+    Calls,
+    /// What a command, a lock, a recorded call and other languages cost
+    Features,
+    /// Two threads against one
+    Threads,
+    /// Round trips over MCP's stdio
+    Mcp,
+    /// A small call over HTTP beside spinning guests
+    Neighbours,
+    /// Large catalogs, and an idle server
+    Catalog,
+    /// Calls mixed with faults, cancellations and swaps; fails if anything is lost or leaks
+    Soak,
+}
+
+fn main() -> Result<()> {
+    use Part::*;
+
+    let options = Options::parse();
+    let all = [Calls, Features, Threads, Mcp, Neighbours, Catalog];
+    for part in if options.parts.is_empty() { &all[..] } else { &options.parts } {
+        match part {
+            Calls => calls::whole(&options),
+            Features => calls::features(&options),
+            Threads => calls::threads(),
+            Mcp => mcp::round_trips(&options),
+            Neighbours => neighbours::run(),
+            Catalog => catalog::run(),
+            Soak => soak::run(options.soak_calls),
+        }?;
+    }
+    Ok(())
+}
