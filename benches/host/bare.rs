@@ -5,8 +5,6 @@ use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, 
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Result, Store, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use self::skillhost::skill::types::Failure;
-
 wasmtime::component::bindgen!({ path: "wit", world: "skill" });
 
 pub struct Bare {

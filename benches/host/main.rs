@@ -72,6 +72,10 @@ enum Part {
 fn main() -> Result<()> {
     use Part::*;
 
+    // `cargo test --all-targets` runs this too, but without the flag.
+    if !std::env::args().any(|arg| arg == "--bench") {
+        return Ok(());
+    }
     let options = Options::parse();
     let all = [Calls, Features, Threads, Mcp, Neighbours, Catalog];
     for part in if options.parts.is_empty() { &all[..] } else { &options.parts } {

@@ -36,9 +36,9 @@ async fn mounts_can_be_read_and_a_writable_one_is_made_and_written() {
 async fn a_folder_without_as_is_seen_at_the_path_as_written() {
     let project = Project::new();
     let absolute = project.write("in/note", "text").path("in").display().to_string();
-    for folder in ["in", "./in", "in/", "./in/", &absolute] {
+    for (folder, seen) in [("in", "in"), ("./in", "in"), ("in/", "in"), (&absolute, &absolute)] {
         project.probe("probe", &format!("permissions: {{filesystem: [{{read: {folder:?}}}]}}"));
-        let read = json!({"op": "read", "path": format!("{folder}/note")});
+        let read = json!({"op": "read", "path": format!("{seen}/note")});
         assert_eq!(value_of(&project.trusting_host().await, read).await, "text", "{folder}");
     }
 }

@@ -87,6 +87,37 @@ async fn a_faulty_handler_is_refused_with_the_cause() {
     }
 }
 
+#[tokio::test]
+async fn compiling_holds_up_no_other_call() {
+    // Hundreds of times the work of the other handler.
+    let step = "(local.set 0 (call 0 (i32.div_u (i32.load (local.get 0)) (local.get 0))))";
+    let functions = format!("(func (param i32) (result i32) {} local.get 0)", step.repeat(100));
+    let heavy = component(&format!(
+        r#"(component
+            (core module $m (memory 1) {} (func (export "f")))
+            (core instance $i (instantiate $m))
+            (func (export "f") (canon lift (core func $i "f"))))"#,
+        functions.repeat(300)
+    ));
+    let project = Project::new();
+    project.skill(&manifest("heavy", EXPORT), heavy);
+    project
+        .skill(&manifest("one", EXPORT), constant(1))
+        .skill(&manifest("two", EXPORT), constant(2));
+    let host = project.builder().cache(project.path("cache")).build().await.unwrap();
+    let call = |name| host.call(Call::new(name, json!({})));
+    call("one").await.succeeds();
+
+    let others = async {
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        [call("one").await.succeeds(), call("two").await.succeeds()]
+    };
+    tokio::select! {
+        outcome = call("heavy") => panic!("the others waited for {outcome:?}"),
+        results = others => assert_eq!(results, [1, 2]),
+    }
+}
+
 /// Runs `skillhost dispatch` on one call to each skill, under `ulimit`.
 fn dispatch_under(limit: &str, project: &Project, calls: Vec<(String, String)>) -> Vec<String> {
     let calls = calls.iter().enumerate().map(|(id, (name, arguments))| {

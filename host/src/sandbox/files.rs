@@ -115,10 +115,8 @@ fn preopen(wasi: &mut WasiCtxBuilder, mount: &Mount) -> wasmtime::Result<()> {
     if *writable && !host.is_dir() {
         std::fs::create_dir_all(host)?;
     }
-    // A guest's C library drops a leading `./` from a path before it looks for the mount.
-    let seen_as = guest.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(guest);
     let perms = if *writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
-    wasi.preopened_dir(host, seen_as, perms)?;
+    wasi.preopened_dir(host, guest, perms)?;
     Ok(())
 }
 
