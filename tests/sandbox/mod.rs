@@ -56,3 +56,20 @@ fn the_built_guests_are_as_new_as_their_source() {
     }
     assert!(recorded.contains("probe/src/lib.rs") && recorded.contains("wit/skill.wit"));
 }
+
+#[test]
+fn every_test_that_the_threat_model_cites_exists() {
+    let folders =
+        ["tests", "host/src"].map(|folder| walkdir::WalkDir::new(repository().join(folder)));
+    let files = folders.into_iter().flatten().flatten().map(walkdir::DirEntry::into_path);
+    let sources = files.filter(|path| path.extension().is_some_and(|it| it == "rs"));
+    let source: String = sources.map(|path| std::fs::read_to_string(path).unwrap()).collect();
+
+    let page = std::fs::read_to_string(repository().join("docs/security.md")).unwrap();
+    let cited: Vec<_> =
+        page.split('`').skip(1).step_by(2).filter(|it| it.matches('_').count() > 1).collect();
+    assert!(cited.len() > 30);
+    for name in cited {
+        assert!(source.contains(&format!("fn {name}(")), "docs/security.md cites {name}");
+    }
+}
