@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use skillhost::{Call, ErrorKind, Outcome};
 
-use super::{FOREIGN, manifest};
+use super::{FOREIGN, component, manifest};
 use crate::harness::{Expect, Project, assert_contains};
 
 /// The manifest has no schema, so the mapping alone judges the arguments.
@@ -131,4 +131,36 @@ async fn permissions_and_limits_hold_for_it_too() {
     assert_eq!(host.call(read("small")).await.succeeds(), "text");
     host.call(read("large")).await.fails_with(ErrorKind::ResourceLimit);
     host.call(read("../skillhost.yaml")).await.fails_with(ErrorKind::SkillError);
+}
+
+#[tokio::test]
+async fn wasi_config_shows_the_declared_variables() {
+    let wasm = component(
+        r#"(component
+            (import "wasi:config/store@0.2.0-draft" (instance $store
+                (type $cases (variant (case "upstream" string) (case "io" string)))
+                (export "error" (type $error (eq $cases)))
+                (export "get" (func (param "key" string) (result (result (option string) (error $error)))))))
+            (core module $heap
+                (memory (export "memory") 1)
+                (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 64))
+            (core instance $heap (instantiate $heap))
+            (alias core export $heap "memory" (core memory $memory))
+            (alias core export $heap "realloc" (core func $realloc))
+            (core func $get (canon lower (func $store "get") (memory $memory) (realloc $realloc)))
+            (core module $m
+                (import "" "get" (func $get (param i32 i32 i32)))
+                (func (export "f") (param i32 i32) (result i32)
+                    (call $get (local.get 0) (local.get 1) (i32.const 0))
+                    i32.const 0))
+            (core instance $i (instantiate $m (with "" (instance (export "get" (func $get))))))
+            (func (export "get") (param "key" string) (result (result (option string)))
+                (canon lift (core func $i "f") (memory $memory) (realloc $realloc))))"#,
+    );
+    let mut project = Project::new();
+    let rest = "handler: {file: handler.wasm, export: get}\npermissions: {environment: [REGION]}";
+    project.env("REGION", "eu").env("OTHER", "hidden").skill(&manifest("setting", rest), wasm);
+    let host = project.trusting_host().await;
+    let get = async |key| host.call(Call::new("setting", json!({"key": key}))).await.succeeds();
+    assert_eq!([get("REGION").await, get("OTHER").await], [json!("eu"), Value::Null]);
 }

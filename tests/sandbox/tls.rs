@@ -21,6 +21,7 @@ fn authority(name: &str) -> Authority {
 }
 
 /// Serves with a certificate for `name`, and returns its URL.
+#[expect(deprecated, reason = "this builder picks the one provider that is compiled in")]
 fn serve(issuer: &Authority, name: &str) -> String {
     let key = KeyPair::generate().unwrap();
     let params = CertificateParams::new([name.to_owned()]).unwrap();

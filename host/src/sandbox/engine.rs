@@ -10,7 +10,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDe
 use super::cache::Cache;
 use super::guest::{Guest, MAX_TABLE_ELEMENTS};
 use super::ticker::Ticker;
-use super::{SLOTS, Settings, compile, files, world};
+use super::{SLOTS, Settings, compile, config, files, world};
 use crate::bundle::Digest;
 
 /// Twice wasmtime's default, for interpreters that recurse on the native stack.
@@ -45,6 +45,7 @@ impl Runtime {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         world::add_to_linker(&mut linker)?;
+        config::add_to_linker(&mut linker)?;
         files::guard_in_linker(&mut linker)?;
         Ok(Self {
             linker,
@@ -68,7 +69,7 @@ fn engine(settings: &Settings) -> wasmtime::Result<Engine> {
     if getrlimit(Resource::As).current.is_some_and(|limit| limit < AMPLE_ADDRESS_SPACE) {
         // Memories are bounds-checked instead, and move when they outgrow their reservation.
         config.memory_reservation(0).memory_guard_size(64 << 10);
-        config.memory_reservation_for_growth(8 << 20);
+        config.memory_reservation_for_growth(16 << 20);
     } else if settings.pooling {
         match Engine::new(config.clone().allocation_strategy(pool())) {
             Ok(engine) => return Ok(engine),
@@ -101,7 +102,7 @@ fn pool() -> PoolingAllocationConfig {
         .total_stacks(POOLED_INSTANCES)
         .total_core_instances(POOLED_INSTANCES * MODULES_PER_INSTANCE)
         .total_tables(POOLED_INSTANCES * TABLES_PER_INSTANCE)
-        // No one handler can take the pool from the others.
+        // No one call can take the pool from the others.
         .max_memories_per_component(8)
         .max_memories_per_module(8)
         .max_tables_per_component(8 * TABLES_PER_INSTANCE)

@@ -212,7 +212,8 @@ fn parse(json: &[u8], limits: &Limits) -> Result<Value, Failure> {
 
 /// Names every import from a package that the host lacks, where the linker names only the first.
 fn missing_imports(component: &Component, error: &wasmtime::Error) -> Failure {
-    const WASI: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
+    const WASI: [&str; 8] =
+        ["cli", "clocks", "config", "filesystem", "http", "io", "random", "sockets"];
     let is_offered = |name: &str| match name.split_once('/') {
         Some(("skillhost:skill", interface)) => interface.contains("@1."),
         Some((package, interface)) => {

@@ -21,6 +21,7 @@ mod ticker;
 
 // What a guest imports.
 mod ambient;
+mod config;
 mod console;
 mod files;
 mod http;
