@@ -20,6 +20,7 @@ fn arguments_come_as_json_stdin_or_pairs() {
         project.cli(["call", "/probe", "a b", "7"]).ok().json(),
         json!({"id": "a b", "n": 7})
     );
+    assert_eq!(project.cli(["call", "/probe", "id=$a b"]).ok().json(), json!({"id": "$a b"}));
     assert_eq!(project.cli(["call", "probe"]).ok().json(), json!({}));
 
     assert_contains(project.cli(["call", "probe", "n=1", "n=2"]).exits(2).stderr, "twice");

@@ -130,10 +130,8 @@ fn report(host: &Host, outcome: &Outcome, with_detail: bool) -> Result<()> {
 }
 
 /// `/name words`, as a person would type it in a chat.
-async fn explicit_call(host: &Host, mut request: String, words: &[String]) -> Result<Call> {
-    for word in words {
-        request = format!("{request} {}", shlex::try_quote(word)?);
-    }
+async fn explicit_call(host: &Host, name: String, words: &[String]) -> Result<Call> {
+    let request = format!("{name} {}", explicit::join(words));
     let (name, raw) = explicit::parse(&request)
         .ok_or_else(|| Error::Invalid(format!("`{request}` does not start with /NAME")))?;
     // An unknown name goes on to be refused, and recorded, like any other.
