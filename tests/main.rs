@@ -9,6 +9,7 @@ mod calls;
 mod catalog;
 mod http;
 mod layers;
+mod locks;
 mod mcp;
 mod policy;
 mod routing;

@@ -2,6 +2,8 @@
 
 mod call;
 mod catalog;
+#[cfg(any(feature = "oci", feature = "postgres"))]
+mod fleet;
 mod global;
 mod journal;
 mod logging;
@@ -63,6 +65,9 @@ enum Command {
     Replay(replay::Command),
     #[command(flatten)]
     Journal(journal::Command),
+    #[cfg(any(feature = "oci", feature = "postgres"))]
+    #[command(flatten)]
+    Fleet(fleet::Command),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -103,6 +108,8 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Rollout(command) => rollout::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,
+        #[cfg(any(feature = "oci", feature = "postgres"))]
+        Command::Fleet(command) => fleet::run(command, global).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "skillhost", &mut script);

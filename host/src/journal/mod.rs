@@ -4,6 +4,8 @@
 //! record is dropped: callers are slowed down instead. While it does not, records are kept up to a
 //! limit, and those beyond it are counted.
 
+#[cfg(test)]
+mod tests;
 mod weight;
 mod writer;
 

@@ -5,6 +5,8 @@
 //! adds to locks that are already held, and there `wait` ends a deadlock.
 
 mod queues;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -22,6 +22,11 @@ struct Queue {
 }
 
 impl Queues {
+    #[cfg(test)]
+    pub fn places(&self) -> usize {
+        self.0.lock().values().map(|queue| queue.places.max(1)).sum()
+    }
+
     pub async fn enter(self: &Arc<Self>, key: Digest, exclusive: bool) -> Place {
         let seats = {
             let mut queues = self.0.lock();

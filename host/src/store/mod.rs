@@ -7,7 +7,8 @@ mod approvals;
 mod calls;
 mod claims;
 mod deployments;
-mod lock_files;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod record;
 mod retention;
 mod schema;
@@ -15,6 +16,8 @@ mod sql;
 mod sqlite;
 mod state;
 mod tallies;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::sync::Arc;
 
@@ -23,8 +26,9 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::approvals::Approval;
 pub(crate) use self::calls::{CallBatch, Filter};
-pub(crate) use self::claims::Claim;
-pub(crate) use self::deployments::{Change, Commit, Event, Row, StoredVersion};
+pub(crate) use self::deployments::{Change, Commit, Event, Row};
+#[cfg(feature = "postgres")]
+pub(crate) use self::postgres::copy;
 pub(crate) use self::record::Record;
 pub(crate) use self::retention::Forgotten;
 use self::sql::{Access, Ending, Statement};
@@ -34,13 +38,30 @@ use crate::error::Error;
 
 /// Opens the store in a folder, or at a `postgres://` URL. A folder is made by the first write.
 pub(crate) async fn open(location: &str) -> Result<Arc<dyn Store>, Error> {
-    match location.split_once("://") {
-        None => Ok(Arc::new(sqlite::Sqlite::open(location.into()).await?)),
-        // The rest of a URL may hold a password.
-        Some((scheme, _)) => Err(Error::Invalid(format!(
-            "a store cannot be at a {scheme}:// URL; name a folder or a postgres:// URL"
-        ))),
-    }
+    // No message quotes the location, which may hold a password.
+    let fault = match location.split_once("://") {
+        #[cfg(feature = "postgres")]
+        _ if is_postgres(location) => {
+            return Ok(Arc::new(postgres::Postgres::open(location).await?));
+        }
+        #[cfg(not(feature = "postgres"))]
+        _ if is_postgres(location) => "this build lacks the cargo feature `postgres`",
+        Some(_) => "its URL is not a postgres:// one",
+        // Taking a mistyped URL for a folder would give each replica a store of its own.
+        None if ["postgres:", "postgresql:", "dbname=", "host="]
+            .iter()
+            .any(|it| location.contains(it)) =>
+        {
+            "write a database as postgres://USER@HOST/DATABASE"
+        }
+        None => return Ok(Arc::new(sqlite::Sqlite::open(location.into()).await?)),
+    };
+    Err(Error::Invalid(format!("cannot open the store: {fault}")))
+}
+
+pub(crate) fn is_postgres(location: &str) -> bool {
+    let scheme = location.trim_start().split_once("://").map(|(scheme, _)| scheme.to_lowercase());
+    matches!(scheme.as_deref(), Some("postgres" | "postgresql"))
 }
 
 /// What a database has to provide.

@@ -1,14 +1,16 @@
 //! One call, as the journal keeps it and shows it.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::sql::{Cell, Cells};
 use crate::bundle::Digest;
-use crate::call::{Actor, ErrorKind, Failure, Notes, Outcome, Stage};
+use crate::call::{Actor, ErrorKind, Failure, Notes, Outcome, OutcomeJson, Stage};
 use crate::error::Error;
 use crate::services::Recording;
 
@@ -53,24 +55,20 @@ impl Record {
             verified: self.verified,
             result: self.result.clone().unwrap_or_else(unknown),
         };
-        let mut object = json!(outcome);
+        let mut object = json!(RecordJson {
+            outcome: &outcome,
+            parent_call_id: self.parent_call_id.as_deref(),
+            actor: self.actor,
+            user: self.user.as_deref(),
+            conversation: self.conversation.as_deref(),
+            token: self.token.as_deref(),
+            arguments: &self.arguments,
+            digest: self.digest,
+            started_at: self.started_at,
+            notes: &self.notes,
+        });
         if let Err(failure) = outcome.result {
             object["error"]["detail"] = failure.detail.into();
-        }
-        let context = json!({
-            "parent_call_id": self.parent_call_id,
-            "actor": self.actor,
-            "user": self.user,
-            "conversation": self.conversation,
-            "token": self.token,
-            "arguments": self.arguments,
-            "digest": self.digest,
-            "started_at": rfc3339(self.started_at),
-        });
-        for more in [context, json!(self.notes)] {
-            if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
-                object.extend(more);
-            }
         }
         object
     }
@@ -144,6 +142,42 @@ impl Record {
     }
 }
 
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(serializer)
+    }
+}
+
+impl JsonSchema for Record {
+    fn schema_name() -> Cow<'static, str> {
+        "CallRecord".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        RecordJson::json_schema(generator)
+    }
+}
+
+/// A call in the journal. Its `error` also has a `detail`, such as a traceback.
+#[derive(Serialize, JsonSchema)]
+struct RecordJson<'a> {
+    #[serde(flatten)]
+    #[schemars(with = "OutcomeJson<'a>")]
+    outcome: &'a Outcome,
+    parent_call_id: Option<&'a str>,
+    actor: Actor,
+    user: Option<&'a str>,
+    conversation: Option<&'a str>,
+    token: Option<&'a str>,
+    arguments: &'a Value,
+    digest: Option<Digest>,
+    #[serde(serialize_with = "as_rfc3339")]
+    #[schemars(with = "String")]
+    started_at: SystemTime,
+    #[serde(flatten)]
+    notes: &'a Notes,
+}
+
 /// The stored form, which later releases must still read. Callers' values are parsed apart from it,
 /// so that the levels it adds do not push them past the parser's limit on nesting.
 #[derive(Serialize, Deserialize)]
@@ -182,10 +216,6 @@ pub(super) fn parse_or_quote(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_else(|_| json.into())
 }
 
-fn rfc3339(time: SystemTime) -> String {
-    humantime::format_rfc3339_micros(time).to_string()
-}
-
 pub(super) fn as_rfc3339<S: Serializer>(time: &SystemTime, to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(&rfc3339(*time))
+    to.collect_str(&humantime::format_rfc3339_micros(*time))
 }

@@ -1,5 +1,9 @@
 //! The embedded store: one SQLite file, and lock files beside it.
 
+#[cfg(feature = "postgres")]
+mod export;
+mod lock_files;
+
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,7 +17,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::Semaphore;
 
-use super::lock_files::LockFiles;
+use self::lock_files::LockFiles;
 use super::sql::{Access, Cell, Cells, Ending, Reply, Statement, sql};
 use super::{Lease, Store, schema};
 use crate::bundle::Digest;
@@ -279,15 +283,19 @@ fn execute(db: &Connection, statement: &Statement) -> rusqlite::Result<Reply> {
         Cell::Blob(bytes) => ValueRef::Blob(bytes),
     });
     let rows = prepared.query_map(rusqlite::params_from_iter(values), |row| {
-        let cells = (0..columns).map(|index| {
-            Ok(match row.get_ref(index)? {
-                ValueRef::Null => Cell::Null,
-                ValueRef::Text(_) => Cell::Text(row.get(index)?),
-                ValueRef::Blob(bytes) => Cell::Blob(Bytes::copy_from_slice(bytes)),
-                ValueRef::Integer(_) | ValueRef::Real(_) => Cell::Integer(row.get(index)?),
-            })
-        });
-        Ok(Cells(cells.collect::<rusqlite::Result<Vec<_>>>()?.into_iter()))
+        Ok(Cells(cells(row, columns)?.into_iter()))
     })?;
     Ok(Reply { rows: rows.collect::<Result<_, _>>()?, changed: db.changes() })
+}
+
+fn cells(row: &rusqlite::Row<'_>, columns: usize) -> rusqlite::Result<Vec<Cell>> {
+    let cells = (0..columns).map(|index| {
+        Ok(match row.get_ref(index)? {
+            ValueRef::Null => Cell::Null,
+            ValueRef::Text(_) => Cell::Text(row.get(index)?),
+            ValueRef::Blob(bytes) => Cell::Blob(Bytes::copy_from_slice(bytes)),
+            ValueRef::Integer(_) | ValueRef::Real(_) => Cell::Integer(row.get(index)?),
+        })
+    });
+    cells.collect()
 }

@@ -1,0 +1,74 @@
+//! Moving from the embedded store to Postgres.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use tokio::sync::mpsc;
+
+use super::{Postgres, pipeline};
+use crate::error::Error;
+use crate::store::sqlite::Sqlite;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Copied {
+    /// How many of each table.
+    pub rows: BTreeMap<String, u64>,
+    /// A host wrote to the source meanwhile. What it wrote is not in the copy.
+    pub source_changed: bool,
+}
+
+/// Copies one moment of the store in `folder` into an empty store, in one transaction.
+/// `progress` is told the rows done and the rows in all.
+pub(crate) async fn copy(
+    folder: PathBuf,
+    url: &str,
+    progress: impl Fn(u64, u64),
+) -> Result<Copied, Error> {
+    let absent = Error::NotFound(format!("there is no store in {}", folder.display()));
+    let source = Sqlite::open(folder).await?;
+    let tables = source.tables().await?.ok_or_else(|| absent.clone())?;
+    let target = Postgres::open(url).await?;
+    let location = &target.link.location;
+    let failed = |error| location.failed(error);
+
+    let mut client = target.client().await?;
+    let transaction = client.transaction().await.map_err(failed)?;
+    let names: Vec<_> = tables.keys().map(String::as_str).collect();
+    let exclude_others = format!(
+        "SET LOCAL idle_in_transaction_session_timeout = 0; LOCK {} IN EXCLUSIVE MODE",
+        names.join(", ")
+    );
+    transaction.batch_execute(&exclude_others).await.map_err(failed)?;
+    for name in names.iter().filter(|name| **name != "generation") {
+        let any = transaction.query_opt(&format!("SELECT 1 FROM {name} LIMIT 1"), &[]).await;
+        if any.map_err(failed)?.is_some() {
+            return Err(Error::Conflict(format!(
+                "the store in {} already has rows in `{name}`, so nothing was copied; use a new \
+                 database, or empty this one with DROP SCHEMA skillhost CASCADE",
+                location.name
+            )));
+        }
+    }
+    transaction.batch_execute("DELETE FROM generation").await.map_err(failed)?;
+
+    let (sender, receiver) = mpsc::channel::<(String, Vec<_>)>(1);
+    let write = async {
+        // Owned here, so that a failure also stops the reader.
+        let mut receiver = receiver;
+        let mut rows: BTreeMap<_, _> = tables.keys().map(|name| (name.clone(), 0)).collect();
+        while let Some((table, inserts)) = receiver.recv().await {
+            pipeline(&transaction, &inserts).await.map_err(failed)?;
+            *rows.entry(table).or_default() += inserts.len() as u64;
+            progress(rows.values().sum(), tables.values().sum());
+        }
+        Ok(rows)
+    };
+    let (source_changed, mut rows) = tokio::try_join!(source.export(sender), write)?;
+    let source_changed = source_changed.ok_or(absent)?;
+    // Tells the replicas that are already running.
+    transaction.batch_execute("UPDATE generation SET value = value + 1").await.map_err(failed)?;
+    transaction.commit().await.map_err(failed)?;
+    rows.remove("generation");
+    Ok(Copied { rows, source_changed })
+}

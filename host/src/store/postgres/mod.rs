@@ -1,0 +1,179 @@
+//! The store that replicas share.
+//!
+//! Queries go through a pool. One more connection, the session, holds this process's locks, hears
+//! of changes, and tells whether Postgres is up: without it, everything fails at once.
+
+mod copy;
+mod location;
+mod session;
+mod setup;
+mod tls;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::{Bytes, BytesMut};
+use deadpool_postgres::{GenericClient, Hook, HookError, Manager, Pool, PoolError, Runtime};
+use futures::TryStreamExt;
+use futures::stream::FuturesOrdered;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_util::sync::DropGuard;
+
+pub(crate) use self::copy::copy;
+use self::location::Location;
+use self::session::Link;
+use super::sql::{Access, Cell, Cells, Ending, Reply, Statement};
+use super::{Lease, Store};
+use crate::bundle::Digest;
+use crate::error::Error;
+
+/// With the session, ten replicas fit in the 100 connections that Postgres allows by default.
+const POOL_SIZE: usize = 8;
+/// For a connection from the pool. It is as long as the embedded store waits for its turn.
+const POOL_TIMEOUT: Duration = Duration::from_secs(15);
+
+pub(super) struct Postgres {
+    link: Arc<Link>,
+    _disconnect: DropGuard,
+}
+
+impl Postgres {
+    pub async fn open(url: &str) -> Result<Self, Error> {
+        let location = Location::parse(url, std::env::var("PGPASSWORD").ok())?;
+        let pool = Pool::builder(Manager::new(location.config.clone(), location.tls.clone()))
+            .max_size(POOL_SIZE)
+            .runtime(Runtime::Tokio1)
+            .wait_timeout(Some(POOL_TIMEOUT))
+            .create_timeout(Some(POOL_TIMEOUT))
+            .post_create(Hook::async_fn(|client, _| {
+                Box::pin(async move { setup::configure(client).await.map_err(HookError::Backend) })
+            }))
+            .build()
+            .expect("the pool has a runtime for its timeouts");
+        let (link, disconnect) = Link::establish(location, pool).await?;
+        Ok(Self { link, _disconnect: disconnect })
+    }
+
+    async fn client(&self) -> Result<deadpool_postgres::Client, Error> {
+        let location = &self.link.location;
+        self.link.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => location.failed(error),
+            other => location.unavailable(other),
+        })
+    }
+}
+
+#[async_trait]
+impl Store for Postgres {
+    async fn run(&self, _: Access, statements: Arc<[Statement]>) -> Result<Ending, Error> {
+        let work = async {
+            let mut client = self.client().await?;
+            transact(&mut client, &statements).await.map_err(|it| self.link.location.failed(it))
+        };
+        self.link.while_up(&*self.link.session()?, work).await
+    }
+
+    fn write_blocking(&self, _: &[Statement]) -> Result<(), Error> {
+        Err(self.link.location.unavailable("the host was not shut down before its runtime"))
+    }
+
+    async fn try_lock(
+        &self,
+        key: &Digest,
+        exclusive: bool,
+        unless: Option<&Digest>,
+    ) -> Result<Option<Lease>, Error> {
+        self.link.try_lock(key, exclusive, unless).await
+    }
+
+    async fn changed(&self) {
+        self.link.changed.notified().await;
+    }
+
+    async fn size(&self) -> Result<Option<u64>, Error> {
+        Ok(None)
+    }
+
+    /// Frees the rows for reuse. Postgres cannot be made to overwrite them, or its log.
+    async fn scrub(&self) -> Result<(), Error> {
+        let vacuum = Statement::new("VACUUM (SKIP_LOCKED) calls, state, claims, approvals", vec![]);
+        self.run(Access::Amend, [vacuum].into()).await.map(drop)
+    }
+}
+
+async fn transact(
+    client: &mut deadpool_postgres::Client,
+    statements: &[Statement],
+) -> Result<Ending, tokio_postgres::Error> {
+    if let [Statement { required: false, .. }] = statements {
+        return pipeline(client, statements).await.map(Ending::Committed);
+    }
+    let transaction = client.transaction().await?;
+    let mut replies = Vec::with_capacity(statements.len());
+    for run in statements.split_inclusive(|statement| statement.required) {
+        replies.extend(pipeline(&transaction, run).await?);
+        let last = replies.len() - 1;
+        if statements[last].required && replies[last].changed == 0 {
+            return Ok(Ending::RolledBack(last));
+        }
+    }
+    transaction.commit().await?;
+    Ok(Ending::Committed(replies))
+}
+
+/// Runs the statements in order, in one round trip.
+async fn pipeline(
+    client: &impl GenericClient,
+    statements: &[Statement],
+) -> Result<Vec<Reply>, tokio_postgres::Error> {
+    // Each is sent when it is first polled, which is in the order of pushing.
+    let mut replies = FuturesOrdered::new();
+    for alike in statements.chunk_by(|a, b| a.text == b.text) {
+        let prepared = client.prepare_cached(&alike[0].text.replace('?', "$")).await?;
+        replies.extend(alike.iter().map(|it| execute(client, prepared.clone(), &it.values)));
+    }
+    replies.try_collect().await
+}
+
+async fn execute(
+    client: &impl GenericClient,
+    statement: tokio_postgres::Statement,
+    values: &[Cell],
+) -> Result<Reply, tokio_postgres::Error> {
+    let mut stream = std::pin::pin!(client.query_raw(&statement, values).await?);
+    let mut rows = Vec::new();
+    while let Some(row) = stream.try_next().await? {
+        let cells = row.columns().iter().enumerate().map(|(index, column)| {
+            Ok(match *column.type_() {
+                Type::INT8 => row.try_get::<_, Option<i64>>(index)?.into(),
+                Type::BYTEA => Cell::Blob(Bytes::copy_from_slice(row.try_get(index)?)),
+                _ => row.try_get::<_, Option<String>>(index)?.into(),
+            })
+        });
+        rows.push(Cells(cells.collect::<Result<Vec<_>, tokio_postgres::Error>>()?.into_iter()));
+    }
+    Ok(Reply { rows, changed: stream.rows_affected().unwrap_or(0) })
+}
+
+impl ToSql for Cell {
+    fn to_sql(
+        &self,
+        wanted: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        match self {
+            Self::Null => Ok(IsNull::Yes),
+            Self::Integer(number) => number.to_sql_checked(wanted, out),
+            Self::Text(text) => text.to_sql_checked(wanted, out),
+            Self::Blob(bytes) => (&bytes[..]).to_sql_checked(wanted, out),
+        }
+    }
+
+    /// Each variant checks for itself.
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}

@@ -1,0 +1,146 @@
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use super::awkward_names;
+use super::consent::approval;
+use super::state::{get, set};
+use crate::bundle::Digest;
+use crate::call::{Actor, ErrorKind, Failure, Notes, Stage};
+use crate::services::Recording;
+use crate::store::{CallBatch, Filter, Forgotten, Record, open};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// To the microsecond, as the store keeps times.
+pub fn ago(span: Duration) -> SystemTime {
+    let since = (SystemTime::now() - span).duration_since(SystemTime::UNIX_EPOCH).unwrap();
+    SystemTime::UNIX_EPOCH + Duration::from_micros(since.as_micros() as u64)
+}
+
+pub(crate) fn record(id: &str) -> Record {
+    Record {
+        call_id: id.into(),
+        trace_id: format!("trace of {id}"),
+        parent_call_id: None,
+        skill: "cart".into(),
+        version: Some("1.0.0".into()),
+        digest: Some(Digest::of("cart")),
+        actor: Actor::Model,
+        user: None,
+        conversation: None,
+        token: None,
+        started_at: ago(Duration::ZERO),
+        duration: Duration::from_micros(1234),
+        stage: Some(Stage::Completed),
+        verified: true,
+        arguments: json!({"z": 0.1, "a": u64::MAX}),
+        result: Some(Ok(Value::Null)),
+        notes: Notes::default(),
+        recording: None,
+    }
+}
+
+fn ids(records: Vec<Record>) -> String {
+    records.iter().map(|record| record.call_id.as_str()).collect()
+}
+
+pub async fn a_record_comes_back_as_it_went_in(location: &str) {
+    let store = open(location).await.unwrap();
+    let deep = (0..127).fold(Value::Null, |inner, _| json!([inner]));
+    let crash = Failure::new(ErrorKind::Crashed, "It broke.").with_detail("line 1\0");
+    for (index, name) in awkward_names().into_iter().enumerate() {
+        let begun = Record {
+            skill: name.clone(),
+            user: Some(name.clone()),
+            conversation: Some(name.clone()),
+            trace_id: name.clone(),
+            arguments: deep.clone(),
+            result: None,
+            ..record(&index.to_string())
+        };
+        let filter = Filter { user: Some(name), ..Filter::default() };
+        for result in [None, Some(Err(crash.clone())), Some(Ok(Value::Null))] {
+            let record = Record { result, ..begun.clone() };
+            store.write_calls(&CallBatch::new([begun.clone(), record.clone()])).await.unwrap();
+            assert_eq!(store.calls(&filter).await, Ok(vec![record]));
+        }
+    }
+    let recording = Some(Recording { seed: Some([7; 32]), ..Recording::default() });
+    let recorded = Record { recording: recording.clone(), ..record("recorded") };
+    store.write_calls(&CallBatch::new([recorded])).await.unwrap();
+    assert_eq!(store.recording("recorded").await, Ok(recording));
+    assert_eq!(store.recording("0").await, Ok(None));
+}
+
+pub async fn filters_narrow_the_calls(location: &str) {
+    let store = open(location).await.unwrap();
+    let some = |text: &str| Some(text.to_owned());
+    let busy = Some(Err(Failure::new(ErrorKind::Busy, "")));
+    let records = [
+        Record { started_at: ago(HOUR * 4), user: some("ada"), result: busy, ..record("a") },
+        Record {
+            started_at: ago(HOUR * 3),
+            user: some("ada"),
+            skill: "mail".into(),
+            ..record("b")
+        },
+        Record { started_at: ago(HOUR), conversation: some("chat"), ..record("c") },
+        Record { result: None, ..record("d") },
+    ];
+    store.write_calls(&CallBatch::new(records)).await.unwrap();
+    let all = Filter::default;
+    for (filter, expected) in [
+        (Filter { limit: usize::MAX, ..all() }, "dcba"),
+        (Filter { limit: 2, ..all() }, "dc"),
+        (Filter { skill: some("cart"), ..all() }, "dca"),
+        (Filter { user: some("ada"), ..all() }, "ba"),
+        (Filter { user: some("ada"), skill: some("cart"), ..all() }, "a"),
+        (Filter { conversation: some("chat"), ..all() }, "c"),
+        (Filter { since: Some(ago(HOUR * 2)), ..all() }, "dc"),
+        (Filter { failed: true, ..all() }, "da"),
+    ] {
+        assert_eq!(ids(store.calls(&filter).await.unwrap()), expected, "{filter:?}");
+    }
+}
+
+pub async fn a_trace_is_found_by_either_id(location: &str) {
+    let store = open(location).await.unwrap();
+    let root = Record { started_at: ago(HOUR), ..record("r") };
+    let child = Record { trace_id: root.trace_id.clone(), ..record("c") };
+    store.write_calls(&CallBatch::new([child, root, record("x")])).await.unwrap();
+    for (id, expected) in [("trace of r", "rc"), ("r", "rc"), ("c", "rc"), ("x", "x"), ("\0", "")] {
+        assert_eq!(ids(store.trace(id).await.unwrap()), expected, "{id}");
+    }
+}
+
+pub async fn old_calls_expire(location: &str) {
+    let store = open(location).await.unwrap();
+    let old = (0..2500).map(|n| Record { started_at: ago(HOUR * 2), ..record(&n.to_string()) });
+    store.write_calls(&CallBatch::new(old.chain([record("new")]))).await.unwrap();
+    assert_eq!((store.expire(HOUR).await, store.expire(HOUR).await), (Ok(true), Ok(false)));
+    assert_eq!(store.expire(Duration::MAX).await, Ok(false));
+    assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "new");
+}
+
+pub async fn forgetting_erases_one_user(location: &str) {
+    let store = open(location).await.unwrap();
+    assert_eq!(store.forget("ada").await, Ok(Forgotten::default()));
+    for user in [Some("ada"), Some("bob"), None] {
+        let id = user.unwrap_or("-");
+        let call = Record { user: user.map(Into::into), ..record(id) };
+        store.write_calls(&CallBatch::new([call])).await.unwrap();
+        store.state("cart", user, &set("k", id)).await.unwrap();
+        store.claim(&Digest::of(id), &Digest::of(""), user).await.unwrap();
+    }
+    store.request_approval(approval("id")).await.unwrap();
+
+    assert_eq!(store.forget("").await, Ok(Forgotten::default()));
+    assert_eq!(
+        store.forget("ada").await,
+        Ok(Forgotten { calls: 1, state: 1, keys: 1, approvals: 1 })
+    );
+    assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "-bob");
+    assert_eq!(get(&*store, Some("ada"), "k").await, None);
+    assert_eq!(get(&*store, Some("bob"), "k").await.as_deref(), Some("bob"));
+}

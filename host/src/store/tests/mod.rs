@@ -1,0 +1,85 @@
+//! One suite for both back ends. Each case gets the location of a store that does not exist yet.
+
+mod calls;
+mod consent;
+mod deployments;
+mod embedded;
+mod locks;
+#[cfg(feature = "postgres")]
+#[path = "../../../../tests/fleet/postgres.rs"]
+mod postgres;
+mod state;
+
+use std::sync::Arc;
+
+pub(crate) use self::calls::record;
+use super::{Store, open};
+
+macro_rules! suite {
+    ($($module:ident::$case:ident,)*) => {
+        mod on_sqlite {
+            $(#[tokio::test(flavor = "multi_thread")]
+            async fn $case() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$module::$case(folder.path().join("a store?").to_str().unwrap()).await;
+            })*
+        }
+
+        #[cfg(feature = "postgres")]
+        mod external {
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "external: needs Postgres"]
+            async fn every_case_passes_on_postgres() {
+                let postgres = super::postgres::Postgres::start();
+                $(postgres.sql("postgres", concat!("CREATE DATABASE ", stringify!($case)));
+                Box::pin(super::$module::$case(&postgres.url(stringify!($case)))).await;)*
+            }
+        }
+    };
+}
+
+suite! {
+    state::values_are_kept_apart_by_skill_and_user,
+    state::a_swap_needs_the_old_value,
+    state::keys_come_in_pages_in_byte_order,
+    state::hosts_that_start_together_lose_no_swap,
+    consent::a_key_is_claimed_once_a_day,
+    consent::an_approval_is_given_once_and_spent_once,
+    consent::a_day_old_approval_is_void,
+    deployments::a_commit_is_whole_or_absent,
+    deployments::of_rival_commits_one_wins,
+    deployments::tallies_add_up_and_count_a_key_once,
+    calls::a_record_comes_back_as_it_went_in,
+    calls::filters_narrow_the_calls,
+    calls::a_trace_is_found_by_either_id,
+    calls::old_calls_expire,
+    calls::forgetting_erases_one_user,
+    locks::readers_share_and_writers_exclude,
+    locks::nobody_passes_a_held_turnstile,
+}
+
+/// Stores on one location, which know as little of each other as processes do.
+async fn several(location: &str, count: usize) -> Vec<Arc<dyn Store>> {
+    futures::future::try_join_all((0..count).map(|_| open(location))).await.unwrap()
+}
+
+/// Names that a database might mistake for one another, or for SQL.
+fn awkward_names() -> Vec<String> {
+    let long: String =
+        (0..400).map(|n| crate::bundle::Digest::of([n as u8, (n / 256) as u8]).hex()).collect();
+    let lookalike = crate::bundle::Digest::of(&long).to_string();
+    [
+        "",
+        "ada",
+        "Ada",
+        "ada ",
+        "ada\0",
+        "艾达",
+        "'; DROP TABLE state; --",
+        "?1 $1 %",
+        &long,
+        &lookalike,
+    ]
+    .map(String::from)
+    .into()
+}
