@@ -57,7 +57,7 @@ fn what_could_be_misread_is_refused_with_its_line() {
         ("parameters:\n  properties:\n    a: {}\n    a: {}", ":6: `a` is given twice"),
         ("parameters: {<<: {type: object}}", "merge keys"),
         ("parameters: {type: array}", "use `type: object`"),
-        ("parameters: {properties: {a: {type: strng}}}", ":3: parameters:"),
+        ("parameters: {properties: {a: {type: strng}}}", ":3: parameters.properties.a.type:"),
         ("returns: {type: 3}", ":3: returns:"),
         ("---\nname: b", "second document"),
         ("handler: ../other.wasm", "inside the skill's folder"),

@@ -6,12 +6,15 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
-use super::shape::{Node, Step};
-use super::{Schema, kind_of};
+use super::shape::{Id, Node, Step};
+use super::{Schema, SchemaFault, keys, kind_of};
 use crate::text::truncate;
 
 /// How many faults one message lists: enough to mend a call in one more try.
 const MAX_FAULTS: usize = 8;
+
+/// How many choices one message explains branch by branch. More would not fit in it.
+const MAX_CHOICES: usize = 8;
 
 /// The length of one fault's text, which has room for an `enum` of a hundred words.
 const MAX_FAULT_BYTES: usize = 1024;
@@ -20,52 +23,122 @@ const MAX_FAULT_BYTES: usize = 1024;
 const MAX_PATH_BYTES: usize = 200;
 
 /// Why a schema doesn't compile.
-pub(super) fn schema(error: &ValidationError<'_>) -> String {
-    match error.kind() {
-        Kind::Referencing(_) => format!("{error}; a `$ref` must point inside this schema"),
-        _ => format!("{error} (at #{})", error.instance_path()),
-    }
+pub(super) fn schema(error: &ValidationError<'_>) -> SchemaFault {
+    let (pointer, written) = (error.instance_path().as_str(), error.instance());
+    let message = match (error.kind(), pointer.rsplit('/').next()) {
+        (Kind::Referencing(_), _) => format!("{error}; a `$ref` must point inside this schema"),
+        (Kind::AnyOf { .. }, Some("type")) => format!(
+            "{written} is not a type; use string, integer, number, boolean, array, object \
+             or \"null\", or a list of them"
+        ),
+        (Kind::Type { .. }, Some("required")) if written.is_boolean() => {
+            "name the required properties beside `properties`, as `required: [a, b]`".into()
+        }
+        (Kind::Type { .. }, _) if written.is_string() && pointer.contains("/properties/") => {
+            format!("{error}; a property's schema looks like `{{type: string, maxLength: 80}}`")
+        }
+        _ => error.to_string(),
+    };
+    SchemaFault::at(pointer, message)
 }
 
 /// Why `value`, which is called `whole`, doesn't fit `schema`.
 pub(super) fn mismatch(schema: &Schema, value: &Value, whole: &str) -> String {
-    let explainer = Explainer { schema, value, whole };
-    let mut errors = schema.validator.iter_errors(value);
-    let mut faults: Vec<String> =
-        errors.by_ref().take(MAX_FAULTS).map(|error| explainer.fault(&error)).collect();
-    faults.dedup();
-    if errors.next().is_some() {
-        faults.push("and more".into());
+    let mut explainer = Explainer { schema, whole, path: Vec::new(), choices: MAX_CHOICES };
+    let mut faults = explainer.faults(schema.shape.root(), value, MAX_FAULTS + 1);
+    if let Some(last) = faults.get_mut(MAX_FAULTS) {
+        *last = "and more".into();
     }
+    faults.dedup();
     faults.join("; ")
 }
 
+/// Walks down to the parts that are at fault, and asks the validator about those alone. Asked about
+/// the whole, it builds an error for every item and for every way through nested choices.
 struct Explainer<'a> {
     schema: &'a Schema,
-    value: &'a Value,
     whole: &'a str,
+    path: Vec<Step>,
+    /// How many more choices may be explained branch by branch.
+    choices: usize,
 }
 
 impl Explainer<'_> {
-    fn fault(&self, error: &ValidationError<'_>) -> String {
-        let mut path = self.path(error);
-        if let Kind::Required { property: Value::String(name) } = error.kind() {
-            path.push(Step::Key(name.clone()));
+    /// At most `limit` of the faults that `node` finds in `value`.
+    fn faults(&mut self, node: &Node, value: &Value, limit: usize) -> Vec<String> {
+        let (schema, shape) = (self.schema, &self.schema.shape);
+        if limit == 0 || schema.fits(node, value) {
+            return Vec::new();
         }
-        let place = Place::new(self.schema, &path);
+        let mut faults = Vec::new();
+        let properties = value.as_object().into_iter().flatten().flat_map(|(key, member)| {
+            node.property(key).map(move |id| (Step::Key(key.clone()), id, member))
+        });
+        let items = value.as_array().into_iter().flatten().enumerate();
+        let items = items.map_while(|(at, item)| Some((Step::Index(at), node.item(at)?, item)));
+        // A member that is not allowed at all is its parent's fault.
+        for (step, id, member) in properties.chain(items).filter(|(_, id, _)| !shape[*id].bare) {
+            self.path.push(step);
+            faults.extend(self.faults(&shape[id], member, limit - faults.len()));
+            self.path.pop();
+        }
+        for &id in &node.all {
+            faults.extend(self.faults(&shape[id], value, limit - faults.len()));
+        }
+        for choice in &node.choices {
+            faults.extend(self.choice(choice, value, limit - faults.len()));
+        }
+
+        if faults.is_empty() {
+            let errors = schema.part(node).into_iter().flat_map(|part| part.iter_errors(value));
+            return errors.take(limit).map(|error| self.fault(&error, value)).collect();
+        }
+        let missing =
+            node.required.iter().filter(|key| value.is_object() && value.get(key).is_none());
+        let missing = missing.map(|key| self.place([Step::Key(key.clone())]).missing(self.whole));
+        missing.chain(faults).take(limit).collect()
+    }
+
+    fn choice(&mut self, choice: &[Id], value: &Value, limit: usize) -> Vec<String> {
+        let schema = self.schema;
+        let mut branches: Vec<&Node> = choice.iter().map(|&id| &schema.shape[id]).collect();
+        if limit == 0 || branches.iter().any(|branch| schema.fits(branch, value)) {
+            return Vec::new();
+        }
+        if branches.iter().any(|branch| schema.resembles(branch, value)) {
+            branches.retain(|branch| schema.resembles(branch, value));
+        }
+        if let [meant] = branches[..] {
+            return self.faults(meant, value, limit);
+        }
+        let mut text = format!("{} fits none of its forms", self.place([]).name(self.whole));
+        if self.choices > 0 {
+            self.choices -= 1;
+            let reasons = branches.iter().take(MAX_FAULTS).flat_map(|it| self.faults(it, value, 1));
+            text = format!("{text} ({})", reasons.collect::<Vec<_>>().join(", or "));
+        }
+        vec![truncate(&text, MAX_FAULT_BYTES).into()]
+    }
+
+    fn place(&self, further: impl IntoIterator<Item = Step>) -> Place<'_> {
+        Place::new(self.schema, &self.path.iter().cloned().chain(further).collect::<Vec<_>>())
+    }
+
+    /// One of the validator's errors about `value`.
+    fn fault(&self, error: &ValidationError<'_>, value: &Value) -> String {
+        let mut steps = steps(error, value);
+        if let Kind::Required { property: Value::String(key) } = error.kind() {
+            steps.push(Step::Key(key.clone()));
+            return self.place(steps).missing(self.whole);
+        }
+        let place = self.place(steps);
         let name = place.name(self.whole);
         let text = match error.kind() {
             _ if place.inside_sensitive => format!("{name} does not fit its schema"),
-            Kind::Required { .. } => format!("{name} is required"),
             Kind::Constant { expected_value } => format!("{name} must be {expected_value}"),
             Kind::Enum { options } => format!("{name} must be one of {options}"),
             Kind::Type { .. } => {
                 format!("{}: it is {}", error.masked_with(&name), kind_of(error.instance()))
-            }
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-                let firsts = context.iter().filter_map(|errors| errors.first()).take(MAX_FAULTS);
-                let reasons: Vec<String> = firsts.map(|error| self.fault(error)).collect();
-                format!("{name} fits none of its forms ({})", reasons.join(", or "))
             }
             // These quote keys, which in a sensitive object are sensitive.
             Kind::AdditionalProperties { .. }
@@ -89,25 +162,21 @@ impl Explainer<'_> {
         };
         truncate(&text, MAX_FAULT_BYTES).into()
     }
+}
 
-    /// The error's JSON pointer as steps. Only the value can tell the key "0" from an index.
-    fn path(&self, error: &ValidationError<'_>) -> Vec<Step> {
-        let mut at = self.value;
-        let segments = error.instance_path().as_str().split('/').skip(1);
-        segments
-            .map(|segment| match segment.parse::<usize>() {
-                Ok(index) if at.is_array() => {
-                    at = &at[index];
-                    Step::Index(index)
-                }
-                _ => {
-                    let key = segment.replace("~1", "/").replace("~0", "~");
-                    at = &at[&key];
-                    Step::Key(key)
-                }
-            })
-            .collect()
-    }
+/// The error's JSON pointer as steps from `at`. Only the value can tell the key "0" from an index.
+fn steps(error: &ValidationError<'_>, mut at: &Value) -> Vec<Step> {
+    let step = |key: String| match key.parse::<usize>() {
+        Ok(index) if at.is_array() => {
+            at = &at[index];
+            Step::Index(index)
+        }
+        _ => {
+            at = &at[&key];
+            Step::Key(key)
+        }
+    };
+    keys(error.instance_path().as_str()).map(step).collect()
 }
 
 /// A part of a value, named no further than the first sensitive value on the way to it.
@@ -135,6 +204,11 @@ impl<'a> Place<'a> {
             };
         }
         place
+    }
+
+    fn missing(&self, whole: &str) -> String {
+        let fault = if self.inside_sensitive { "lacks a required property" } else { "is required" };
+        format!("{} {fault}", self.name(whole))
     }
 
     /// The path in backticks, or `whole` for the value itself.

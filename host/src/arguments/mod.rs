@@ -48,9 +48,31 @@ pub(crate) struct Bound {
     pub(crate) repairs: Vec<String>,
 }
 
+/// Why a schema doesn't compile, and where in it.
+#[derive(Debug)]
+pub(crate) struct SchemaFault {
+    pub(crate) path: Vec<String>,
+    pub(crate) message: String,
+}
+
+impl SchemaFault {
+    fn at(pointer: &str, message: String) -> Self {
+        Self { path: keys(pointer).collect(), message }
+    }
+}
+
+impl fmt::Display for SchemaFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.path.is_empty() {
+            write!(f, "{}: ", self.path.join("."))?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
 impl Schema {
     /// Compiles a schema. A `$ref` never reaches a file or the network.
-    pub(crate) fn compile(source: &Value) -> Result<Self, String> {
+    pub(crate) fn compile(source: &Value) -> Result<Self, SchemaFault> {
         let shape = Shape::new(source)?;
         let validator = options().build(source).map_err(|error| explain::schema(&error))?;
         Ok(Self { source: source.clone(), validator, shape, parts: OnceLock::new() })
@@ -102,9 +124,20 @@ impl Schema {
 
     /// Whether `value` is valid by one subschema.
     fn fits(&self, node: &Node, value: &Value) -> bool {
+        self.part(node).is_none_or(|part| part.is_valid(value))
+    }
+
+    fn part(&self, node: &Node) -> Option<&Validator> {
         let parts = self.parts.get_or_init(|| options().build_map(&self.source).ok());
-        let part = parts.as_ref().and_then(|parts| parts.get(&node.pointer));
-        part.is_none_or(|part| part.is_valid(value))
+        parts.as_ref()?.get(&node.pointer)
+    }
+
+    /// Whether `value` seems meant for this branch of a choice, going by its type and its tags.
+    fn resembles(&self, branch: &Node, value: &Value) -> bool {
+        let mut tags = branch.properties.iter().filter(|(_, id)| self.shape[*id].listed);
+        branch.admits(value)
+            && tags.all(|(key, id)| value.get(key).is_none_or(|it| self.fits(&self.shape[*id], it)))
+            && branch.all.iter().all(|&id| self.resembles(&self.shape[id], value))
     }
 }
 
@@ -165,6 +198,11 @@ fn json_len(value: &Value) -> usize {
 
     let mut counter = Counter(0);
     serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
+}
+
+/// The keys and indices of a JSON pointer.
+fn keys(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
 }
 
 /// "a string", "an array" and so on.

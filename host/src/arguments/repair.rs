@@ -8,9 +8,12 @@ use serde_json::{Map, Number, Value};
 use super::shape::{Node, Step};
 use super::{MAX_BYTES, MAX_DEPTH, Schema, explain, json_len, kind_of};
 
-/// How many bytes of copies may be spent on trying the branches of `anyOf`s. Without a bound, a
+/// How many bytes may be copied for branches of a choice that then don't fit. Without a bound, a
 /// recursive schema would take time exponential in the depth of the arguments.
-const TRIAL_BYTES: usize = 8 * MAX_BYTES;
+const TRIAL_BYTES: usize = 4 * MAX_BYTES;
+
+/// What such a trial counts for besides, so that there are at most a thousand.
+const TRIAL_OVERHEAD: usize = 4096;
 
 /// How many repairs are described. A long list of numbers in quotes needs no line for each.
 const MAX_NOTES: usize = 32;
@@ -60,7 +63,12 @@ impl Repairer<'_> {
         for choice in &node.choices {
             let branches = || choice.iter().map(|&id| &schema.shape[id]);
             if !branches().any(|branch| schema.fits(branch, value)) {
-                branches().any(|branch| self.attempt(branch, value));
+                let (likely, others): (Vec<_>, Vec<_>) =
+                    branches().partition(|branch| schema.resembles(branch, value));
+                // A string may turn out to be of any type, and so for any branch.
+                let others = others.into_iter().filter(|_| likely.is_empty() || value.is_string());
+                let candidates: Vec<_> = likely.iter().copied().chain(others).collect();
+                candidates.into_iter().any(|branch| self.attempt(branch, value));
             }
         }
     }
@@ -70,7 +78,6 @@ impl Repairer<'_> {
         if self.budget == 0 {
             return false;
         }
-        self.budget = self.budget.saturating_sub(json_len(value));
         let (mut trial, count) = (value.clone(), self.count);
         self.visit(branch, &mut trial);
         let fits = self.schema.fits(branch, &trial);
@@ -79,6 +86,10 @@ impl Repairer<'_> {
         } else {
             self.count = count;
             self.notes.truncate(count);
+            // A scalar has nothing below it to try again.
+            if trial.is_object() || trial.is_array() {
+                self.budget = self.budget.saturating_sub(json_len(value) + TRIAL_OVERHEAD);
+            }
         }
         fits
     }

@@ -195,6 +195,33 @@ fn refuses_arguments_past_the_limits() {
     assert!(refusal(&wordy, json!({"x": vec![json!({}); 1000]})).contains("defaults"));
 }
 
+/// Each level doubles the ways through such a schema, so these would never end if all were tried.
+#[test]
+fn deep_trees_of_choices_are_repaired_and_explained() {
+    let tree = |leaf| (0..60).fold(leaf, |inner, _| json!({"of": inner, "op": "or"}));
+    let schema = |and: Value, or: Value| {
+        let branch = |op| json!({"type": "object", "properties": {"of": {"$ref": "#"}, "op": op}});
+        schema(json!({"anyOf": [branch(and), branch(or), {"type": "integer"}]}))
+    };
+    let tagged = schema(json!({"const": "and"}), json!({"const": "or"}));
+    assert_eq!(tagged.bind(tree(json!("1"))).unwrap().value, tree(json!(1)));
+    let message = refusal(&tagged, tree(json!("one")));
+    assert!(message.starts_with("`of.of.of.") && message.contains("integer"), "{message}");
+
+    let untagged = schema(json!({}), json!({}));
+    assert_eq!(untagged.bind(tree(json!("1"))).unwrap().value, tree(json!(1)));
+    assert!(refusal(&untagged, tree(json!("one"))).contains("fits none of its forms"));
+}
+
+#[test]
+fn one_message_lists_several_faults_but_not_all() {
+    let list = json!({"items": {"type": "integer"}});
+    let schema = schema(json!({"properties": {"x": list}, "required": ["id"]}));
+    let message = refusal(&schema, json!({"x": vec![true; 1000]}));
+    assert!(message.starts_with("`id` is required; `x[0]` is not of type"), "{message}");
+    assert!(message.ends_with("`x[6]` is not of type \"integer\": it is a boolean; and more"));
+}
+
 #[test]
 fn a_long_list_of_repairs_is_summed_up() {
     let schema = with_x(&json!({"items": {"type": "integer"}}));
@@ -206,7 +233,9 @@ fn a_long_list_of_repairs_is_summed_up() {
 #[test]
 fn refuses_schemas_that_would_not_do_what_they_say() {
     for (source, reason) in [
-        (json!({"type": "text"}), "#/type"),
+        (json!({"type": "text"}), r#"type: "text" is not a type; use string,"#),
+        (json!({"properties": {"a": {"required": true}}}), "properties.a.required: name the"),
+        (json!({"properties": {"a": "string"}}), "a property's schema looks like"),
         (json!({"$ref": "https://schemas.example/a.json"}), "inside this schema"),
         (json!({"$ref": "file:///a.json"}), "inside this schema"),
         (json!({"$ref": "#/$defs/absent"}), "inside this schema"),
@@ -214,10 +243,10 @@ fn refuses_schemas_that_would_not_do_what_they_say() {
         (json!({"properties": {"a": {"x-sensitive": "yes"}}}), "true or false"),
         (json!({"properties": {"a": {"x-sensitve": true}}}), "did you mean `x-sensitive`"),
         (json!({"properties": {"a": {"X-Clamp": true}}}), "did you mean `x-clamp`"),
-        (json!({"properties": {"a": {"x-clamp": true}}}), "at #/properties/a"),
+        (json!({"properties": {"a": {"x-clamp": true}}}), "properties.a: `x-clamp` needs"),
         (json!({"$ref": "#a", "$defs": {"a": {"$anchor": "a", "x-sensitive": true}}}), "followed"),
     ] {
-        let message = Schema::compile(&source).unwrap_err();
+        let message = Schema::compile(&source).unwrap_err().to_string();
         assert!(message.contains(reason), "{source}: {message}");
     }
 }

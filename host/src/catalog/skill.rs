@@ -163,7 +163,10 @@ impl Skill {
             for (key, schema) in [("parameters", &manifest.parameters)].into_iter().chain(returns) {
                 match Schema::compile(schema) {
                     Ok(schema) => sensitive |= schema.is_sensitive(),
-                    Err(message) => document.reject(&[key], message),
+                    Err(fault) => {
+                        document
+                            .reject(&[vec![key.to_owned()], fault.path].concat(), fault.message);
+                    }
                 }
             }
         }

@@ -290,9 +290,15 @@ pub(super) fn expected_schema(request: &SkillRequest) -> Result<Option<Schema>, 
         ..=arguments::MAX_BYTES => serde_json::from_str(json).map_err(|error| error.to_string()),
         _ => Err("it is too large".to_owned()),
     };
-    schema.and_then(|schema| Schema::compile(&schema)).map(Some).map_err(|fault| {
-        Failure::new(ErrorKind::InvalidArguments, format!("The expected schema is faulty: {fault}"))
-    })
+    schema
+        .and_then(|schema| Schema::compile(&schema).map_err(|it| it.to_string()))
+        .map(Some)
+        .map_err(|fault| {
+            Failure::new(
+                ErrorKind::InvalidArguments,
+                format!("The expected schema is faulty: {fault}"),
+            )
+        })
 }
 
 pub(super) fn as_expected(expected: Option<&Schema>, result: Value) -> Result<Value, Failure> {

@@ -10,6 +10,8 @@ use std::ops::Index;
 use jsonschema::{JsonType, JsonTypeSet, Validator};
 use serde_json::{Number, Value};
 
+use super::SchemaFault;
+
 /// The longest chain of subschemas that describe one and the same value. Walks recurse along it
 /// at every level of the arguments, and generated schemas stay under ten.
 const MAX_CHAIN: usize = 16;
@@ -27,6 +29,8 @@ pub(super) struct Node {
     pub(super) pointer: String,
     /// The types that it names, through `type`, `enum` or `const`.
     types: Option<JsonTypeSet>,
+    /// Whether it lists its values, through `enum` or `const`.
+    pub(super) listed: bool,
     pub(super) properties: Vec<(String, Id)>,
     pub(super) required: Vec<String>,
     patterns: Vec<(Validator, Id)>,
@@ -53,7 +57,7 @@ pub(super) struct Node {
 }
 
 impl Shape {
-    pub(super) fn new(root: &Value) -> Result<Self, String> {
+    pub(super) fn new(root: &Value) -> Result<Self, SchemaFault> {
         let mut shape = Self(read::nodes(root)?);
         shape.check_chains()?;
         shape.spread_sensitivity();
@@ -102,21 +106,19 @@ impl Shape {
     }
 
     /// Refuses subschemas that refer to each other without end, so that every walk ends.
-    fn check_chains(&self) -> Result<(), String> {
+    fn check_chains(&self) -> Result<(), SchemaFault> {
         let mut starts: Vec<Id> = (0..self.0.len()).collect();
         for _ in 0..MAX_CHAIN {
             starts = starts.iter().flat_map(|&id| self[id].peers()).collect();
             starts.sort_unstable();
             starts.dedup();
         }
-        match starts.first() {
-            None => Ok(()),
-            Some(&id) => Err(format!(
-                "`$ref`, `allOf` and the like go in a circle, or more than {MAX_CHAIN} deep, \
-                 without reaching a property or an item (at {})",
-                self[id].pointer
-            )),
-        }
+        let Some(&id) = starts.first() else { return Ok(()) };
+        let message = format!(
+            "`$ref`, `allOf` and the like go in a circle, or more than {MAX_CHAIN} deep, \
+             without reaching a property or an item"
+        );
+        Err(SchemaFault::at(&self[id].pointer, message))
     }
 
     fn spread_sensitivity(&mut self) {
@@ -146,12 +148,20 @@ impl Index<Id> for Shape {
 }
 
 /// One step from a value to a member of it.
+#[derive(Clone)]
 pub(super) enum Step {
     Key(String),
     Index(usize),
 }
 
 impl Node {
+    /// Whether the type of `value` is among those that it names, if it names any.
+    pub(super) fn admits(&self, value: &Value) -> bool {
+        self.types.is_none_or(|types| {
+            types.contains(value.into()) || value.is_number() && types.contains(JsonType::Integer)
+        })
+    }
+
     /// The subschemas of the property `key`.
     pub(super) fn property(&self, key: &str) -> impl Iterator<Item = Id> + use<> {
         let named = self.properties.iter().find(|(name, _)| name == key).map(|(_, id)| *id);

@@ -7,27 +7,28 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Number, Value};
 
 use super::{Id, Node};
-use crate::arguments::options;
+use crate::arguments::{SchemaFault, options};
 
 const SENSITIVE: &str = "x-sensitive";
 const CLAMP: &str = "x-clamp";
 
 /// Every subschema that `root` reaches, itself first.
-pub(super) fn nodes(root: &Value) -> Result<Vec<Node>, String> {
+pub(super) fn nodes(root: &Value) -> Result<Vec<Node>, SchemaFault> {
     let mut reader = Reader { root, ids: HashMap::new(), queue: Vec::new(), opaque: None };
     reader.id("#".into(), root);
     let mut nodes = Vec::new();
     while let Some((pointer, schema)) = reader.queue.get(nodes.len()).cloned() {
         let node = reader.node(&pointer, schema);
-        nodes.push(node.map_err(|why| format!("{why} (at {pointer})"))?);
+        nodes.push(node.map_err(|why| SchemaFault::at(&pointer, why))?);
     }
     if let Some(keyword) = reader.opaque
         && root.to_string().contains(SENSITIVE)
     {
-        return Err(format!(
+        let message = format!(
             "`{SENSITIVE}` can't be followed through {keyword}; \
-                 refer to subschemas as `$ref: \"#/$defs/NAME\"`"
-        ));
+             refer to subschemas as `$ref: \"#/$defs/NAME\"`"
+        );
+        return Err(SchemaFault::at("#", message));
     }
 
     Ok(nodes)
@@ -84,6 +85,7 @@ impl<'a> Reader<'a> {
             Node { pointer: pointer.into(), bare: schema.is_boolean(), ..Node::default() };
         let Some(schema) = schema.as_object() else { return Ok(node) };
         node.types = types(schema);
+        node.listed = schema.contains_key("const") || schema.contains_key("enum");
         node.fallback = schema.get("const").or(schema.get("default")).cloned();
 
         for (keyword, value) in schema {
