@@ -73,6 +73,9 @@ mod text;
 mod units;
 mod yaml;
 
+#[cfg(test)]
+mod fuzz;
+
 pub use crate::call::{Actor, ApprovalRequest, Call, ErrorKind, Failure, Outcome, Stage};
 pub use crate::catalog::SkillKind;
 #[cfg(feature = "cli")]
