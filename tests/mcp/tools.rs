@@ -45,7 +45,7 @@ fn tools_are_described_from_their_manifests_without_touching_a_handler() {
     let project = Project::new();
     for (name, rest) in [
         ("a_pure", "parameters: {properties: {n: {x-sensitive: true}, any: true}}"),
-        ("b_reads", "permissions: {filesystem: [{read: data}]}"),
+        ("b_reads", "permissions: {filesystem: [{read: data}], skills: [a_pure]}"),
         ("c_stores", "permissions: {state: true}"),
         ("d_sends", "permissions: {network: true, skills: [e_delegates]}"),
         ("e_delegates", "permissions: {skills: [d_sends]}"),
@@ -210,4 +210,35 @@ fn only_a_list_that_changed_is_announced() {
         assert_eq!(client.receive()["method"], "notifications/tools/list_changed");
         assert_eq!(client.names("tools"), json!(["other", "probe"]));
     }
+}
+
+#[test]
+fn a_big_catalog_can_be_searched_and_called_through_two_tools() {
+    let project = Project::new();
+    project.shipped("calculator").shipped("order_status");
+    project.write(
+        "skills/hidden/manifest.yaml",
+        "name: hidden\ndescription: Where is my parcel.\ninvocation: {actors: {model: deny}}",
+    );
+    let mut client = Client::start(&project, SESSIONS, &["--tools", "search"]);
+    assert_eq!(client.names("tools"), json!(["find_skill", "call_skill"]));
+
+    let found = client.call("find_skill", json!({"query": "where is my parcel"}));
+    let best = &found["structuredContent"]["skills"][0];
+    assert_eq!(
+        (&best["name"], &best["inputSchema"]["required"]),
+        (&json!("order_status"), &json!(["order_id"]))
+    );
+    assert!(!found.to_string().contains("hidden"), "{found}");
+
+    let quoted = json!({"name": "order_status", "arguments": r#"{"order_id": "A1002"}"#});
+    assert_eq!(client.call("call_skill", quoted)["structuredContent"]["status"], "shipped");
+    for (arguments, kind) in [
+        (json!({"name": "hidden"}), "not_eligible"),
+        (json!({"name": "absent"}), "unknown_skill"),
+        (json!({"name": "order_status", "order_id": "A1002"}), "invalid_arguments"),
+    ] {
+        assert_eq!(error_kind(&client.call("call_skill", arguments)), kind);
+    }
+    assert_eq!(client.error("tools/call", json!({"name": "calculator"}))["code"], -32602);
 }

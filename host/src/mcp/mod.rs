@@ -9,6 +9,7 @@ mod consent;
 mod http;
 mod listing;
 mod prompts;
+mod search;
 mod skills;
 mod stdio;
 mod tools;
@@ -40,6 +41,8 @@ pub(crate) enum Tools {
     /// One tool for each skill
     #[default]
     All,
+    /// Two fixed tools, `find_skill` and `call_skill`, for catalogs too big for a model's context
+    Search,
 }
 
 type Context = RequestContext<RoleServer>;
@@ -115,6 +118,7 @@ impl ServerHandler for Server {
     async fn list_tools(&self, paging: Paging, context: Context) -> Reply<ListToolsResult> {
         match self.door.tools {
             Tools::All => tools::list(&self.door.host, &self.listing(&context), paging),
+            Tools::Search => Ok(ListToolsResult::with_all_items(search::tools())),
         }
     }
 
@@ -130,6 +134,7 @@ impl ServerHandler for Server {
         let (host, caller) = (&self.door.host, self.caller(&context.extensions));
         match self.door.tools {
             Tools::All => tools::call(host, caller, request, &context).await,
+            Tools::Search => search::call(host, caller, request, &context).await,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject,
     ListToolsResult, MetaObject, Tool, ToolAnnotations,
@@ -72,7 +73,7 @@ fn annotations(host: &Host, skill: &Skill) -> ToolAnnotations {
     let (mut changes, mut network) = (false, false);
     let mut note = |skill: &Skill| {
         let permissions = &skill.manifest.permissions;
-        changes |= permissions.can_change_things();
+        changes |= permissions.uses_network() || permissions.writes_files() || permissions.state;
         network |= permissions.uses_network();
         permissions.skills.clone()
     };
@@ -130,4 +131,9 @@ pub(super) fn result(result: Result<Value, Failure>) -> CallToolResult {
             CallToolResult::error(vec![ContentBlock::text(failure_json(&failure).to_string())])
         }
     }
+}
+
+pub(super) fn unknown(name: &str) -> ErrorData {
+    let name = crate::text::truncate(name, 64);
+    ErrorData::invalid_params(format!("There is no tool `{name}`. Use `find_skill`."), None)
 }
