@@ -2,5 +2,7 @@
 
 mod approval;
 mod client;
+pub mod external;
+mod http;
 mod instructions;
 mod tools;
