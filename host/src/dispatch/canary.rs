@@ -38,7 +38,7 @@ pub(super) struct Canaries {
 
 /// A canary at one percentage, with its two versions.
 pub(super) struct Trial {
-    canary: Canary,
+    pub canary: Canary,
     stable: Arc<Skill>,
     pub candidate: Arc<Skill>,
     ledger: Arc<Ledger>,

@@ -46,6 +46,10 @@ impl Routes {
         self.trial(name).map(|trial| &trial.candidate)
     }
 
+    pub fn canary_percent(&self, name: &str) -> Option<u8> {
+        self.trial(name).map(|trial| trial.canary.percent)
+    }
+
     pub fn is_deployed(&self, name: &str) -> bool {
         self.stable(name).is_some()
     }

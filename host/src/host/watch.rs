@@ -49,6 +49,9 @@ async fn run(host: Weak<Inner>, activity: Arc<Activity>, mut _watcher: Recommend
             Ok(Err(error)) => tracing::warn!("{error}"),
             Err(_) => return,
         }
+        if !activity.being_written.lock().is_empty() {
+            continue;
+        }
         let Some(inner) = host.upgrade() else { return };
         match (Host { inner }).reload().await {
             Ok(()) => tracing::info!("reloaded the skills"),
