@@ -46,7 +46,7 @@ skillhost call order_status order_id=A1003
 
 say "Break it. 1.1.0 promises a tracking number, which an order that is not shipped lacks."
 edit 1.1.0 string
-skillhost deploy skills/order_status --canary 10 --reason "always give a tracking number"
+skillhost deploy skills/order_status --canary 10 --reason ticket-41
 
 say "Customers come. Nobody is watching."
 traffic_until_the_canary_ends
@@ -61,6 +61,6 @@ say "The calls that 1.0.0 got should not."
 skillhost replay order_status --from 1.0.0 --against 1.1.1
 
 say "Roll the fix out in steps. It is promoted by itself."
-skillhost deploy skills/order_status --steps 10,50,100 --min-calls 3 --min-time 1s
+skillhost deploy skills/order_status --steps 10,50,100 --min-calls 2 --min-time 1s
 traffic_until_the_canary_ends
 skillhost rollout status order_status

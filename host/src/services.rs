@@ -15,6 +15,8 @@ pub(crate) trait Services: Send + Sync {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal>;
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal>;
     async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure>;
+    /// Hears of a request that a rehearsal refused, because the manifest does not allow it.
+    fn refused(&self, _: Event) {}
     /// The sandbox bounds how much one call logs.
     fn log(&self, level: Level, message: String);
     fn progress(&self, progress: Progress);

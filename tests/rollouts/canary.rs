@@ -81,10 +81,14 @@ async fn one_shot_calls_roll_a_broken_canary_back_after_three_failures() {
     }
     host.shutdown().await.unwrap();
 
-    let codes = keys.iter().map(|key| project.cli(["call", NAME, "--conversation", key]).run().code);
+    let codes =
+        keys.iter().map(|key| project.cli(["call", NAME, "--conversation", key]).run().code);
     assert_eq!(codes.collect::<Vec<_>>(), [1, 1, 1, 0, 0]);
     let status = project.status();
-    assert_eq!(fields(&status, ["state", "stable", "canary", "percent"]), json!(["rolled_back", "1.0.0", null, 0]));
+    assert_eq!(
+        fields(&status, ["state", "stable", "canary", "percent"]),
+        json!(["rolled_back", "1.0.0", null, 0])
+    );
     assert_eq!(status["evidence"].as_f64().unwrap().round(), 288.0);
     assert_eq!(status["history"][0]["who"], "skillhost");
     let shown = project.exec("rollout status probe", 0).stdout;
@@ -142,12 +146,17 @@ async fn only_what_the_version_is_to_blame_for_is_counted() {
              parameters: {{properties: {{n: {{maximum: {limit}}}}}}}"
         )
     };
-    project.probe_in("skills/v1", NAME, &manifest(1, 9)).probe_in("skills/v2", NAME, &manifest(2, 5));
+    project.probe_in("skills/v1", NAME, &manifest(1, 9)).probe_in(
+        "skills/v2",
+        NAME,
+        &manifest(2, 5),
+    );
     let host = project.probe("child", "").trusting_host().await;
     start(&host, 2, RolloutPlan::canary(50).accept_changes()).await;
     let key = conversation_on(&host, "2.0.0").await;
     let fail = json!({"steps": [{"op": "fail"}]});
-    let through_child = json!({"steps": [{"op": "call", "skill": "child", "arguments": fail, "must": true}]});
+    let through_child =
+        json!({"steps": [{"op": "call", "skill": "child", "arguments": fail, "must": true}]});
     for (call, expected) in [
         (call(), [1, 0]),
         (Call::new(NAME, fail.clone()), [2, 1]),
@@ -163,7 +172,9 @@ async fn only_what_the_version_is_to_blame_for_is_counted() {
     }
     project.exec("replay probe --trust", 0);
     assert_eq!(counts(&host).await, [[0, 0], [4, 3]]);
-    host.call(Call::new("probe@2", json!({})).actor(Actor::Model)).await.fails_with(ErrorKind::NotEligible);
+    host.call(Call::new("probe@2", json!({})).actor(Actor::Model))
+        .await
+        .fails_with(ErrorKind::NotEligible);
 }
 
 #[tokio::test]
@@ -174,7 +185,8 @@ async fn status_shows_the_latency_of_each_arm() {
     start(&host, 2, RolloutPlan::canary(50)).await;
     host.call(call().conversation(conversation_on(&host, "2.0.0").await)).await.succeeds();
     // Another process sees it without anyone asking this host.
-    eventually("the call is counted", async || project.status()["arms"]["canary"]["calls"] == 1).await;
+    eventually("the call is counted", async || project.status()["arms"]["canary"]["calls"] == 1)
+        .await;
     let arms = project.status()["arms"].take();
     for key in ["p50_ms", "p90_ms", "p99_ms"] {
         assert!(arms["canary"][key].as_f64().unwrap() > 95.0 && arms["stable"][key].is_null());
@@ -184,13 +196,24 @@ async fn status_shows_the_latency_of_each_arm() {
 #[test]
 fn steps_advance_on_one_shot_calls_up_to_promotion() {
     let project = Project::new();
-    project.good(1).good(2).exec("deploy skills/v2 --steps 50,90,100 --min-calls 2 --min-time 0s", 0);
-    assert_contains(project.exec("rollout status probe", 0).stdout, "moves to 90% after 2 more calls");
-    for expected in [json!([50, "canary"]), json!([90, "canary"]), json!([90, "canary"]), json!([0, "steady"])] {
+    project
+        .good(1)
+        .good(2)
+        .exec("deploy skills/v2 --steps 50,90,100 --min-calls 2 --min-time 0s", 0);
+    assert_contains(
+        project.exec("rollout status probe", 0).stdout,
+        "moves to 90% after 2 more calls",
+    );
+    for expected in
+        [json!([50, "canary"]), json!([90, "canary"]), json!([90, "canary"]), json!([0, "steady"])]
+    {
         while project.answer() != 2 {}
         assert_eq!(fields(&project.status(), ["percent", "state"]), expected);
     }
-    assert_contains(project.exec("rollout status probe", 0).stdout, "2.0.0 was promoted automatically");
+    assert_contains(
+        project.exec("rollout status probe", 0).stdout,
+        "2.0.0 was promoted automatically",
+    );
 }
 
 #[tokio::test]
@@ -211,7 +234,8 @@ async fn a_step_waits_for_both_its_calls_and_its_time() {
 
     start(&host, 2, plan(Duration::from_secs(1))).await;
     host.call(call().conversation(conversation_on(&host, "2.0.0").await)).await.succeeds();
-    eventually("it is promoted with no further call", async || host.list()[0].version == "2.0.0").await;
+    eventually("it is promoted with no further call", async || host.list()[0].version == "2.0.0")
+        .await;
 }
 
 #[tokio::test]
@@ -230,9 +254,7 @@ async fn a_successful_call_does_not_wait_for_the_store() {
     let project = Project::new();
     let host = project.good(1).good(2).host().await;
     start(&host, 2, RolloutPlan::canary(50)).await;
-    let files = std::fs::read_dir(project.path(".skillhost")).unwrap().map(|it| it.unwrap().path());
-    let is_database = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "db");
-    let blocker = rusqlite::Connection::open(files.into_iter().find(is_database).unwrap()).unwrap();
+    let blocker = rusqlite::Connection::open(project.path(".skillhost/store.db")).unwrap();
     blocker.busy_timeout(Duration::from_secs(60)).unwrap();
     blocker.execute_batch("BEGIN IMMEDIATE").unwrap();
 

@@ -128,8 +128,14 @@ fn a_killed_promotion_is_wholly_before_or_after() {
         promoted = status["state"] == "steady";
         killer.saw(promoted);
 
-        let found = json!([status["stable"], status["canary"], status["history"][0]["action"], project.answer()]);
-        let (before, after) = (json!(["1.0.0", "2.0.0", "start", 1]), json!(["2.0.0", null, "promote", 2]));
+        let found = json!([
+            status["stable"],
+            status["canary"],
+            status["history"][0]["action"],
+            project.answer()
+        ]);
+        let (before, after) =
+            (json!(["1.0.0", "2.0.0", "start", 1]), json!(["2.0.0", null, "promote", 2]));
         assert_eq!(found, if promoted { after } else { before });
     }
     println!("{} before, {} after", killer.early, killer.late);

@@ -13,7 +13,10 @@ fn a_newer_folder_takes_no_traffic_until_it_is_deployed() {
     project.good(1).good(2);
     assert_eq!(project.answer(), 1);
     let shape = ["skill", "stable", "canary", "percent", "state", "arms", "evidence"];
-    assert_eq!(fields(&project.status(), shape), json!(["probe", "1.0.0", null, 0, "steady", null, null]));
+    assert_eq!(
+        fields(&project.status(), shape),
+        json!(["probe", "1.0.0", null, 0, "steady", null, null])
+    );
 
     assert_contains(project.exec("deploy skills/v2", 0).stdout, "2.0.0 was deployed");
     assert_eq!(project.answer(), 2);
@@ -66,6 +69,8 @@ fn a_version_never_changes() {
         assert_contains(project.exec(command, 1).stderr, "raise `version`");
     }
     assert_eq!(project.answer(), 2);
+    let checked = project.cli(["check"]).run();
+    assert_contains(checked.stdout + &checked.stderr, "differ");
 }
 
 #[test]
@@ -159,7 +164,8 @@ async fn a_change_made_on_a_host_is_in_force_when_it_returns() {
 
     host.disable(NAME, ada().reason("the shop is down")).await.unwrap();
     for name in ["probe", "probe@1"] {
-        let refused = host.call(Call::new(name, json!({}))).await.fails_with(ErrorKind::Unavailable);
+        let refused =
+            host.call(Call::new(name, json!({}))).await.fails_with(ErrorKind::Unavailable);
         assert_contains(refused.message, "the shop is down");
     }
     host.enable(NAME, ada()).await.unwrap();
@@ -184,7 +190,9 @@ async fn of_two_canaries_started_at_once_one_wins() {
         one.start_rollout("probe@2", RolloutPlan::canary(10), ada()),
         other.start_rollout("probe@3", RolloutPlan::canary(10), ada()),
     );
-    let ((Ok(won), Err(Error::Conflict(_))) | (Err(Error::Conflict(_)), Ok(won))) = (&first, &second) else {
+    let ((Ok(won), Err(Error::Conflict(_))) | (Err(Error::Conflict(_)), Ok(won))) =
+        (&first, &second)
+    else {
         panic!("{first:?} {second:?}");
     };
     assert_eq!(one.rollout(NAME).await.unwrap().canary, won.canary);

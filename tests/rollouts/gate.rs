@@ -19,7 +19,10 @@ fn changes_that_could_do_harm_are_shown_and_need_accepting() {
             assert_contains(&refused, line);
             assert_contains(&refused, "--accept-changes");
         }
-        assert_contains(project.exec("deploy skills/next --accept-changes --dry-run", 0).stderr, line);
+        assert_contains(
+            project.exec("deploy skills/next --accept-changes --dry-run", 0).stderr,
+            line,
+        );
         assert_eq!(fields(&project.status(), ["stable", "deployed"]), json!(["1.0.0", false]));
 
         assert_contains(project.exec("deploy skills/next --accept-changes", 0).stderr, line);
@@ -46,7 +49,7 @@ fn a_version_that_cannot_run_is_refused_whatever_is_accepted() {
         ("permissions: {skills: [ghost]}", probe_wasm(NAME), "`ghost`, which is not installed"),
         ("limits: {timeout: 1h}", probe_wasm(NAME), "max_limits"),
         ("", probe_wasm(NAME)[..1000].to_vec(), "no traffic has moved"),
-        ("", include_bytes!("../guests/calculator.wasm").to_vec(), "calculator"),
+        ("", include_bytes!("../../skills/calculator/handler.wasm").to_vec(), "calculator"),
     ] {
         let project = Project::new();
         project.config("grants: {probe: {skills: [ghost]}}").good(1);

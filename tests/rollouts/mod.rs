@@ -54,7 +54,11 @@ trait Versions {
 impl Versions for Project {
     fn version_in(&self, folder: &str, version: u32, steps: Value, rest: &str) -> &Self {
         let parameters = json!({"type": "object", "properties": {"steps": {"default": steps}}});
-        self.probe_in(folder, NAME, &format!("version: {version}\nparameters: {parameters}\n{rest}"))
+        self.probe_in(
+            folder,
+            NAME,
+            &format!("version: {version}\nparameters: {parameters}\n{rest}"),
+        )
     }
 
     #[track_caller]

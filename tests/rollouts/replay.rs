@@ -52,6 +52,7 @@ fn a_candidate_is_held_against_recent_calls() {
         (5, json!([done])),
         (6, json!([inbox.post("charge <arg:id>"), done])),
         (7, json!([refund, crash, done])),
+        (8, json!([refund, {"op": "state_get", "key": "undeclared"}, done])),
     ] {
         project.version_in(&format!("skills/v{version}"), version, steps, &inbox.permission());
     }
@@ -66,6 +67,7 @@ fn a_candidate_is_held_against_recent_calls() {
         ("4", 2, "not in the recording"),
         ("5", 2, "-      \"body\": \"refund A1\""),
         ("6", 2, "+      \"body\": \"charge A2\""),
+        ("8", 2, "\"key\": \"undeclared\""),
         ("7", 1, "+    \"kind\": \"crashed\""),
     ] {
         let (command, code) = (format!("replay probe --against {against}"), different.min(1));
@@ -101,14 +103,19 @@ fn what_cannot_be_replayed_safely_is_skipped() {
     let mount = "permissions: {filesystem: [{write: data, as: /d}]}";
     let project = Project::new();
     project.write("data/log", "").good(1).version_in("skills/v2", 2, write, mount);
-    project.probe_in("skills/v3", NAME, "version: 3\nparameters: {properties: {card: {x-sensitive: true}}}");
+    project.probe_in(
+        "skills/v3",
+        NAME,
+        "version: 3\nparameters: {properties: {card: {x-sensitive: true}}}",
+    );
     for (call, flags, reason) in [
         ("probe@2", "", "writable mount"),
         ("probe@1", " --against 2", "writable mount"),
         ("probe@3 card=4111-1111", "", "masked"),
     ] {
         let called = project.exec(&format!("call {call} --trust --json"), 0).json();
-        let command = format!("replay {} --trust --json{flags}", called["call_id"].as_str().unwrap());
+        let command =
+            format!("replay {} --trust --json{flags}", called["call_id"].as_str().unwrap());
         let ran = project.exec(&command, 0);
         assert_eq!(fields(&ran.json(), TOTALS), json!([0, 0, 0, 1]));
         assert_contains(ran.json()["skips"][0]["reason"].as_str().unwrap(), reason);
@@ -123,7 +130,12 @@ fn a_recording_is_bounded() {
     let mock = Mock::start(axum::Router::new().fallback(async || "x".repeat(200_000)));
     let project = Project::new();
     let fetch = json!([{"op": "http", "url": mock.url, "times": 20, "must": true}, {"op": "echo", "value": 1}]);
-    project.version_in("skills/v1", 1, fetch, &format!("permissions: {{network: ['{}']}}", mock.url));
+    project.version_in(
+        "skills/v1",
+        1,
+        fetch,
+        &format!("permissions: {{network: ['{}']}}", mock.url),
+    );
     project.exec("call probe --trust", 0);
     assert_contains(project.exec("replay probe", 0).stdout, "1 skipped: it exchanged more than");
     let files = walkdir::WalkDir::new(project.path(".skillhost")).into_iter().flatten();
@@ -138,8 +150,10 @@ fn a_recording_holds_no_secret_and_replays_without_it() {
         ([("x-seen", SECRET)], format!("you sent {SECRET}"))
     });
     let (mut project, mock) = (Project::new(), Mock::start(mirror));
-    let permissions = json!({"network": [mock.url], "secrets": [{"name": "KEY", "for": [mock.url]}]});
-    let send = json!([{"op": "http", "url": mock.url, "headers": {"x-key": "<env:KEY>"}, "must": true}]);
+    let permissions =
+        json!({"network": [mock.url], "secrets": [{"name": "KEY", "for": [mock.url]}]});
+    let send =
+        json!([{"op": "http", "url": mock.url, "headers": {"x-key": "<env:KEY>"}, "must": true}]);
     project.config(&format!("grants: {{probe: {permissions}}}"));
     project.version_in("skills/v1", 1, send, &format!("permissions: {permissions}"));
     let mut without_secret = project.command(["replay", NAME, "--json"]);
@@ -187,6 +201,9 @@ fn forgetting_a_user_erases_their_calls_recordings_and_state() {
     assert!(!project.store_holds("Analytical") && project.store_holds("Compiler"));
     assert_eq!(project.exec("replay probe --json", 0).json()["replayed"], 1);
     for (user, address) in [("ada", json!(null)), ("grace", json!("7 Compiler Way"))] {
-        assert_eq!(project.exec(&format!("call probe --user {user} --json"), 0).json()["result"], address);
+        assert_eq!(
+            project.exec(&format!("call probe --user {user} --json"), 0).json()["result"],
+            address
+        );
     }
 }

@@ -22,7 +22,10 @@ async fn it_follows_each_change_that_another_process_makes() {
         ("undeploy probe", Ok(json!(1))),
     ] {
         project.exec(command, 0);
-        eventually(command, async || host.call(call()).await.result.map_err(|it| it.kind) == expected).await;
+        eventually(command, async || {
+            host.call(call()).await.result.map_err(|it| it.kind) == expected
+        })
+        .await;
     }
 }
 
@@ -70,7 +73,9 @@ fn tiny(project: &Project, version: u32) {
             (core instance $i (instantiate $m))
             (func (export "number") (result u32) (canon lift (core func $i "f"))))"#
     );
-    let manifest = format!("name: probe\nversion: {version}\ndescription: A number.\nhandler: {{export: number}}");
+    let manifest = format!(
+        "name: probe\nversion: {version}\ndescription: A number.\nhandler: {{export: number}}"
+    );
     project.write("next/manifest.yaml", manifest);
     project.write("next/handler.wasm", wat::parse_str(component).unwrap());
 }

@@ -12,7 +12,8 @@ async fn watching(project: &Project) -> Host {
 }
 
 async fn comes_to_answer(host: &Host, version: u32) {
-    eventually("the edit is served", async || host.call(call()).await.result == Ok(json!(version))).await;
+    eventually("the edit is served", async || host.call(call()).await.result == Ok(json!(version)))
+        .await;
 }
 
 /// Several times as long as the watcher waits. A slow machine can only make this see less.
@@ -27,7 +28,8 @@ async fn keeps_answering(host: &Host, version: u32) {
 async fn it_follows_each_way_that_editors_save() {
     let project = Project::new();
     let host = watching(project.good(1)).await;
-    let (manifest, draft) = (project.path("skills/v1/manifest.yaml"), project.path("draft/manifest.yaml"));
+    let (manifest, draft) =
+        (project.path("skills/v1/manifest.yaml"), project.path("draft/manifest.yaml"));
     // An editor's swap file stays open for as long as the editor does.
     let mut swap = fs::File::create(project.path("skills/v1/.manifest.yaml.swp")).unwrap();
     swap.write_all(b"swap").unwrap();
@@ -54,7 +56,9 @@ async fn a_faulty_manifest_or_half_a_handler_keeps_the_last_good_catalog() {
     project.write("skills/v1/manifest.yaml", "name: probe\ndescription: [");
     keeps_answering(&host, 1).await;
 
-    project.version_in("draft", 2, answer(2), "").write("skills/v1/handler.wasm", &probe_wasm(NAME)[..5000]);
+    project
+        .version_in("draft", 2, answer(2), "")
+        .write("skills/v1/handler.wasm", &probe_wasm(NAME)[..5000]);
     project.write("skills/v1/manifest.yaml", project.read("draft/manifest.yaml"));
     keeps_answering(&host, 1).await;
 

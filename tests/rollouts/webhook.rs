@@ -22,7 +22,8 @@ fn it_hears_once_of_each_rollback_and_promotion() {
     project.exec("rollout rollback probe --reason <!channel>", 0);
 
     let heard: Vec<Value> = inbox.bodies().iter().map(|it| it.parse().unwrap()).collect();
-    let events: Value = heard.iter().map(|it| fields(it, ["event", "skill", "version", "stable"])).collect();
+    let events: Value =
+        heard.iter().map(|it| fields(it, ["event", "skill", "version", "stable"])).collect();
     let expected = json!([
         ["rolled_back", "probe", "2.0.0", "1.0.0"],
         ["promoted", "probe", "3.0.0", "3.0.0"],

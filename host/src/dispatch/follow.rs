@@ -25,7 +25,7 @@ const POLL_EVERY: Duration = Duration::from_millis(200);
 /// Between attempts at a version that this host could not load.
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 /// How long a host that is stopping waits for the webhook.
-const FAREWELL: Duration = Duration::from_secs(2);
+const FAREWELL: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Follower {

@@ -15,7 +15,7 @@ use crate::call::{self, Actor, Call, Failure, Level, Outcome, Progress, Stage};
 use crate::catalog::{Skill, SkillKind};
 use crate::sandbox::Job;
 use crate::services::{
-    HttpRequest, HttpResponse, Identity, Refusal, Scope, Services, SkillRequest, StateOp,
+    Event, HttpRequest, HttpResponse, Identity, Refusal, Scope, Services, SkillRequest, StateOp,
     StateReply,
 };
 
@@ -110,21 +110,32 @@ struct Declared {
 #[async_trait]
 impl Services for Declared {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
-        crate::egress::permit(&request.url, &self.access.network)?;
+        if let Err(refusal) = crate::egress::permit(&request.url, &self.access.network) {
+            self.pretended.refused(Event::Http { request, reply: Err(refusal.clone()) });
+            return Err(refusal);
+        }
         self.pretended.http(request).await
     }
 
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal> {
-        self.access.check_state(scope, &op, &self.identity)?;
+        if let Err(refusal) = self.access.check_state(scope, &op, &self.identity) {
+            self.pretended.refused(Event::State { scope, op, reply: Err(refusal.clone()) });
+            return Err(refusal);
+        }
         self.pretended.state(scope, op).await
     }
 
     async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure> {
         let name = request.name.split('@').next().unwrap_or_default();
-        if !self.skill.manifest.permissions.skills.iter().any(|it| it.as_str() == name) {
-            return Err(pipeline::not_eligible(name, Actor::Skill, crate::policy::UNDECLARED));
-        }
-        let expected = live::expected_schema(&request)?;
+        let declared = self.skill.manifest.permissions.skills.iter().any(|it| it.as_str() == name);
+        let expected = live::expected_schema(&request).and_then(|expected| match declared {
+            true => Ok(expected),
+            false => Err(pipeline::not_eligible(name, Actor::Skill, crate::policy::UNDECLARED)),
+        });
+        let expected = expected.inspect_err(|failure| {
+            let (request, reply) = (request.clone(), Err(failure.clone()));
+            self.pretended.refused(Event::Skill { request, reply });
+        })?;
         live::as_expected(expected.as_ref(), self.pretended.call_skill(request).await?)
     }
 

@@ -54,8 +54,7 @@ impl Dispatcher {
 }
 
 async fn post(url: &str, body: &Value) -> reqwest::Result<()> {
-    // This fails only if a provider is already in place.
-    rustls::crypto::ring::default_provider().install_default().ok();
+    crate::egress::install_crypto();
     let client = reqwest::Client::builder().timeout(TIMEOUT).build()?;
     client.post(url).json(body).send().await?.error_for_status().map(drop)
 }

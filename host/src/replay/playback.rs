@@ -121,6 +121,12 @@ impl Services for Playback {
         }
     }
 
+    fn refused(&self, event: Event) {
+        if let Some(request) = transcript::request(&event) {
+            self.answer(request);
+        }
+    }
+
     fn log(&self, level: Level, message: String) {
         self.tape.lock().logs.push(LogLine { level, message });
     }

@@ -196,6 +196,9 @@ fn progress(canary: &Canary, counts: &Counts, now: SystemTime) -> String {
             format!("and {then} after {}", needs.as_deref().unwrap_or("the next call"))
         }
     };
-    let score = verdict::score(canary, counts);
-    format!("{} takes {}% of calls {next}; so far {score}.", canary.version, canary.percent)
+    let score = match Arm::BOTH.map(|arm| counts.of(arm).calls) {
+        [0, 0] => String::new(),
+        _ => format!("; so far {}", verdict::score(canary, counts)),
+    };
+    format!("{} takes {}% of calls {next}{score}.", canary.version, canary.percent)
 }

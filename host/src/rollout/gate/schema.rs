@@ -14,20 +14,20 @@ use crate::text;
 const SHOWN_BYTES: usize = 80;
 
 pub(super) fn parameters(old: &Value, new: &Value) -> Vec<Finding> {
-    let mut comparison = Comparison { narrowing_matters: true, found: Vec::new() };
+    let mut comparison = Comparison { is_parameters: true, found: Vec::new() };
     comparison.schema("", old, new);
     comparison.found
 }
 
 /// A result's schema refuses no caller. It matters only where it stops hiding a value.
 pub(super) fn returns(old: Option<&Value>, new: Option<&Value>) -> Vec<Finding> {
-    let mut comparison = Comparison { narrowing_matters: false, found: Vec::new() };
+    let mut comparison = Comparison { is_parameters: false, found: Vec::new() };
     comparison.schema("", old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null));
     comparison.found
 }
 
 struct Comparison {
-    narrowing_matters: bool,
+    is_parameters: bool,
     found: Vec<Finding>,
 }
 
@@ -48,6 +48,8 @@ impl Comparison {
                 "required" => self.required(path, old, new),
                 _ if old.get(keyword) == new.get(keyword) => {}
                 "description" | "title" | "examples" | "$comment" | "deprecated" => {}
+                // Arguments are an object whether or not the schema says so.
+                "type" if path.is_empty() && self.is_parameters => {}
                 "properties" => self.properties(path, old, new),
                 "items" if !before.is_array() && !after.is_array() => {
                     self.schema(&format!("{path}[]"), before, after);
@@ -100,7 +102,7 @@ impl Comparison {
     }
 
     fn note(&mut self, path: &str, text: String, narrower: bool) {
-        self.found.push((located(path, &text), narrower && self.narrowing_matters));
+        self.found.push((located(path, &text), narrower && self.is_parameters));
     }
 }
 
