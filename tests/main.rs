@@ -12,6 +12,7 @@ mod layers;
 mod locks;
 mod mcp;
 mod policy;
+mod rollouts;
 mod routing;
-mod vendors;
 mod sandbox;
+mod vendors;
