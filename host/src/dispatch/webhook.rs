@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 
 use super::Dispatcher;
@@ -41,8 +42,6 @@ impl Dispatcher {
         self.follower.tasks.spawn(async move {
             let mut pauses = PAUSES.into_iter().take(retries);
             while let Err(error) = post(&url, &body).await {
-                // The URL is often the receiver's only credential.
-                let error = anyhow::Error::from(error.without_url());
                 tracing::warn!("the webhook did not take \"{text}\": {error:#}");
                 let Some(pause) = pauses.next() else { return };
                 if stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
@@ -53,8 +52,18 @@ impl Dispatcher {
     }
 }
 
-async fn post(url: &str, body: &Value) -> reqwest::Result<()> {
+async fn post(url: &str, body: &Value) -> anyhow::Result<()> {
     crate::egress::install_crypto();
-    let client = reqwest::Client::builder().timeout(TIMEOUT).build()?;
-    client.post(url).json(body).send().await?.error_for_status().map(drop)
+    // A redirect would turn the POST into a GET, and the news would be lost without a word.
+    let mut client = reqwest::Client::builder().timeout(TIMEOUT).redirect(Policy::none());
+    if url.starts_with("http://") {
+        // A minimal container has no root certificates, and none are needed here.
+        client = client.tls_certs_only([]);
+    }
+    let client = client.build()?;
+    // The URL is often the receiver's only credential, so it stays out of the log.
+    let sent = client.post(url).json(body).send().await.map_err(reqwest::Error::without_url);
+    let status = sent?.status();
+    anyhow::ensure!(status.is_success(), "it answered {status}");
+    Ok(())
 }

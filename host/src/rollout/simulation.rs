@@ -98,6 +98,7 @@ fn equal_arms_are_rolled_back_in_under_one_run_in_a_hundred() {
         ("5% errors", both(0.05)),
         ("5% errors, at 10% and then 50%", Scenario { percents: &[10, 50], ..both(0.05) }),
         ("1% errors, conversations of 8", Scenario { turns: 8, ..PLAIN }),
+        ("2% errors, conversations of 8", Scenario { turns: 8, ..both(0.02) }),
         ("5% errors, conversations of 8", Scenario { turns: 8, ..both(0.05) }),
         ("an outage of both arms", Scenario { calls: 200, ..both(1.0) }),
     ] {
@@ -118,10 +119,10 @@ fn a_worse_canary_is_rolled_back_after_few_failures() {
         ("1% to 100%", failing(1.0), RUNS, 3),
         ("1% to 20%", failing(0.2), RUNS, 5),
         ("1% to 5%", failing(0.05), RUNS * 9 / 10, 12),
-        ("1% to 2%", failing(0.02), RUNS / 10, 20),
+        ("1% to 2%", failing(0.02), RUNS / 10, 25),
         ("1% to 100%, at 50%", Scenario { percents: &[50], ..failing(1.0) }, RUNS, 8),
         ("1% to 100%, conversations of 8", Scenario { turns: 8, ..failing(1.0) }, RUNS, 5),
-        ("1% to 20%, conversations of 8", Scenario { turns: 8, ..failing(0.2) }, RUNS, 12),
+        ("1% to 20%, conversations of 8", Scenario { turns: 8, ..failing(0.2) }, RUNS, 16),
     ] {
         let failures = scenario.rollbacks(RUNS);
         let caught = failures.len();

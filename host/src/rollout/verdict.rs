@@ -15,8 +15,9 @@ const MAX_EVIDENCE: f64 = 1e12;
 /// The evidence counts a key once, so it says little when there are few keys. This many failures
 /// in a row do not come by chance from a version that mostly works.
 const STREAK: u64 = 10;
-/// A stable version that fails one call in five has more than its everyday errors.
-const FAILING_TOO: u64 = 5;
+/// Where the stable version fails one call in ten, a few retrying conversations make streaks on
+/// an equally good canary more often than the simulation allows.
+const FAILING_TOO: u64 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Verdict {
@@ -188,11 +189,12 @@ mod tests {
             (10, "XXXXXXXXX", false),
             (10, "XXXXXXXXXX", true),
             (10, "XXXXXcXXXXXXXXX", false),
-            (10, "XXXXXYsssssssssXXXXX", true),
+            (10, "XXXXXYssssssssssXXXXX", true),
+            (10, "XXXXXYsssssssssXXXXX", false),
             (10, "YcXXXXXXXXXX", true),
             (10, "XXXXXYYYsXXXXX", false),
             (10, &quiet_then_outage, false),
-            (10, "XXXXXXXXXYXsssssssss", false),
+            (10, "XXXXXXXXXYXsssssssssss", false),
         ] {
             let canary = Canary::example(percent);
             let just_failed = calls.ends_with(['C', 'X']);
