@@ -178,6 +178,12 @@ impl Plan {
 
 /// The files, and the name to go by if they hold none.
 async fn fetch(source: &str) -> Result<(String, Bundle)> {
+    #[cfg(feature = "oci")]
+    if crate::oci::is_reference(source) {
+        let pulled = crate::oci::pull(source).await?;
+        note(format!("Pulled {}", pulled.pinned));
+        return Ok((pulled.name, pulled.bundle));
+    }
     let skill = Skill::from_folder(source.as_ref()).map_err(Problem::into_error)?;
     let bundle = skill.bundle().map_err(|error| Error::Invalid(format!("cannot read {error}")))?;
     Ok((skill.name().to_string(), bundle))
