@@ -12,7 +12,7 @@ use crate::Options;
 use crate::bare::Bare;
 use crate::extism::Extism;
 use crate::measure::{Contender, contender, heading, median, race};
-use crate::project::{self, PARAMETERS, Project, RETURNS, TEXT, VOWELS, arguments};
+use crate::project::{self, PARAMETERS, Project, RETURNS, VOWELS, arguments};
 
 struct Embedded {
     host: Host,
@@ -60,10 +60,11 @@ pub fn whole(options: &Options) -> Result<()> {
         contender("Bare wasmtime, a fresh instance", bare_counter("vowels")?),
         embedded.counter("skillhost, a whole call", "vowels"),
     ];
-    if let Some(library) = &options.extism {
-        let extism = Extism::load(library)?;
+    if let Some((library, plugin)) = options.extism.as_ref().zip(options.extism_plugin.as_ref()) {
+        let extism = Extism::load(library, plugin)?;
+        let (input, output) = (arguments().to_string(), json!({"count": VOWELS}).to_string());
         contenders.push(contender("Extism, a fresh plugin", move || {
-            ensure!(extism.count_vowels(TEXT)? == VOWELS);
+            ensure!(extism.count_vowels(&input)? == output.as_bytes());
             Ok(())
         }));
     }

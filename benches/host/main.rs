@@ -35,8 +35,12 @@ struct Options {
     python: Option<PathBuf>,
 
     /// Extism's C library
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", requires = "extism_plugin")]
     extism: Option<PathBuf>,
+
+    /// benches/peers/extism, built
+    #[arg(long, value_name = "FILE")]
+    extism_plugin: Option<PathBuf>,
 
     /// Also build and call the skill that `skillhost new --lang LANGUAGE` writes
     #[arg(long)]

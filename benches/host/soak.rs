@@ -86,7 +86,7 @@ pub fn run(calls: u64) -> Result<()> {
 
 fn one_call(project: &Project, server: &Server, client: &mut Client, number: u64) -> Result<()> {
     let (skill, step, error) = match number % CYCLE {
-        0 => return leave_early(project, server, number),
+        0 => return leave_early(project, server, client, number),
         100 => ("hurried", json!({"op": "spin"}), Some("timeout")),
         200 => ("hurried", json!({"op": "sleep", "ms": 60_000}), Some("timeout")),
         300 => ("unruly", json!({"op": "crash"}), Some("crashed")),
@@ -113,14 +113,15 @@ fn one_call(project: &Project, server: &Server, client: &mut Client, number: u64
 }
 
 /// Hangs up once the guest is known to be running.
-fn leave_early(project: &Project, server: &Server, number: u64) -> Result<()> {
+fn leave_early(project: &Project, server: &Server, client: &mut Client, number: u64) -> Result<()> {
     let steps = json!([{"op": "write", "path": format!("/out/{number}")}, {"op": "spin"}]);
-    let (mut client, start) = (server.connect()?, Instant::now());
+    let start = Instant::now();
     client.begin_call("left", json!({"steps": steps}))?;
     while std::fs::remove_file(project.path(&format!("out/{number}"))).is_err() {
         ensure!(start.elapsed() < Duration::from_secs(60), "call {number} never began");
         sleep(Duration::from_millis(2));
     }
+    *client = server.connect()?;
     Ok(())
 }
 
