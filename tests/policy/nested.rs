@@ -78,6 +78,10 @@ async fn a_result_must_fit_the_expected_schema() {
     };
     assert_eq!(expecting("string").await, "reached");
     assert_eq!(expecting("object").await["error"], "invalid_output");
+
+    let mut step = call("other", echo());
+    step["expected_schema"] = json!({"description": "x".repeat(16 << 10)});
+    assert_contains(run(&project, Actor::Human, step).await.to_string(), "larger than 16KiB");
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ use super::access::Access;
 use super::entry::Entry;
 use super::pipeline::Parent;
 use super::recorder::Recorder;
-use crate::arguments::{self, Schema};
+use crate::arguments::Schema;
 use crate::call::{Actor, Call, ErrorKind, Failure, Level, LogLine, Notes, Progress};
 use crate::catalog::Skill;
 use crate::egress::Egress;
@@ -32,6 +32,8 @@ use crate::text;
 const MAX_DEPTH: u32 = 8;
 /// Each nested call is a row in the journal, which one handler should not be able to flood.
 const MAX_CHILDREN: usize = 1000;
+/// An expected schema is compiled on the host's time, which no timeout interrupts.
+const MAX_SCHEMA_BYTES: usize = 16 << 10;
 /// A guest that is denied in a loop says nothing new.
 const MAX_DENIALS: usize = 20;
 /// For a reason or a denial in the journal: a sentence or two.
@@ -287,8 +289,8 @@ impl Services for Live {
 pub(super) fn expected_schema(request: &SkillRequest) -> Result<Option<Schema>, Failure> {
     let Some(json) = &request.expected_schema else { return Ok(None) };
     let schema = match json.len() {
-        ..=arguments::MAX_BYTES => serde_json::from_str(json).map_err(|error| error.to_string()),
-        _ => Err("it is too large".to_owned()),
+        ..=MAX_SCHEMA_BYTES => serde_json::from_str(json).map_err(|error| error.to_string()),
+        _ => Err("it is larger than 16KiB".to_owned()),
     };
     schema
         .and_then(|schema| Schema::compile(&schema).map_err(|it| it.to_string()))
