@@ -24,7 +24,7 @@ async fn nested_calls_become_spans_of_the_callers_trace() {
     let has = |bytes: &[u8]| memchr::memmem::find(&received.lock(), bytes).is_some();
 
     let mut project = with_probe("permissions: {skills: [child]}");
-    project.probe("child", "").env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url);
+    project.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).probe("child", "");
     let mut server = Server::with(&project, &["--trust"]);
     let (trace, unsampled, parent) = ("1a".repeat(16), "3c".repeat(16), "2b".repeat(8));
     let inner = json!({"steps": [{"op": "context"}], "note": "private"});

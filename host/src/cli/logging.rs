@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 #[derive(Debug, clap::Args)]
@@ -42,8 +42,11 @@ impl Logging {
         // with arguments that the journal masks.
         let filter = Targets::new()
             .with_default(level.min(Level::WARN))
-            // It warns of every error that it returns to a client.
-            .with_target("rmcp", Level::ERROR)
+            // It complains of every error that it returns, and of every client that hangs up.
+            .with_target(
+                "rmcp",
+                if level > Level::INFO { LevelFilter::WARN } else { LevelFilter::OFF },
+            )
             .with_target(env!("CARGO_CRATE_NAME"), level);
         // An embedder's own subscriber stays in place.
         tracing_subscriber::registry().with(layer).with(filter).try_init().ok();

@@ -113,7 +113,7 @@ fn encode(app: &App) -> Result<String, fmt::Error> {
     let canaries = Family::<Version, Gauge>::default();
     for canary in skills.iter().filter_map(|skill| routes.canary(skill.name())) {
         let (skill, version) = (canary.name().to_string(), canary.version().to_string());
-        let percent = 1u8;
+        let percent = routes.canary_percent(&skill).unwrap_or_default();
         canaries.get_or_create(&Version { skill, version }).set(percent.into());
     }
     let gauge = |value: usize| ConstGauge::new(value as i64);

@@ -29,7 +29,7 @@ onPage("the catalog shows permissions and who may call", async (page) => {
   assert.equal(await page.locator("tbody tr").count(), 1);
   await pressByKeyboard(page, link(page, "weather_query"));
   await sees(page, "network: https://api.open-meteo.com");
-  await sees(page, "grants:");
+  await sees(page, "not granted");
   await look(page, "ungranted");
   await go(page, "skills/child");
   await sees(page, "invocation.actors.model: deny");
@@ -42,7 +42,7 @@ onPage("a skill is tried, and its trace read, by keyboard", async (page) => {
   await sees(page, '"status": "refunded"');
   await look(page, "skill");
   await pressByKeyboard(page, link(page, "Trace"));
-  const rows = page.locator(".timeline summary");
+  const rows = page.locator(".timeline button");
   await rows.nth(1).waitFor();
   assert.deepEqual(await rows.locator(".name").allInnerTexts(), ["refund_order", "└ order_status"]);
   const [outer, inner] = await Promise.all(
@@ -138,7 +138,7 @@ onPage("a rollout is watched live and steered", async (page) => {
       arguments: { order_id: fails ? "Z9999" : "A1002" },
       user,
     });
-    if (n % 60 === 59) await page.waitForTimeout(process.env.CONSOLE_SCREENSHOTS ? 1000 : 0);
+    if (process.env.CONSOLE_SCREENSHOTS) await page.waitForTimeout(30);
   }
   await page.waitForFunction(() => {
     const cells = [...document.querySelectorAll(".arms td:nth-child(2)")];
@@ -208,4 +208,17 @@ onPage("a server that stops answering is reported, until it is back", async (pag
   await sees(page.getByRole("alert"), "not answering");
   await page.unroute("**/v1/**");
   await page.getByRole("alert").waitFor({ state: "hidden" });
+});
+
+onPage("a skill that was never deployed is switched off from its page", async (page) => {
+  await go(page, "skills/child");
+  for (const verb of ["Disable", "Enable"]) {
+    await button(page, `${verb}…`).click();
+    await button(page.getByRole("dialog"), verb).click();
+  }
+  await button(page, "Disable…").waitFor();
+  assert.deepEqual(
+    (await api("rollouts/child")).history.map((it) => it.action),
+    ["enable", "disable"],
+  );
 });

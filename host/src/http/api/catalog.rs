@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use crate::call::Actor;
 use crate::host::SkillInfo;
-use crate::http::endpoint::{Answer, Request};
+use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::http::tokens::Holder;
 use crate::manifest::Invocation;
 use crate::policy::Decision;
 use crate::providers::{self, Format};
+use crate::router::Route;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +26,21 @@ pub(super) async fn tools(
     Request { app, holder, query, .. }: Request<ToolsQuery>,
 ) -> Answer<Value> {
     Ok(Json(providers::tools(&app.host, query.format, holder.actor(query.actor)?)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RouteRequest {
+    /// What the user said. `/name arguments` is an explicit request.
+    text: String,
+    /// One of the token's actors. Defaults to its first.
+    actor: Option<Actor>,
+}
+
+pub(super) async fn route(request: Request<Nothing, RouteRequest>) -> Answer<Route> {
+    let Request { app, holder, body, .. } = request;
+    let route = app.host.route(&body.text, holder.actor(body.actor)?).await?;
+    Ok(Json(if holder.admin { route } else { route.without_blocked() }))
 }
 
 #[derive(Deserialize, JsonSchema)]

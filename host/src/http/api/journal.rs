@@ -28,7 +28,7 @@ pub(super) struct CallsQuery {
     limit: Option<usize>,
 }
 
-pub(super) async fn calls(Request { app, query, .. }: Request<CallsQuery>) -> Answer<Vec<serde_json::Value>> {
+pub(super) async fn calls(Request { app, query, .. }: Request<CallsQuery>) -> Answer<Vec<Record>> {
     let CallsQuery { skill, user, conversation, since, failed, limit } = query;
     let since = since.as_deref().map(parse_since).transpose();
     let since = since.map_err(|fault| Kind::InvalidRequest.because(fault))?;
@@ -36,11 +36,11 @@ pub(super) async fn calls(Request { app, query, .. }: Request<CallsQuery>) -> An
     if limit > MAX_CALLS {
         return Err(Kind::InvalidRequest.because(format!("`limit` may be {MAX_CALLS} at most.")));
     }
-    Ok(Json(app.host.calls(Filter { skill, user, conversation, since, failed, limit }).await?.iter().map(Record::to_json).collect()))
+    Ok(Json(app.host.calls(Filter { skill, user, conversation, since, failed, limit }).await?))
 }
 
-pub(super) async fn trace(request: Request) -> Answer<Vec<serde_json::Value>> {
-    Ok(Json(request.app.host.trace(&request.subject).await?.iter().map(Record::to_json).collect()))
+pub(super) async fn trace(request: Request) -> Answer<Vec<Record>> {
+    Ok(Json(request.app.host.trace(&request.subject).await?))
 }
 
 pub(super) async fn approvals(request: Request) -> Answer<Vec<Approval>> {

@@ -37,7 +37,7 @@ export function callsPage({ signal, query }) {
     refresh().catch(() => {});
   };
   const form = h(
-    "form.row.controls",
+    "form.filters",
     { oninput, onsubmit: (event) => event.preventDefault() },
     field("Skill", text("skill")),
     field("User", text("user")),
@@ -59,8 +59,17 @@ export function callsPage({ signal, query }) {
     fill(pause, paused ? "Resume" : "Pause");
   };
   const pause = h("button", { onclick }, "Pause");
-  poll(signal, async () => paused || list.matches(":hover, :focus-within") || refresh());
-  return [heading("Calls", "Every call, refused ones too, newest first.", pause), form, list];
+  const state = h("span");
+  poll(signal, async () => {
+    const held = paused || list.querySelector("tbody:is(:hover, :focus-within)");
+    fill(state, held ? pill("paused") : pill("live", "good"));
+    if (!held) await refresh();
+  });
+  return [
+    heading("Calls", "Every call, refused ones too, newest first.", state, pause),
+    form,
+    list,
+  ];
 }
 
 function listing(calls) {

@@ -40,13 +40,11 @@ export function rolloutsPage({ signal }) {
 }
 
 function card(skill, refresh) {
-  const [head, traffic, charts, arms, events] = [
-    "div.row.apart",
-    "div.stack",
-    "div.charts",
-    "div.arms",
-    "div",
-  ].map((it) => h(it));
+  const head = h("div.row.apart");
+  const traffic = h("div.stack");
+  const charts = h("div.charts");
+  const arms = h("div.arms");
+  const events = h("div");
   const history = h("details", h("summary", "History"), events);
   const element = h(
     "article.card.stack.rollout",
@@ -64,16 +62,7 @@ function card(skill, refresh) {
     const header = { skill, state, disabled, id, stable, canary, previous, percent };
     repaint(head, header, () => [title(header), buttons(header, refresh)]);
     repaint(traffic, { stable, canary, percent, reason, steps }, split);
-    repaint(
-      arms,
-      status.arms,
-      (both) =>
-        both &&
-        table(
-          ARM_TITLES,
-          ["stable", "canary"].map((arm) => armRow(arm, both[arm])),
-        ),
-    );
+    repaint(arms, status.arms, armsTable);
     repaint(events, status.history, historyTable);
     if (!status.arms || state === "steady") return fill(charts);
     if (watched.id !== id) watched = { id, samples: new Samples() };
@@ -124,6 +113,13 @@ function split({ stable, canary, percent, reason, steps }) {
       h("div.split", part("stable", 100 - share), part("canary", share)),
     ),
   ];
+}
+
+function armsTable(arms) {
+  if (!arms) return null;
+  const rows = [armRow("stable", arms.stable), armRow("canary", arms.canary)];
+  const note = "The evidence counts only the first failure of each conversation or user.";
+  return [table(ARM_TITLES, rows), h("small.muted", note)];
 }
 
 const armRow = (arm, { version, calls, failures, p50_ms, p90_ms, p99_ms }) => [

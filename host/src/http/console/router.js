@@ -1,6 +1,6 @@
 import { path, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { actorChoice, field, heading, pill, submitting, table } from "./parts.js";
+import { actorChoice, field, heading, json, pill, submitting, table } from "./parts.js";
 
 const TONES = { select: "good", ask: "warn", abstain: "plain" };
 
@@ -21,26 +21,46 @@ export function routerPage({ holder }) {
   return [heading("Router", "See which skill a prompt would pick. Nothing is run."), form, output];
 }
 
+const link = (skill) => h("a.name", { href: path`#/skills/${skill}` }, skill);
+
 function decision(route) {
-  const link = (skill) => h("a.name", { href: path`#/skills/${skill}` }, skill);
-  const candidates = route.candidates.map(({ skill, score }) => {
-    const bar = h("span.bar", { style: { width: `${Math.max(0, score) * 100}%` } });
-    return [
-      link(skill),
-      h(skill === route.skill ? "div.track.wide.chosen" : "div.track.wide", bar),
-      score.toFixed(2),
-    ];
-  });
-  const blocked = (route.blocked ?? []).map(({ skill, reason }) => [link(skill), reason]);
-  const verdict = h(
-    "div.row",
-    pill(route.decision, TONES[route.decision]),
-    route.skill && link(route.skill),
-  );
+  const tone = TONES[route.decision];
+  const verdict = h("div.row", pill(route.decision, tone), route.skill && link(route.skill));
+  const candidates = route.candidates.map((it) => [
+    link(it.skill),
+    why(it),
+    fit(it, route),
+    it.score.toFixed(2),
+  ]);
+  const blocked = route.blocked.map(({ skill, reason }) => [link(skill), reason]);
+  const card = (titles, rows) => rows.length > 0 && h("section.card.flush", table(titles, rows));
   return [
-    h("section.card.stack", verdict, h("p.prose", route.reason)),
-    candidates.length > 0 &&
-      h("section.card.flush", table(["Candidate", "Fit", "Score#"], candidates)),
-    blocked.length > 0 && h("section.card.flush", table(["Blocked", "Why"], blocked)),
+    h(
+      "section.card.stack",
+      verdict,
+      h("p.prose", route.reason),
+      route.arguments && json(route.arguments),
+    ),
+    card(
+      ["Candidate", "Why", `Fit, with the threshold at ${route.threshold}`, "Score#"],
+      candidates,
+    ),
+    card(["Blocked", "Why"], blocked),
   ];
 }
+
+const why = ({ matched, related, similarity, lowered_by }) =>
+  h(
+    "div.chips",
+    matched.map((word) => pill(word, "accent")),
+    related.map((word) => pill(`≈ ${word}`)),
+    similarity !== null && pill(`similarity ${similarity}`),
+    lowered_by && h("small.muted", `Lowered by “${lowered_by}”`),
+  );
+
+const fit = ({ skill, score }, route) =>
+  h(
+    skill === route.skill ? "div.track.fit.chosen" : "div.track.fit",
+    h("span.bar", { style: { width: `${score * 100}%` } }),
+    h("span.threshold", { style: { left: `${route.threshold * 100}%` } }),
+  );

@@ -46,12 +46,16 @@ export function steerButton(action, status, done) {
     );
     const question = { title: `${verb}: ${status.skill}`, body: [effect, reason], verb, tone };
     confirmThen(question, async (controls) => {
-      const after = await post(path`rollouts/${status.skill}/${action}`, {
-        reason: controls.reason.value || null,
-        percent: controls.percent?.valueAsNumber,
-        // If this canary has just ended by itself, the request must not hit what came after it.
-        rollout: status.canary && action !== "disable" && action !== "enable" ? status.id : null,
-      });
+      const isSwitch = action === "disable" || action === "enable";
+      const after = await post(
+        path`${isSwitch ? "skills" : "rollouts"}/${status.skill}/${action}`,
+        {
+          reason: controls.reason.value || null,
+          percent: controls.percent?.valueAsNumber,
+          // If this canary has just ended by itself, the request must not hit what came after it.
+          rollout: status.canary && !isSwitch ? status.id : null,
+        },
+      );
       toast(`${status.skill}: ${after.reason}`);
       await done();
     });

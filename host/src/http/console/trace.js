@@ -1,7 +1,7 @@
-// A trace as a timeline: each call under its caller, with its bar and, when opened, its record.
+// A trace as a timeline: each call under its caller, and below them the record of the chosen one.
 
 import { get, path } from "./api.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { duration } from "./format.js";
 import { facts, heading, json, outcome, time } from "./parts.js";
 
@@ -13,7 +13,13 @@ export async function tracePage(_, id) {
   const length = Math.max(...calls.map((call) => start(call) + call.duration_ms - origin));
   const share = (milliseconds) => `${(100 * milliseconds) / (length || 1)}%`;
 
-  const rows = inTreeOrder(calls).map(([call, depth]) => {
+  const chosen = h("section.card.stack");
+  const choose = (call) => {
+    for (const [index, row] of rows.entries()) row.ariaPressed = ordered[index][0] === call;
+    fill(chosen, h("h2", call.skill), record(call));
+  };
+  const ordered = inTreeOrder(calls);
+  const rows = ordered.map(([call, depth]) => {
     const style = { marginLeft: share(start(call) - origin), width: share(call.duration_ms) };
     const waited = { width: `${(100 * call.lock_wait_ms) / call.duration_ms}%` };
     const wait =
@@ -24,20 +30,22 @@ export async function tracePage(_, id) {
       depth > 0 && "└ ",
       call.skill,
     );
-    const summary = h(
-      "summary",
+    return h(
+      "button",
+      { onclick: () => choose(call) },
       name,
       h("span", outcome(call)),
       h("span.track", h(call.ok ? "span.bar" : "span.bar.failed", { style }, wait)),
       h("span.number", duration(call.duration_ms)),
     );
-    return h("details", { open: call.call_id === id }, summary, record(call));
   });
+  choose(calls.find((call) => call.call_id === id) ?? ordered[0][0]);
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((part) => h("span", duration(length * part)));
   return [
     h("a.back", { href: "#/calls" }, "← Calls"),
     heading("Trace", [h("code", calls[0].trace_id), " · ", time(calls[0].started_at)]),
     h("section.card.flush.timeline", h("div.ruler", h("div.muted", ticks)), rows),
+    chosen,
   ];
 }
 
