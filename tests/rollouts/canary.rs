@@ -263,3 +263,14 @@ async fn a_successful_call_does_not_wait_for_the_store() {
     let expected = [[200 - chosen, 0], [chosen, 0]];
     eventually("no count is lost", async || counts(&host).await == expected).await;
 }
+
+#[test]
+fn looking_at_a_rollout_does_not_move_it() {
+    let project = Project::new();
+    project.good(1).good(2).exec("deploy skills/v2 --steps 99,100 --min-calls 1 --min-time 2s", 0);
+    while project.answer() != 2 {}
+    // On a slow machine the call itself may already have come late enough to promote.
+    let state = project.status()["state"].take();
+    std::thread::sleep(Duration::from_secs(2));
+    assert_eq!([&project.status()["state"], &project.status()["state"]], [&state; 2]);
+}

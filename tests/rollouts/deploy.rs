@@ -197,3 +197,16 @@ async fn of_two_canaries_started_at_once_one_wins() {
     };
     assert_eq!(one.rollout(NAME).await.unwrap().canary, won.canary);
 }
+
+#[test]
+fn a_damaged_version_is_not_replaced_by_the_folder_and_can_be_rolled_back() {
+    let project = Project::new();
+    project.good(1).version_in("next", 2, answer(2), "").exec("deploy next", 0);
+    let store = rusqlite::Connection::open(project.path(".skillhost/store.db")).unwrap();
+    let manifest = project.read("next/manifest.yaml").into_bytes();
+    assert_eq!(store.execute("DELETE FROM blobs WHERE content = ?1", [manifest]), Ok(1));
+
+    assert_eq!(project.exec("call probe --json", 1).json()["error"]["kind"], "unavailable");
+    project.exec("rollout rollback probe", 0);
+    assert_eq!(project.answer(), 1);
+}

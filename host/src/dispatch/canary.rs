@@ -136,7 +136,8 @@ impl Dispatcher {
     async fn flush(self: &Arc<Self>, ledger: Arc<Ledger>) {
         let flush = async {
             let turn = ledger.turn.clone().lock_owned().await;
-            let is_due = |canary: Canary| canary.has_served_its_time(SystemTime::now());
+            // A command that only looks, such as `status`, must not move traffic.
+            let is_due = |it: Canary| !self.one_shot && it.has_served_its_time(SystemTime::now());
             if ledger.pending.lock().is_empty() && !self.running(&ledger).is_some_and(is_due) {
                 return;
             }

@@ -173,7 +173,9 @@ impl Dispatcher {
         let Err(error) = self.adopt(target).await else { return };
         tracing::error!("this host cannot follow the deployment of {}: {error}", target.skill);
         // With no last known routing, the folder would serve in the deployed version's place.
-        if !self.follower.is_following.load(Ordering::Relaxed) {
+        if !self.follower.is_following.load(Ordering::Relaxed)
+            && !self.routes.load().is_deployed(&target.skill)
+        {
             let mut off = target.clone();
             off.deployment
                 .disabled

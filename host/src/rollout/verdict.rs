@@ -15,8 +15,8 @@ const MAX_EVIDENCE: f64 = 1e12;
 /// The evidence counts a key once, so it says little when there are few keys. This many failures
 /// in a row do not come by chance from a version that mostly works.
 const STREAK: u64 = 10;
-/// Where the stable version fails one call in ten, a few retrying conversations make streaks on
-/// an equally good canary more often than the simulation allows.
+/// A stable version that fails one call in this many is failing too. At such rates a few retrying
+/// conversations make a streak on a canary that is no worse.
 const FAILING_TOO: u64 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
