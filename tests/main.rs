@@ -5,6 +5,7 @@
 
 mod harness;
 
+mod authoring;
 mod calls;
 mod catalog;
 mod http;

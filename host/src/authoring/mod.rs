@@ -1,1 +1,22 @@
+//! From nothing to a tested skill: `new`, `build` and `test`.
 
+mod build;
+mod foreign;
+mod language;
+mod scaffold;
+mod source;
+mod test;
+
+pub(crate) use self::build::build;
+pub(crate) use self::foreign::wrap;
+pub(crate) use self::language::Language;
+pub(crate) use self::scaffold::{Scaffold, ensure_vacant};
+pub(crate) use self::source::staleness;
+pub(crate) use self::test::{Case, TESTS};
+
+/// A path as it has to be typed in a shell.
+pub(crate) fn quoted(path: &std::path::Path) -> String {
+    let path = path.to_string_lossy();
+    let plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if plain { path.into_owned() } else { format!("'{}'", path.replace('\'', r"'\''")) }
+}

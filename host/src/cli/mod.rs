@@ -1,5 +1,6 @@
 //! The command line. Data goes to stdout, and everything else to stderr.
 
+mod authoring;
 mod call;
 mod catalog;
 #[cfg(any(feature = "oci", feature = "postgres"))]
@@ -50,6 +51,8 @@ enum Command {
     #[command(flatten)]
     Call(call::Command),
     #[command(flatten)]
+    Authoring(authoring::Command),
+    #[command(flatten)]
     Vendors(vendors::Command),
     #[cfg(feature = "mcp")]
     #[command(flatten)]
@@ -99,6 +102,7 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     match command {
         Command::Catalog(command) => catalog::run(command, global).await,
         Command::Call(command) => call::run(command, global).await,
+        Command::Authoring(command) => authoring::run(command, global).await,
         Command::Vendors(command) => vendors::run(command, global).await,
         #[cfg(feature = "mcp")]
         Command::Mcp(command) => mcp::run(command, global).await,

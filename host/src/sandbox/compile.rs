@@ -83,7 +83,9 @@ pub(super) fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Failure> {
     if !wasm.starts_with(CORE_MODULE) {
         return Ok(wasm.into());
     }
-    let adapted = wit_component::ComponentEncoder::default().module(wasm).and_then(|encoder| {
+    let wasm = super::go::make_room(wasm)
+        .ok_or_else(|| invalid_handler("it is a Go module whose memory layout is unknown"))?;
+    let adapted = wit_component::ComponentEncoder::default().module(&wasm).and_then(|encoder| {
         encoder
             .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?
             .encode()

@@ -7,6 +7,7 @@
 mod cache;
 mod compile;
 mod engine;
+mod go;
 mod handler;
 #[cfg(feature = "cli")]
 mod inspect;
@@ -38,7 +39,7 @@ use tokio::sync::OnceCell;
 use self::engine::Runtime;
 pub(crate) use self::handler::Handler;
 #[cfg(feature = "cli")]
-pub(crate) use self::inspect::inspect;
+pub(crate) use self::inspect::{Export, inspect};
 use self::loaded::Loaded;
 use crate::bundle::Digest;
 use crate::call::{ErrorKind, Failure};

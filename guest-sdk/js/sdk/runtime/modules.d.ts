@@ -1,0 +1,80 @@
+/** The modules that componentize-qjs and build.js supply. */
+
+declare module "skillhost:handler" {
+  export const run: ((context: unknown, params: unknown) => unknown) | undefined;
+}
+
+declare module "skillhost:encoding" {
+  export const TextDecoder: typeof globalThis.TextDecoder;
+  export const TextEncoder: typeof globalThis.TextEncoder;
+}
+
+declare module "skillhost:skill/context@1.0.0" {
+  const context: {
+    callId(): string;
+    traceId(): string;
+    actor(): string;
+    user(): string | null;
+    conversation(): string | null;
+    log(level: string, message: string): void;
+    progress(done: number, total: number | null, message: string | null): void;
+  };
+  export default context;
+}
+
+declare module "skillhost:skill/http@1.0.0" {
+  interface Message {
+    headers: [string, string][];
+    body: Uint8Array<ArrayBuffer>;
+  }
+  const http: {
+    send(request: Message & { method: string; url: string }): Message & { status: number };
+  };
+  export default http;
+}
+
+declare module "skillhost:skill/state@1.0.0" {
+  const state: {
+    get(scope: string, key: string): string | null;
+    set(scope: string, key: string, value: string): void;
+    delete(scope: string, key: string): void;
+    swap(scope: string, key: string, old: string | null, value: string | null): boolean;
+    keys(scope: string, prefix: string, after: string | null): string[];
+  };
+  export default state;
+}
+
+declare module "skillhost:skill/skills@1.0.0" {
+  class Request {
+    constructor(name: string, params: string);
+    setReason(reason: string): void;
+    setExpectedSchema(schema: string): void;
+    setMaxDepth(depth: number): void;
+    setIdempotencyKey(key: string): void;
+    send(): string;
+  }
+  const skills: { Request: typeof Request };
+  export default skills;
+}
+
+declare module "wasi:cli/environment@0.2.0" {
+  const environment: { getEnvironment(): [string, string][] };
+  export default environment;
+}
+
+declare module "wasi:clocks/monotonic-clock@0.2.0" {
+  const clock: { now(): bigint; subscribeDuration(nanoseconds: bigint): { block(): void } };
+  export default clock;
+}
+
+declare module "wasi:random/random@0.2.0" {
+  const random: { getRandomBytes(length: bigint): Uint8Array<ArrayBuffer> };
+  export default random;
+}
+
+declare module "core-js/*";
+
+/** The manifest's name. */
+declare const SKILL_NAME: string;
+/** `file:line` for each line of the bundle that the skill's author wrote. */
+declare const SOURCE_LINES: Record<string, string>;

@@ -1,0 +1,39 @@
+import { encode, type Host } from "./host.ts";
+
+export interface RequestOptions {
+  query?: Record<string, string | number | boolean | null | undefined>;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array<ArrayBuffer> | URLSearchParams;
+  json?: unknown;
+}
+
+/** Requests to the origins in `permissions.network`. Any status is a response, not an error. */
+export class Http {
+  readonly #host: Host;
+
+  constructor(host: Host) {
+    this.#host = host;
+  }
+
+  get(url: string | URL, options?: RequestOptions): Promise<Response> {
+    return this.request("GET", url, options);
+  }
+
+  post(url: string | URL, options?: RequestOptions): Promise<Response> {
+    return this.request("POST", url, options);
+  }
+
+  async request(method: string, url: string | URL, options?: RequestOptions): Promise<Response> {
+    const { query = {}, json, body = null } = options ?? {};
+    const target = new URL(url);
+    for (const [name, value] of Object.entries(query)) {
+      if (value != null) target.searchParams.append(name, String(value));
+    }
+    const headers = new Headers(options?.headers);
+    if (json !== undefined && !headers.has("content-type")) {
+      headers.set("content-type", "application/json");
+    }
+    const init = { method, headers, body: json === undefined ? body : encode(json) };
+    return this.#host.send(new Request(target, init));
+  }
+}

@@ -1,0 +1,56 @@
+"""The component's entry point.
+
+This module runs once, at build time. Every call starts from a snapshot of the memory that it
+leaves behind.
+"""
+
+import json
+import logging
+import random
+import traceback
+from importlib import import_module
+from pathlib import Path
+
+import skillhost_compat
+import skillhost_snapshot
+from componentize_py_types import Err
+from skillhost import Context, HostError, SkillError
+from skillhost._handler import bind, marked
+from skillhost._values import encode
+from skillhost_imports import Imports, LogHandler, identity, well_formed
+from skillhost_snapshot import SOURCE
+from wit_world.imports.types import Failure_Internal, Failure_User
+
+NAME = Path(SOURCE, ".name").read_text()
+
+skillhost_compat.before_handler()
+with skillhost_snapshot.watching_environment():
+    import_module("handler")
+if len(marked) != 1:
+    raise SystemExit(f"handler.py must mark one function with @skill, and marks {len(marked)}")
+handle = bind(marked[0])
+skillhost_compat.after_handler()
+skillhost_snapshot.keep_sources()
+logging.basicConfig(handlers=[LogHandler()], level=logging.INFO, format="%(message)s")
+
+
+class WitWorld:
+    def name(self) -> str:
+        return NAME
+
+    def run(self, arguments: str) -> str:
+        random.seed(random.SystemRandom().getrandbits(128))
+        try:
+            result = handle(Context(Imports(), identity()), json.loads(arguments))
+            return well_formed(encode(result))
+        except BaseException as error:
+            raise Err(failure(error)) from None
+
+
+def failure(error: BaseException) -> object:
+    if isinstance(error, SkillError):
+        return Failure_User(well_formed(str(error)))
+    if isinstance(error, HostError) and error.kind == "skill_error":
+        return Failure_User(error.message)
+    text = "".join(traceback.format_exception(error))
+    return Failure_Internal(well_formed(text.replace(f'File "{SOURCE}', 'File "')))

@@ -1,0 +1,18 @@
+"""What the host can refuse, and how a handler can fail."""
+
+
+class SkillError(Exception):
+    """A message for the user. The caller sees `skill_error`; any other exception is `crashed`."""
+
+
+class HostError(Exception):
+    """An HTTP request, a state operation or a call to another skill did not succeed.
+
+    `kind` is such as `permission_denied` or `timeout`. Another skill's `skill_error` that is
+    left uncaught reaches the user as this skill's own.
+    """
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(f"{kind}: {message}")
+        self.kind = kind
+        self.message = message

@@ -1,0 +1,144 @@
+//! `build`: from a skill's source to its handler, with the language's own toolchain.
+
+mod rust;
+mod tool;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use self::tool::Tool;
+use super::language::{Language, SDK_FOLDER};
+use super::source::{Source, Stamp, handler_in};
+use crate::catalog::Skill;
+use crate::error::Error;
+
+/// Builds the handler, and returns its path and size. `show` gets each line that the tools print.
+///
+/// The old handler stays in place until the new one is whole.
+pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf, usize)> {
+    let folder = skill.folder.as_deref().context("a stored version has no source")?;
+    let language = Language::of(folder).ok_or_else(|| {
+        Error::Invalid(format!(
+            "{} has no source to build: no Cargo.toml, go.mod, handler.py, handler.ts, handler.js \
+             or handler.c",
+            folder.display()
+        ))
+    })?;
+    let handler = handler_in(folder, skill);
+    let read_source = || Source::read(folder, &handler).context("cannot read the source");
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let job = Job {
+        name: skill.name(),
+        folder: std::path::absolute(folder)?,
+        source: read_source()?,
+        output: scratch.path().join("handler.wasm"),
+        show,
+    };
+
+    language.install_sdk(folder).with_context(|| format!("cannot write {SDK_FOLDER}"))?;
+    match language {
+        Language::Rust => rust::build(&job).await?,
+        Language::Python => python(&job).await?,
+        Language::Js | Language::Ts => javascript(&job).await?,
+        Language::Go => go(&job).await?,
+        Language::C => c(&job).await?,
+    }
+
+    let mut wasm = fs::read(&job.output).context("the toolchain left no handler")?;
+    wasm.extend(Stamp::new(&job.source.with_locks_of(read_source()?), language).to_bytes());
+    replace(&handler, &wasm).with_context(|| format!("cannot write {}", handler.display()))?;
+    Ok((handler, wasm.len()))
+}
+
+/// One build. Tools run in `folder`, and leave the handler at `output`.
+struct Job<'a> {
+    name: &'a str,
+    folder: PathBuf,
+    source: Source,
+    output: PathBuf,
+    show: &'a dyn Fn(&str),
+}
+
+async fn python(job: &Job<'_>) -> Result<()> {
+    const GET_PYTHON: &str = "Install Python 3.11 or later from https://www.python.org/downloads/";
+    const GET_BUILDER: &str = "Install it with: pip install 'componentize-py==0.25.*'";
+
+    Tool::new(job, "componentize-py", GET_BUILDER).arg("--version").probe().await?;
+    let python = || Tool::new(job, "python3", GET_PYTHON);
+    if python().args(["-c", "import tomllib"]).probe().await?.is_none() {
+        bail!("`python3` is too old. {GET_PYTHON}");
+    }
+    let script = python().arg(format!("{SDK_FOLDER}/build.py"));
+    script.arg(job.name).arg(&job.output).args(job.source.files.keys()).run().await
+}
+
+async fn javascript(job: &Job<'_>) -> Result<()> {
+    const GET_NODE: &str = "Install Node.js 20 or later, with npm, from https://nodejs.org/";
+
+    if !job.folder.join("package.json").exists() {
+        bail!(
+            r#"there is no package.json; write {{"dependencies": {{"skillhost": "file:{SDK_FOLDER}"}}}}"#
+        );
+    }
+    (job.show)("Installing the packages in package.json");
+    // No package's native build could go into a handler, so none gets to run a script.
+    let flags = ["--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"];
+    Tool::new(job, "npm", GET_NODE).arg("install").args(flags).run().await?;
+    let script = Tool::new(job, "node", GET_NODE).arg(format!("{SDK_FOLDER}/build.js"));
+    script.arg(job.name).arg(&job.output).run().await
+}
+
+async fn go(job: &Job<'_>) -> Result<()> {
+    (job.show)("Compiling for wasip1");
+    Tool::new(job, "go", "Install Go 1.21 or later from https://go.dev/dl/")
+        .args(["build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o"])
+        .arg(&job.output)
+        .env("GOOS", "wasip1")
+        .env("GOARCH", "wasm")
+        .env("GOWORK", "off")
+        .run()
+        .await
+}
+
+async fn c(job: &Job<'_>) -> Result<()> {
+    const GET_C: &str = "Install a C compiler for WASI: Zig from https://ziglang.org/download/, \
+        or the WASI SDK with WASI_SDK_PATH set, or on Debian: apt install clang lld wasi-libc \
+        libclang-rt-dev-wasm32";
+
+    let compiler = if let Some(sdk) = std::env::var_os("WASI_SDK_PATH") {
+        Tool::new(job, Path::new(&sdk).join("bin/clang"), GET_C)
+    } else if Tool::new(job, "zig", GET_C).arg("version").probe().await.is_ok() {
+        Tool::new(job, "zig", GET_C).args(["cc", "--target=wasm32-wasi"])
+    } else {
+        let clang = || Tool::new(job, "clang", GET_C).arg("--target=wasm32-wasi");
+        // Most installations of clang know the target, but lack its libraries or its linker.
+        let empty_program = ["-xc", "/dev/null", "-Wl,--allow-undefined", "-o"];
+        if clang().args(empty_program).arg(&job.output).probe().await?.is_none() {
+            bail!("`clang` cannot link for WASI. {GET_C}");
+        }
+        clang()
+    };
+    let sources = job.source.files.keys().filter(|file| file.ends_with(".c"));
+    compiler
+        // The default stack of 64 KiB overflows into the data, where this one traps.
+        .args(["-O2", "-Wall", "-s", "-Wl,--stack-first,-z,stack-size=1048576", "-I", SDK_FOLDER])
+        .arg(format!("{SDK_FOLDER}/skillhost.c"))
+        .args(sources.map(|file| format!("./{file}")))
+        .arg("-o")
+        .arg(&job.output)
+        .run()
+        .await
+}
+
+fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let folder = file.parent().unwrap_or(file);
+    fs::create_dir_all(folder)?;
+    // Not a private temporary file: the host may run as another user.
+    let mut staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    staged.write_all(bytes)?;
+    staged.persist(file)?;
+    Ok(())
+}

@@ -1,0 +1,240 @@
+//! `new`, `build` and `test`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use bytes::Bytes;
+use serde_json::json;
+
+use super::Global;
+use super::call::interruptible;
+use super::output::{note, print_json, print_line};
+use crate::authoring::{self, Case, Language, Scaffold, TESTS, quoted};
+use crate::bundle::{self, MANIFEST, SKILL_MD};
+use crate::catalog::{self, Catalog, Roots, Skill, SkillKind};
+use crate::error::Error;
+use crate::manifest::Name;
+use crate::problem::Problem;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Start a skill in the first folder of skills
+    New(New),
+    /// Build a skill's handler from its source
+    Build(Place),
+    /// Run a skill's tests.yaml in the sandbox, with mocks
+    Test(Place),
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("origin").required(true))]
+pub(super) struct New {
+    name: Name,
+    /// The handler's language; `none` makes a draft
+    #[arg(long, group = "origin", ignore_case = true)]
+    lang: Option<Lang>,
+    /// A handler that is already built, such as a component made for another host
+    #[arg(long, group = "origin", value_name = "FILE.wasm|oci://REF")]
+    from: Option<PathBuf>,
+    /// The function to call, if it exports several
+    #[arg(long, conflicts_with = "lang", value_name = "FUNCTION")]
+    export: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Lang {
+    Rust,
+    #[value(alias = "py")]
+    Python,
+    #[value(alias = "javascript")]
+    Js,
+    #[value(alias = "typescript")]
+    Ts,
+    Go,
+    C,
+    None,
+}
+
+impl Lang {
+    fn language(self) -> Option<Language> {
+        Some(match self {
+            Self::Rust => Language::Rust,
+            Self::Python => Language::Python,
+            Self::Js => Language::Js,
+            Self::Ts => Language::Ts,
+            Self::Go => Language::Go,
+            Self::C => Language::C,
+            Self::None => return None,
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Place {
+    /// A skill's folder, or a folder of skills [default: the skill here, or else every skill]
+    dir: Option<PathBuf>,
+}
+
+pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
+    let ok = match command {
+        Command::New(command) => new(command, global).await.map(|()| true)?,
+        Command::Build(place) => interruptible(build(place, global)).await??,
+        Command::Test(place) => test(place, global).await?,
+    };
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<()> {
+    let roots = global.builder().setup()?.roots;
+    let no_root = || Error::Invalid("`skills` in skillhost.yaml names no folder".into());
+    let folder = roots.paths.first().ok_or_else(no_root)?.join(name.as_str());
+    authoring::ensure_vacant(&folder)?;
+    // The same name and version twice would stop every other command.
+    let first = Catalog::load(&Roots { paths: roots.paths[..1].into(), implied: true }, None);
+    if let Some(taken) = first.lowest(&name) {
+        Err(Error::Invalid(format!("{} already has this name", taken.file().display())))?;
+    }
+
+    let language = lang.and_then(Lang::language);
+    let scaffold = match &from {
+        Some(from) => authoring::wrap(&name, fetch(from).await?, export.as_deref())?,
+        None => Scaffold::greeter(&name, language),
+    };
+    scaffold.write_to(&folder)?;
+
+    let (files, advice): (Vec<_>, _) = (scaffold.files.keys().cloned().collect(), scaffold.advice);
+    if global.json {
+        return print_json(
+            &json!({"skill": name, "folder": folder, "files": files, "advice": advice}),
+        );
+    }
+    print_line(format!("Created {}: {}", folder.display(), files.join(", ")))?;
+    advice.iter().for_each(note);
+    let path = quoted(&folder);
+    note(match (language, from) {
+        (Some(_), _) => format!(
+            "Next:\n  skillhost build {path}\n  skillhost test {path}\n  skillhost call {name} name=Ada"
+        ),
+        (None, Some(_)) => format!("Next:\n  skillhost show {name}"),
+        (None, None) => {
+            "Next, write its description, and try it:\n  skillhost route 'greet Ada'".into()
+        }
+    });
+    Ok(())
+}
+
+async fn fetch(from: &Path) -> Result<Bytes> {
+    #[cfg(feature = "oci")]
+    if let Some(reference) = from.to_str().filter(|text| crate::oci::is_reference(text)) {
+        return Ok(crate::oci::pull_component(reference).await?);
+    }
+    Ok(catalog::read_file(from, bundle::MAX_FILE_BYTES)
+        .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", from.display())))?)
+}
+
+async fn build(place: Place, global: &Global) -> Result<bool> {
+    let mut reports = Vec::new();
+    let mut ok = true;
+    for (skill, folder) in place.skills(global, "source", |it| Language::of(it).is_some())? {
+        note(format!("Building {}", folder.display()));
+        let started = Instant::now();
+        match authoring::build(&skill, &|line| note(format!("  {line}"))).await {
+            Ok((handler, bytes)) => {
+                let (kilobytes, seconds) = (bytes.div_ceil(1000), started.elapsed().as_secs_f64());
+                note(format!("Built {} ({kilobytes} kB) in {seconds:.1} s", handler.display()));
+                reports.push(
+                    json!({"skill": skill.name(), "ok": true, "handler": handler, "bytes": bytes}),
+                );
+            }
+            Err(error) if error.is::<Error>() => return Err(error),
+            Err(error) => {
+                ok = false;
+                note(format!("error: cannot build {}: {error:#}", skill.name()));
+                reports.push(
+                    json!({"skill": skill.name(), "ok": false, "error": format!("{error:#}")}),
+                );
+            }
+        }
+    }
+    if global.json {
+        print_json(&json!({"ok": ok, "skills": reports}))?;
+    }
+    Ok(ok)
+}
+
+async fn test(place: Place, global: &Global) -> Result<bool> {
+    let mut suites = Vec::new();
+    for (skill, folder) in place.skills(global, TESTS, |it| it.join(TESTS).exists())? {
+        let cases = Case::read_all(&folder.join(TESTS)).map_err(Problem::into_error)?;
+        suites.push((skill, folder, cases));
+    }
+
+    let host = global.store_host().await?;
+    let say = |line: String| if global.json { Ok(()) } else { print_line(line) };
+    let (mut passed, mut failed, mut reports) = (0, 0, Vec::new());
+    for (skill, folder, cases) in suites {
+        say(format!("{} {}", skill.name(), skill.version()))?;
+        let built = skill.kind != SkillKind::Draft || Language::of(&folder).is_none();
+        let mut verdicts = Vec::new();
+        if built {
+            authoring::staleness(&skill).inspect(|problem| note(format!("warning: {problem}")));
+            for case in cases {
+                let verdict = case.run(&host, &skill).await;
+                say(verdict.to_string())?;
+                *(if verdict.ok { &mut passed } else { &mut failed }) += 1;
+                verdicts.push(verdict);
+            }
+        } else {
+            failed += cases.len();
+            say(format!("  FAIL  not built yet; run `skillhost build {}`", quoted(&folder)))?;
+        }
+        reports.push(json!({
+            "skill": skill.name(), "version": skill.version(), "built": built, "cases": verdicts,
+        }));
+    }
+    say(format!("{passed} passed, {failed} failed"))?;
+    if global.json {
+        print_json(
+            &json!({"ok": failed == 0, "passed": passed, "failed": failed, "skills": reports}),
+        )?;
+    }
+    Ok(failed == 0)
+}
+
+impl Place {
+    /// The skill that is meant or, of a folder of skills, those whose own folder `has` `what`.
+    fn skills(
+        self,
+        global: &Global,
+        what: &str,
+        has: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<(Arc<Skill>, PathBuf)>, Error> {
+        let folder = self.dir.clone().unwrap_or_else(|| ".".into());
+        if [MANIFEST, SKILL_MD].iter().any(|file| folder.join(file).exists()) {
+            let skill = Skill::from_folder(&folder).map_err(Problem::into_error)?;
+            return Ok(vec![(Arc::new(skill), folder)]);
+        }
+        let roots = match self.dir {
+            Some(root) => Roots { paths: vec![root], implied: false },
+            None => global.builder().setup()?.roots,
+        };
+        let catalog = Catalog::load(&roots, None);
+        if catalog.problems.iter().any(Problem::is_error) {
+            return Err(Problem::into_error(
+                catalog.problems.into_iter().filter(Problem::is_error),
+            ));
+        }
+        let versions = catalog.names().flat_map(|name| catalog.versions(name));
+        let skills = versions.filter_map(|skill| Some((skill.clone(), skill.folder.clone()?)));
+        let skills: Vec<_> = skills.filter(|(_, folder)| has(folder)).collect();
+        if skills.is_empty() {
+            return Err(Error::Invalid(format!(
+                "found no skill with {what}; start one with `skillhost new`"
+            )));
+        }
+        Ok(skills)
+    }
+}

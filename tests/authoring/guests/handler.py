@@ -1,0 +1,116 @@
+import logging
+import os
+import random
+import socket
+import time
+import uuid
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import requests
+import yaml
+from dateutil import tz
+from skillhost import Context, HostError, SkillError, skill
+
+TOO_EARLY = os.environ.get("GREETING")
+
+
+@dataclass
+class Nested:
+    list: list[float]
+    day: date | None = None
+
+
+@dataclass
+class Params:
+    op: str
+    text: str = ""
+    flag: bool = False
+    nested: Nested | None = None
+
+
+@skill
+def run(context: Context, params: Params):
+    text = params.text
+    match params.op:
+        case "echo":
+            return {"text": text, "number": params.nested.list[1], "flag": params.flag}
+        case "fail":
+            raise SkillError(text)
+        case "crash":
+            raise ValueError(text)
+        case "spin":
+            while True:
+                pass
+        case "allocate":
+            return len(bytearray(20 << 20))
+        case "print":
+            return print(text)
+        case "env":
+            return os.environ.get(text)
+        case "read":
+            return Path(text).read_text()
+        case "random":
+            return [random.random(), uuid.uuid4()]
+        case "now":
+            return int(time.time())
+        case "context":
+            return [context.actor, context.user, context.conversation]
+        case "report":
+            context.log.warning(text)
+            context.progress(1, 2, text)
+            return [context.call_id, context.trace_id]
+        case "http":
+            try:
+                reply = context.http.post(
+                    text, query={"q": "é &"}, headers={"X-Ask": "1"}, json={"a": 1}
+                )
+            except HostError as error:
+                return {"caught": error.kind}
+            return [reply.status, reply.headers["x-tell"], reply.json()]
+        case "state":
+            state = context.state
+            state.set("a/new", {"n": 1})
+            state.delete("a/old")
+            state.update("count", lambda n: (n or 0) + 1)
+            return [state.get("a/new"), state.get("a/old"), state.keys("a/")]
+        case "user_state":
+            try:
+                return context.user_state.update("n", lambda n: (n or 0) + 1)
+            except HostError as error:
+                return {"caught": error.kind}
+        case "call":
+            return context.call(
+                "calculator",
+                {"expression": text},
+                reason="to test",
+                expected_schema={"required": ["value"]},
+                max_depth=1,
+                idempotency_key=text,
+            )
+        case "zones":
+            noon = datetime.strptime(text, "%d %B %Y %H:%M").replace(tzinfo=ZoneInfo("UTC"))
+            return [noon.astimezone(zone("Europe/Paris")) for zone in (ZoneInfo, tz.gettz)]
+        case "codecs":
+            return [text.encode(name).hex() for name in ("gbk", "shift_jis", "big5", "utf-16-be")]
+        case "late_import":
+            from fractions import Fraction
+            from xml.etree import ElementTree
+
+            return str(Fraction(ElementTree.fromstring(text).text))
+        case "types":
+            return {"day": params.nested.day.weekday(), "price": Decimal("1.10"), "set": {2, 1}}
+        case "not_json":
+            return float("nan")
+        case "yaml":
+            return yaml.safe_load(text)
+        case "logging":
+            logging.getLogger("mine").error("%s!", text)
+        case "requests":
+            reply = requests.post(text, params={"q": "é &"}, headers={"X-Ask": "1"}, json={"a": 1})
+            return [reply.status_code, reply.headers["X-Tell"], reply.json()]
+        case "socket":
+            socket.getaddrinfo("api.test", 443)
