@@ -1,5 +1,7 @@
 //! `test`, and the shipped skills under it.
 
+use serde_json::json;
+
 use crate::harness::{Project, Ran, assert_contains, repository};
 
 fn test(skill: &str, cases: &str, code: i32) -> Ran {
@@ -76,11 +78,10 @@ fn mocks_that_match_take_turns_and_are_counted() {
     - {url: 'https://api.test', status: 503}
     - {url: 'https://api.test', times: 2}
     - {url: 'https://api.test/never', times: 1}
-  expect: crashed";
+  expect: {status: 200}";
     let report = project.write("skills/probe/tests.yaml", cases).cli(["test", "--json"]).exits(1);
     let faults = &report.json()["skills"][0]["cases"][0]["faults"];
-    assert_eq!(faults[0], "requests to https://api.test/never: expected 1, got 0");
-    assert_contains(faults[1].as_str().unwrap(), "503");
+    assert_eq!(*faults, json!(["requests to https://api.test/never: expected 1, got 0"]));
 }
 
 #[test]

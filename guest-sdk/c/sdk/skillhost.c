@@ -15,6 +15,14 @@ static char *resize(char *memory, size_t size) {
     return memory;
 }
 
+// The host's preview 1 adapter gets its memory here. Otherwise it would grow the memory itself,
+// and the allocator in wasi-libc before 2023 would take those pages for its own.
+__attribute__((export_name("cabi_realloc_adapter"))) void *skill_adapter_memory(
+    void *old, size_t old_size, size_t alignment, size_t size) {
+    (void)old, (void)old_size;
+    return aligned_alloc(alignment, size);
+}
+
 int main(void) {
     char *input = NULL;
     size_t length = 0;

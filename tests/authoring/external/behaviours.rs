@@ -24,7 +24,7 @@ fn python() {
     let packages = r#"dependencies = ["requests<3", "python-dateutil<3", "PyYAML<7"]"#;
     project.edit("skills/guest/pyproject.toml", "dependencies = []", packages);
     let built = project.build("guest").stderr;
-    assert_contains(&built, "warning: handler.py:19: GREETING is read at import");
+    assert_contains(&built, "warning: handler.py:18: GREETING is read at import");
     assert_contains(&built, "an import inside a function");
     assert_contains(&built, "warning: PyYAML has native code");
     behaves(&project, &["common", "files", "world", "python"]);

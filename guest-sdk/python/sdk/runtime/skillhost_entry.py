@@ -18,7 +18,7 @@ from skillhost import Context, HostError, SkillError
 from skillhost._handler import bind, marked
 from skillhost._values import encode
 from skillhost_imports import Imports, LogHandler, identity, well_formed
-from skillhost_snapshot import SOURCE
+from skillhost_snapshot import PACKAGES, SOURCE
 from wit_world.imports.types import Failure_Internal, Failure_User
 
 NAME = Path(SOURCE, ".name").read_text()
@@ -52,5 +52,9 @@ def failure(error: BaseException) -> object:
         return Failure_User(well_formed(str(error)))
     if isinstance(error, HostError) and error.kind == "skill_error":
         return Failure_User(error.message)
-    text = "".join(traceback.format_exception(error))
-    return Failure_Internal(well_formed(text.replace(f'File "{SOURCE}', 'File "')))
+    frames = error.__traceback__
+    while frames and not frames.tb_frame.f_code.co_filename.startswith(SOURCE):
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    text = text.replace(f'File "{SOURCE}', 'File "')
+    return Failure_Internal(well_formed(text.replace(f'File "{PACKAGES}', 'File "site-packages/')))

@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source, spec_from_loader
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any
 # Where componentize-py mounts the folders that build.py passes to it.
 SOURCE = "/0/"
 PACKAGES = "/1/"
-STANDARD_LIBRARY = os.path.dirname(os.__file__)
+STANDARD_LIBRARY = "/python/"
 
 # Large, and of no use in a sandbox.
 LEFT_OUT = {"_pyrepl", "ensurepip", "idlelib", "pydoc_data", "test", "tkinter", "turtledemo"}
@@ -40,7 +40,9 @@ def keep_sources() -> None:
         linecache.cache[str(file)] = 0, None, lines, str(file)
 
 
-class _Archive(MetaPathFinder, SourceLoader):
+class _Archive(SourceLoader):
+    """Finds and loads modules from compressed source."""
+
     def __init__(self) -> None:
         self.modules: dict[str, tuple[str, bytes]] = {}
         self._found: dict[str, bytes] = {}

@@ -1,0 +1,110 @@
+# shellcheck shell=bash disable=SC2164,SC2030,SC2031
+# The toolchain of each language that a handler can be written in, and the checks of their SDKs.
+# A failed `cd` stops .ci/run, and the functions all run within the subshell of check_toolchains.
+
+rustup target list --installed | grep -qx wasm32-wasip2 || rustup target add wasm32-wasip2
+apt_install clang lld wasi-libc libclang-rt-dev-wasm32
+[ -x "$TOOLS/go/bin/go" ] ||
+  micromamba create --quiet --yes --prefix "$TOOLS/go" --channel conda-forge go-nocgo=1.26
+[ -x "$TOOLS/python-guests/bin/pip" ] || python3 -m venv "$TOOLS/python-guests"
+"$TOOLS/python-guests/bin/pip" install --quiet --disable-pip-version-check \
+  componentize-py==0.25.1 pytest==9.2.0
+[ -x "$TOOLS/js-guests/node_modules/.bin/biome" ] ||
+  npm install --silent --prefix "$TOOLS/js-guests" --save-exact typescript@7.1.2 @biomejs/biome@2.6.11
+ln -sf "$TOOLS"/go/bin/{go,gofmt} "$TOOLS"/python-guests/bin/componentize-py "$TOOLS/bin"
+
+# Everything here runs the binary that is built from the package, away from the checkout.
+check_toolchains() (
+  checkout=$PWD
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  build_the_package "$work"
+  cd "$work"
+  guests=$checkout/tests/authoring/guests
+  export CARGO_TARGET_DIR="$CARGO_TARGET_DIR/tmp/guests" PYTHONDONTWRITEBYTECODE=1
+  for language in rust python ts go c; do
+    skillhost new "$language" --lang "$language" >/dev/null 2>&1
+    (cd "skills/$language"; "lint_$language")
+  done
+)
+
+build_the_package() {
+  # Cargo silently leaves out any folder that holds a Cargo.toml.
+  diff <(git ls-files guest-sdk wit | sort) \
+    <(cargo package --list --allow-dirty | grep -E '^(guest-sdk|wit)/' | sort)
+  rm -f "$CARGO_TARGET_DIR"/package/skillhost-*.crate
+  cargo package --quiet --locked --allow-dirty --no-verify
+  mkdir "$1/package"
+  # New timestamps, or Cargo would take the checkout's build for this one.
+  tar -xmf "$CARGO_TARGET_DIR"/package/skillhost-*.crate -C "$1/package" --strip-components 1
+  # With the example, features resolve as they do for the tests, so no dependency is built again.
+  (cd "$1/package" && cargo build --quiet --locked --bins --examples)
+  install -D "$CARGO_TARGET_DIR/debug/skillhost" "$1/bin/skillhost"
+  rm -r "$1/package"
+  PATH="$1/bin:$PATH"
+}
+
+# Each of these runs in a new skill, which has a copy of the SDK beside the template.
+
+lint_rust() {
+  skillhost build
+  skillhost test
+  cp "$checkout/rustfmt.toml" ..
+  cargo fmt --all --check
+  cargo clippy --quiet --workspace --all-targets -- -D warnings
+  cargo clippy --quiet --workspace --target wasm32-wasip2 -- -D warnings
+  cargo test --quiet --workspace
+  cp "$guests/lib.rs" src
+  for skill in rust calculator order_status refund_order weather_query; do
+    if [ "$skill" != rust ]; then
+      cp -r "$checkout/skills/$skill" ..
+      cp -r ../rust/skillhost-sdk "../$skill"
+    fi
+    cd "../$skill"
+    cargo fmt --check
+    cargo clippy --quiet --all-targets -- -D warnings
+    cargo test --quiet --lib
+  done
+}
+
+lint_python() {
+  cp "$guests/test_fake.py" .
+  "$TOOLS/python-guests/bin/pytest" --quiet
+  componentize-py -d skillhost-sdk/wit -w skill bindings bindings
+  export MYPYPATH=skillhost-sdk:skillhost-sdk/runtime:bindings
+  mypy --strict --follow-imports=silent handler.py skillhost-sdk/{*.py,skillhost,runtime}
+  mypy --strict "$checkout/skills/convert_time/handler.py"
+}
+
+lint_ts() {
+  local bin=$TOOLS/js-guests/node_modules/.bin
+  cp "$checkout/skills/compare_texts/package.json" .
+  skillhost build
+  skillhost test
+  cp "$checkout/skills/compare_texts/handler.ts" compare_texts.ts
+  cp "$checkout/guest-sdk/js/template/handler.js" greet.js
+  sed -i 's|"skillhost-sdk"|"skillhost-sdk/build.js"|' tsconfig.json
+  "$bin/tsc"
+  cp "$guests/fake.test.ts" .
+  node_modules/.bin/esbuild fake.test.ts --bundle --platform=node --outfile=fake.cjs --log-level=error
+  node --test fake.cjs
+  cd "$checkout"
+  "$bin/biome" ci --error-on-warnings --indent-style=space --line-width=100 \
+    guest-sdk/js skills/compare_texts/handler.ts "$guests"/*.ts
+}
+
+lint_go() {
+  go vet . skillhost
+  diff /dev/null <(gofmt -l . "$checkout/skills/subnet_info/main.go" "$guests")
+  for source in "$checkout/skills/subnet_info/main.go" "$guests/main.go"; do
+    cp "$source" .
+    go vet .
+  done
+}
+
+lint_c() {
+  skillhost build
+  skillhost test
+  clang --target=wasm32-wasi -fsyntax-only -std=gnu11 -Wall -Wextra -Wpedantic -Werror \
+    -I skillhost-sdk handler.c skillhost-sdk/skillhost.c "$guests/handler.c"
+}
