@@ -26,8 +26,8 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Bytes> {
     Ok(bytes.into())
 }
 
-/// The files that come with an instruction skill. Hidden ones, other skills' folders and links
-/// that lead outside are not among them.
+/// The files that come with an instruction skill. Its tests, hidden files, other skills' folders
+/// and links that lead outside are not among them.
 pub(super) fn bundled(folder: &Folder) -> io::Result<Vec<String>> {
     let real = folder.path.canonicalize()?;
     let walk = WalkDir::new(&real).min_depth(1).into_iter().filter_entry(|entry| {
@@ -42,6 +42,7 @@ pub(super) fn bundled(folder: &Folder) -> io::Result<Vec<String>> {
         };
         let relative = entry.path().strip_prefix(&real).ok().and_then(Path::to_str);
         if let Some(relative) = relative.filter(|path| bundle::is_inside(path))
+            && relative != "tests.yaml"
             && ![&folder.manifest, &folder.skill_md]
                 .iter()
                 .any(|it| it.as_deref() == Some(relative))
