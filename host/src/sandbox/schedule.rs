@@ -6,10 +6,11 @@
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, LazyLock};
-use std::task::Poll;
+use std::task::{Poll, ready};
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::engine::Runtime;
@@ -55,19 +56,36 @@ pub(super) async fn run<T: Send + 'static>(
             None => Poll::Pending,
         }
     });
-    let background = match here.await {
-        Ok(output) => return output,
-        Err(background) => background,
-    };
+    match here.await {
+        Ok(output) => output,
+        Err(background) => run_in(background, runtime.clone(), guest, timer).await,
+    }
+}
 
-    let runtime = runtime.clone();
-    let moved = poll_fn(move |cx| runtime.ticker.during(|| guest.as_mut().poll(cx)));
-    let mut task = AbortOnDropHandle::new(background.spawn(moved));
+async fn run_in<T: Send + 'static>(
+    background: &tokio::runtime::Runtime,
+    runtime: Arc<Runtime>,
+    guest: BoxFuture<'static, T>,
+    timer: impl Future<Output = ()>,
+) -> Option<T> {
+    // Shared, so that a guest need not wait for its turn in order to be stopped.
+    let guest = Arc::new(Mutex::new(Some(guest)));
+    let shared = guest.clone();
+    let mut task = AbortOnDropHandle::new(background.spawn(poll_fn(move |cx| {
+        let mut guest = shared.lock();
+        let Some(running) = guest.as_mut() else { return Poll::Pending };
+        let output = ready!(runtime.ticker.during(|| running.as_mut().poll(cx)));
+        *guest = None;
+        Poll::Ready(output)
+    })));
     let joined = tokio::select! {
         biased;
         joined = &mut task => joined,
         () = timer => {
-            // Wait, so that the instance is gone and the calls below it are on record.
+            if guest.try_lock().and_then(|mut guest| guest.take()).is_some() {
+                return None;
+            }
+            // It is running. Wait a tick, so that the calls below it are on record when this is.
             task.abort();
             task.await
         }
