@@ -8,12 +8,12 @@ use serde_json::{Map, Number, Value};
 use super::shape::{Node, Step};
 use super::{MAX_BYTES, MAX_DEPTH, Schema, explain, json_len, kind_of};
 
-/// How many bytes may be copied for branches of a choice that then don't fit. Without a bound, a
-/// recursive schema would take time exponential in the depth of the arguments.
-const TRIAL_BYTES: usize = 4 * MAX_BYTES;
+/// How many bytes may be copied to try the branches of choices. Without a bound, a recursive schema
+/// would take time exponential in the depth of the arguments, and a copy of them for each level.
+const TRIAL_BYTES: usize = 2 * MAX_BYTES;
 
-/// What such a trial counts for besides, so that there are at most a thousand.
-const TRIAL_OVERHEAD: usize = 4096;
+/// What a failed trial counts for besides, so that there are at most two thousand.
+const FAILED_TRIAL: usize = 1024;
 
 /// How many repairs are described. A long list of numbers in quotes needs no line for each.
 const MAX_NOTES: usize = 32;
@@ -68,14 +68,20 @@ impl Repairer<'_> {
                 // A string may turn out to be of any type, and so for any branch.
                 let others = others.into_iter().filter(|_| likely.is_empty() || value.is_string());
                 let candidates: Vec<_> = likely.iter().copied().chain(others).collect();
-                candidates.into_iter().any(|branch| self.attempt(branch, value));
+                match candidates[..] {
+                    [meant] => self.visit(meant, value),
+                    _ => _ = candidates.iter().any(|branch| self.attempt(branch, value)),
+                }
             }
         }
     }
 
     /// Repairs `value` for one branch of a choice, if that makes it fit.
     fn attempt(&mut self, branch: &Node, value: &mut Value) -> bool {
-        if self.budget == 0 {
+        // Numbers and the like have nothing below them, so a long list of them costs nothing.
+        let nests =
+            value.is_object() || value.is_array() || value.as_str().is_some_and(opens_container);
+        if nests && (self.budget == 0 || !self.spend(json_len(value))) {
             return false;
         }
         let (mut trial, count) = (value.clone(), self.count);
@@ -86,12 +92,15 @@ impl Repairer<'_> {
         } else {
             self.count = count;
             self.notes.truncate(count);
-            // A scalar has nothing below it to try again.
-            if trial.is_object() || trial.is_array() {
-                self.budget = self.budget.saturating_sub(json_len(value) + TRIAL_OVERHEAD);
-            }
+            self.spend(if nests { FAILED_TRIAL } else { 0 });
         }
         fits
+    }
+
+    fn spend(&mut self, bytes: usize) -> bool {
+        let affordable = bytes <= self.budget;
+        self.budget = self.budget.saturating_sub(bytes);
+        affordable
     }
 
     fn properties(&mut self, node: &Node, map: &mut Map<String, Value>) {
@@ -148,6 +157,10 @@ impl Repairer<'_> {
             self.notes.push(format!("{}: {what}", place.name("the arguments")));
         }
     }
+}
+
+fn opens_container(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
 }
 
 /// The value, other than a string, that `text` spells exactly.

@@ -208,6 +208,9 @@ fn deep_trees_of_choices_are_repaired_and_explained() {
     let message = refusal(&tagged, tree(json!("one")));
     assert!(message.starts_with("`of.of.of.") && message.contains("integer"), "{message}");
 
+    let heavy = json!({"of": "1", "op": "or", "text": "x".repeat(MAX_BYTES / 2)});
+    assert_eq!(tagged.bind(tree(heavy)).unwrap().repairs.len(), 1, "no level is copied");
+
     let untagged = schema(json!({}), json!({}));
     assert_eq!(untagged.bind(tree(json!("1"))).unwrap().value, tree(json!(1)));
     assert!(refusal(&untagged, tree(json!("one"))).contains("fits none of its forms"));
@@ -249,6 +252,16 @@ fn refuses_schemas_that_would_not_do_what_they_say() {
         let message = Schema::compile(&source).unwrap_err().to_string();
         assert!(message.contains(reason), "{source}: {message}");
     }
+}
+
+#[test]
+fn refuses_a_small_schema_that_fans_out_without_measure() {
+    let level = |n: usize| {
+        (n.to_string(), json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); 20]}))
+    };
+    let mut source = json!({"$ref": "#/$defs/0", "$defs": (0..6).map(level).collect::<Value>()});
+    source["$defs"]["6"] = json!({});
+    assert!(Schema::compile(&source).unwrap_err().message.contains("20000 ways"));
 }
 
 #[test]

@@ -16,6 +16,9 @@ use super::SchemaFault;
 /// at every level of the arguments, and generated schemas stay under ten.
 const MAX_CHAIN: usize = 16;
 
+/// How many such chains may start at one subschema: room for a `oneOf` of every language or airport.
+const MAX_CHAINS: usize = 20_000;
+
 /// The subschemas that the root reaches, with `$ref`s resolved. The root comes first.
 pub(super) struct Shape(Vec<Node>);
 
@@ -105,20 +108,28 @@ impl Shape {
         }
     }
 
-    /// Refuses subschemas that refer to each other without end, so that every walk ends.
+    /// Refuses subschemas that refer to each other without end, or in too many ways, so that
+    /// every walk is short.
     fn check_chains(&self) -> Result<(), SchemaFault> {
-        let mut starts: Vec<Id> = (0..self.0.len()).collect();
+        let mut chains = vec![1_usize; self.0.len()];
         for _ in 0..MAX_CHAIN {
-            starts = starts.iter().flat_map(|&id| self[id].peers()).collect();
-            starts.sort_unstable();
-            starts.dedup();
+            let count =
+                |node: &Node| node.peers().map(|id| chains[id]).fold(1, usize::saturating_add);
+            let longer: Vec<usize> = self.0.iter().map(count).collect();
+            if longer == chains {
+                return Ok(());
+            }
+            chains = longer;
+            if chains.iter().any(|&count| count > MAX_CHAINS) {
+                break;
+            }
         }
-        let Some(&id) = starts.first() else { return Ok(()) };
+        let worst = (0..chains.len()).max_by_key(|&id| chains[id]).unwrap_or_default();
         let message = format!(
-            "`$ref`, `allOf` and the like go in a circle, or more than {MAX_CHAIN} deep, \
-             without reaching a property or an item"
+            "`$ref`, `allOf` and the like go in a circle, more than {MAX_CHAIN} deep or in more \
+             than {MAX_CHAINS} ways, without reaching a property or an item"
         );
-        Err(SchemaFault::at(&self[id].pointer, message))
+        Err(SchemaFault::at(&self[worst].pointer, message))
     }
 
     fn spread_sensitivity(&mut self) {
