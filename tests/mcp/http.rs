@@ -103,6 +103,18 @@ async fn a_session_belongs_to_the_token_that_opened_it() {
 }
 
 #[tokio::test]
+async fn a_token_holds_only_so_many_sessions() {
+    let project = project();
+    let server = Endpoint::start(&project);
+    for _ in 0..1024 {
+        server.session(BOT).await;
+    }
+    assert_eq!(server.post(BOT, "initialize", json!({})).send().await.unwrap().status(), 503);
+    assert!(result(server.stateless(BOT, "tools/list", json!({}))).await["tools"].is_array());
+    server.session(APP).await;
+}
+
+#[tokio::test]
 async fn hanging_up_cancels_a_stateless_call() {
     let project = project();
     let server = Endpoint::start(&project);

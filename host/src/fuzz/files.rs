@@ -36,7 +36,7 @@ fn origins() {
         assert!(origin.matches(&url), "{url}");
         let (scheme, host) = (url.scheme(), url.host_str().unwrap());
         let port = url.port_or_known_default().unwrap();
-        let base = shown.contains('*').then(|| &host["sub.".len()..]).unwrap_or(host);
+        let base = if shown.contains('*') { &host["sub.".len()..] } else { host };
         let other_scheme = if scheme == "http" { "https" } else { "http" };
         for near in [
             format!("{other_scheme}://{host}:{port}"),
