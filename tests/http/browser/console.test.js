@@ -165,6 +165,8 @@ onPage("a rollout is watched live and steered", async (page) => {
     it.getByLabel("Reason").fill(MARKUP),
   );
   assert.equal(disabled.disabled.includes(MARKUP), true);
+
+  await sees(card.locator(".problem"), MARKUP);
   await card.getByText("History").click();
   await sees(card.getByRole("cell"), MARKUP);
   await look(page, "history");

@@ -60,7 +60,7 @@ export const reachedHandler = (call) => ["executing", "completed"].includes(call
 
 export function toast(message) {
   const note = h("p.toast", message);
-  document.querySelector("#toasts").append(note);
+  document.querySelector("#toasts").replaceChildren(note);
   setTimeout(() => note.remove(), TOAST_MS);
 }
 

@@ -61,7 +61,7 @@ function card(skill, refresh) {
     const { state, disabled, id, stable, canary, previous, percent, reason, steps } = status;
     const header = { skill, state, disabled, id, stable, canary, previous, percent };
     repaint(head, header, () => [title(header), buttons(header, refresh)]);
-    repaint(traffic, { stable, canary, percent, reason, steps }, split);
+    repaint(traffic, { stable, canary, percent, reason, steps, disabled }, split);
     repaint(arms, status.arms, armsTable);
     repaint(events, status.history, historyTable);
     if (!status.arms || state === "steady") return fill(charts);
@@ -94,13 +94,14 @@ function buttons(status, refresh) {
   );
 }
 
-function split({ stable, canary, percent, reason, steps }) {
+function split({ stable, canary, percent, reason, steps, disabled }) {
   const share = canary ? percent : 0;
   const label = (arm, version, part) =>
     h("span", h("strong", `${part}%`), ` ${arm} `, h("span.muted.version", version));
   const part = (arm, size) => size > 0 && h(`span.${arm}`, { style: { flexGrow: size } });
   const plan = canary && steps.length > 0 && h("span.muted", `steps ${steps.join(" → ")}`);
   return [
+    disabled && h("p.problem", disabled),
     h("p.muted.prose", reason),
     h(
       "div.block",

@@ -56,7 +56,7 @@ export function steerButton(action, status, done) {
           rollout: status.canary && !isSwitch ? status.id : null,
         },
       );
-      toast(`${status.skill}: ${after.reason}`);
+      toast(`${status.skill}: ${after.history[0]?.reason ?? after.reason}`);
       await done();
     });
   };
