@@ -25,15 +25,12 @@ pub(super) fn connector(check: Check, file: Option<&str>) -> Result<MakeRustlsCo
     if check != Check::Nothing {
         roots.add_parsable_certificates(match file {
             None => rustls_native_certs::load_native_certs().certs,
-            Some(file) => CertificateDer::pem_file_iter(file)
-                .and_then(Iterator::collect)
+            Some(file) => read_certificates(file)
                 .map_err(|error| format!("cannot read the `sslrootcert` {file}: {error}"))?,
         });
         if roots.is_empty() {
             let place = file.unwrap_or("the system's store");
-            return Err(format!(
-                "{place} has no certificate; give `sslrootcert` a PEM file in UTF-8"
-            ));
+            return Err(format!("{place} has no certificate; give `sslrootcert` a PEM file"));
         }
     }
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
@@ -48,6 +45,11 @@ pub(super) fn connector(check: Check, file: Option<&str>) -> Result<MakeRustlsCo
         .with_no_client_auth();
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(MakeRustlsConnect::new(config))
+}
+
+fn read_certificates(file: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let text = crate::yaml::decode(&std::fs::read(file)?).map_err(anyhow::Error::msg)?;
+    Ok(CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<_, _>>()?)
 }
 
 #[derive(Debug)]
