@@ -105,7 +105,8 @@ def main(root: Path, stack: ExitStack) -> None:
         load(addresses, name, CALLS // 10)
         before = usage()
         load(addresses, name, CALLS)
-        print(f"{name:20}", *(f"{(b - a) / CALLS:10.2f}" for a, b in zip(before, usage())))
+        costs = ((b - a) / CALLS for a, b in zip(before, usage(), strict=True))
+        print(f"{name:20}", *(f"{cost:10.2f}" for cost in costs))
 
     delays = []
     for version in (f"{major}.0.0" for major in range(1, 21)):

@@ -1,6 +1,7 @@
 //! One repository of a registry. Nothing that it sends is believed until its digest is checked.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -18,7 +19,7 @@ use oci_client::{Client, Reference, RegistryOperation};
 use super::Layer;
 use crate::bundle::Digest;
 use crate::error::Error;
-use crate::text;
+use crate::{text, yaml};
 
 /// The size that the distribution specification asks every client to take.
 const MAX_MANIFEST_BYTES: u64 = 4 << 20;
@@ -269,15 +270,22 @@ fn is_loopback(registry: &str) -> bool {
 fn credentials(registry: &str) -> Result<RegistryAuth, String> {
     use CredentialRetrievalError::*;
     let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry };
-    match docker_credential::get_credential(server) {
+    let folder = std::env::var_os("DOCKER_CONFIG").map(PathBuf::from);
+    let folder = folder.or_else(|| Some(dirs::home_dir()?.join(".docker")));
+    let Some(file) = folder.map(|it| it.join("config.json")).filter(|it| it.exists()) else {
+        return Ok(RegistryAuth::Anonymous);
+    };
+    let config = std::fs::read(&file).map_err(|it| it.to_string()).and_then(|it| yaml::decode(&it));
+    let config = config.map_err(|error| format!("{}: {error}", file.display()))?;
+    match docker_credential::get_credential_from_reader(config.as_bytes(), server) {
         Ok(DockerCredential::UsernamePassword(user, password)) => {
             Ok(RegistryAuth::Basic(user, password))
         }
         Ok(DockerCredential::IdentityToken(_)) => {
             Err("they are an identity token, and skillhost needs a user name and password".into())
         }
-        Err(ConfigNotFound | NoCredentialConfigured) => Ok(RegistryAuth::Anonymous),
-        Err(ConfigReadError) => Err("its config.json is missing, or is not plain JSON".into()),
+        Err(NoCredentialConfigured) => Ok(RegistryAuth::Anonymous),
+        Err(ConfigReadError) => Err(format!("{} is not valid JSON", file.display())),
         // What the helper printed may hold a secret.
         Err(HelperFailure { helper, .. }) => Err(format!("`{helper}` has none for this registry")),
         Err(other) => Err(other.to_string()),

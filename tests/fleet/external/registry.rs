@@ -152,8 +152,8 @@ fn dockers_credentials_open_a_private_registry() {
     is_refused("wants a login");
     log_in("ada:close-sesame");
     is_refused("with your credentials");
-    project.write("docker/config.json", "\u{feff}{}");
-    is_refused("not plain JSON)");
+    project.write("docker/config.json", "{");
+    is_refused("not valid JSON)");
     log_in("ada:open-sesame");
     commands.iter().for_each(|command| _ = project.cli(*command).ok());
 
@@ -162,7 +162,7 @@ fn dockers_credentials_open_a_private_registry() {
     project.write("bin/docker-credential-vault", helper);
     let runnable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
     fs::set_permissions(project.path("bin/docker-credential-vault"), runnable).unwrap();
-    project.write("docker/config.json", r#"{"credsStore": "vault"}"#);
+    project.write("docker/config.json", "\u{feff}{\r\n\"credsStore\": \"vault\"\r\n}");
     project.cli(commands[0]).ok();
 }
 
