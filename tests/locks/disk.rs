@@ -1,4 +1,4 @@
-//! A store that cannot be written.
+//! The embedded store and its disk.
 
 use serde_json::json;
 use skillhost::ErrorKind;
@@ -24,6 +24,19 @@ async fn only_calls_that_need_the_store_are_refused() {
     host.call(locking).await.succeeds();
     host.shutdown().await.unwrap();
     assert_eq!(project.cli(["calls", "--json"]).ok().json().as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn one_command_after_another_does_not_pile_up_a_log() {
+    let project = project();
+    project.probe("other", "");
+    let arguments = json!({"filler": "x".repeat(200_000)}).to_string();
+    for _ in 0..20 {
+        project.cli(["call", "other", "-"]).stdin(arguments.clone()).ok();
+    }
+    let size = |file| std::fs::metadata(project.path(file)).map_or(0, |it| it.len());
+    assert!(size(".skillhost/store.db") > 2 << 20);
+    assert!(size(".skillhost/store.db-wal") < 2 << 20);
 }
 
 /// A limit on the size of files stands in for a full disk, which only root could arrange.

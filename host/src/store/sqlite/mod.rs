@@ -32,6 +32,8 @@ const READERS: usize = 4;
 const CACHED_STATEMENTS: usize = 64;
 /// Rewriting the file stops all writers. Up to this size that takes a few seconds.
 const MAX_VACUUM_BYTES: u64 = 256 << 20;
+/// Reading a log of this size adds about a millisecond to a command's start.
+const LONG_LOG_BYTES: u64 = 1 << 20;
 
 pub(super) struct Sqlite {
     database: Arc<Database>,
@@ -197,7 +199,23 @@ impl Database {
                 self.migrate(&mut db)?;
             }
         }
+        if create {
+            self.empty_long_log(&db).map_err(failed)?;
+        }
         Ok(Some(db))
+    }
+
+    /// SQLite reuses its log only after a checkpoint that it remembers. Commands that write once
+    /// and exit without closing would make it grow for ever, and each would read all of it.
+    fn empty_long_log(&self, db: &Connection) -> rusqlite::Result<()> {
+        let log = fs::metadata(self.folder.join(format!("{FILE}-wal")));
+        if log.is_ok_and(|log| log.len() > LONG_LOG_BYTES) {
+            // If others are busy with it, or the disk is full, a later command does it.
+            db.busy_timeout(Duration::ZERO)?;
+            let _ = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+            db.busy_timeout(BUSY_TIMEOUT)?;
+        }
+        Ok(())
     }
 
     fn migrate(&self, db: &mut Connection) -> Result<(), Error> {
