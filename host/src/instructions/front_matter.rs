@@ -105,7 +105,17 @@ impl FrontMatter {
 
     /// A yes or no. Guessing here could let in an actor whom the author meant to keep out.
     pub fn switch(&self, file: &Path, key: &str) -> Result<Option<bool>, Problem> {
-        let Some(value) = self.get(key).filter(|value| !value.is_null()) else { return Ok(None) };
+        let Some(value) = self.get(key).filter(|value| !value.is_null()) else {
+            // Indented by mistake, it would have been taken for more of the previous key's text.
+            let mut entries = self.source.entries.iter().filter(|_| self.source.fault.is_some());
+            return match entries.find(|entry| fold(&entry.written).contains(&format!("{key}:"))) {
+                Some(entry) => {
+                    let message = format!("`{key}` is inside `{}`; unindent it", entry.key);
+                    Err(Problem::error(file, Some(entry.line), message))
+                }
+                None => Ok(None),
+            };
+        };
         boolean(value).map(Some).ok_or_else(|| {
             let message = format!("{key}: found {value}; use true or false");
             Problem::error(file, self.source.line(key), message)
@@ -131,7 +141,9 @@ impl Entry {
     }
 
     fn plain(&self) -> String {
-        self.written.split_whitespace().collect::<Vec<_>>().join(" ")
+        let mut words = self.written.split_whitespace().peekable();
+        words.next_if(|word| matches!(word.trim_end_matches(['-', '+']), ">" | "|"));
+        words.collect::<Vec<_>>().join(" ")
     }
 }
 

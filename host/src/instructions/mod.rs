@@ -26,6 +26,8 @@ use crate::text;
 pub(crate) const RAW: &str = "arguments";
 /// The argument that asks for a bundled file in place of the body.
 pub(crate) const READ_FILE: &str = "read_file";
+/// Skills have a handful, and each `$` in a body is compared with all of them.
+const MAX_NAMED: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Instructions {
@@ -152,7 +154,8 @@ fn forbids_implicit(file: &Path, text: &str) -> Result<bool, Problem> {
     const KEY: &str = "allow_implicit_invocation";
     let keys = FrontMatter::parse(file, &front_matter::normalize(text), 1)?;
     let allowed = match keys.get("policy") {
-        None | Some(Value::Null) => Some(true),
+        // Unindented, the key is still meant.
+        None | Some(Value::Null) => keys.get(KEY).map_or(Some(true), front_matter::boolean),
         Some(Value::Object(policy)) => {
             front_matter::get(policy, KEY).map_or(Some(true), front_matter::boolean)
         }
@@ -190,6 +193,7 @@ fn named(arguments: Option<&Value>) -> Vec<Named> {
         _ => list(arguments, &[',', ' ']).into_iter().map(plain).collect(),
     };
     named.retain(|it| words::is_key(&it.name) && it.name != RAW && it.name != READ_FILE);
+    named.truncate(MAX_NAMED);
     named
 }
 

@@ -38,8 +38,8 @@ impl Instructions {
 struct Filler<'a> {
     instructions: &'a Instructions,
     raw: String,
-    /// Whether `raw` was typed, rather than put together from `values`.
-    typed: bool,
+    /// The keys of the `values` that `raw` does not show.
+    beside_raw: BTreeSet<String>,
     positional: Vec<String>,
     values: Map<String, Value>,
     /// The names and positions that a placeholder has taken.
@@ -52,12 +52,17 @@ impl<'a> Filler<'a> {
         values.shift_remove(READ_FILE);
         let given = values.shift_remove(RAW).map(|raw| plain(&raw));
         let typed = raw.map(str::to_owned).or(given).filter(|raw| !raw.trim().is_empty());
+        let mut beside_raw = BTreeSet::new();
         let (raw, positional) = match &typed {
             Some(raw) => {
                 // A model may send only the text, which then fills the names as a request would.
-                if let Ok(Value::Object(named)) = explicit::bind(raw, &instructions.parameters()) {
-                    for (key, value) in named.into_iter().filter(|(key, _)| key != RAW) {
-                        values.entry(key).or_insert(value);
+                let in_raw = explicit::bind(raw, &instructions.parameters()).unwrap_or_default();
+                let differs =
+                    |(key, value): &(&String, &Value)| plain(&in_raw[key]) != plain(value);
+                beside_raw.extend(values.iter().filter(differs).map(|(key, _)| key.clone()));
+                for (key, value) in in_raw.as_object().into_iter().flatten() {
+                    if key != RAW {
+                        values.entry(key).or_insert_with(|| value.clone());
                     }
                 }
                 (raw.clone(), words::split(raw).into_iter().map(|word| word.text).collect())
@@ -72,8 +77,7 @@ impl<'a> Filler<'a> {
                 (parts.join(" ").trim().to_owned(), positional)
             }
         };
-        let (typed, placed) = (typed.is_some(), BTreeSet::new());
-        Self { instructions, raw, typed, positional, values, placed }
+        Self { instructions, raw, beside_raw, positional, values, placed: BTreeSet::new() }
     }
 
     fn fill(&mut self, mut span: &str, numbers: bool, text: &mut String) {
@@ -129,23 +133,18 @@ impl<'a> Filler<'a> {
 
     /// What the model would otherwise never see.
     fn unplaced(&self) -> Option<String> {
-        let all = self.placed.contains(RAW);
-        let named = &self.instructions.named;
-        let is_placed = |key: &str, value: &Value| {
-            let by_position = || {
-                let index = named.iter().position(|it| it.name == key);
-                index.is_some_and(|index| self.placed.contains(&index.to_string()))
-            };
-            let in_raw = || !self.typed || self.raw.contains(&plain(value));
+        let shows_raw = self.placed.contains(RAW) || self.placed.is_empty();
+        let is_placed = |key: &str| {
+            let position = self.instructions.named.iter().position(|it| it.name == key);
             self.placed.contains(key)
-                || by_position()
-                || (all || self.placed.is_empty()) && in_raw()
+                || position.is_some_and(|position| self.placed.contains(&position.to_string()))
+                || shows_raw && !self.beside_raw.contains(key)
         };
         let mut parts = Vec::new();
         if self.placed.is_empty() && !self.raw.is_empty() {
             parts.push(self.raw.clone());
         }
-        parts.extend(self.values.iter().filter(|(key, value)| !is_placed(key, value)).map(pair));
+        parts.extend(self.values.iter().filter(|(key, _)| !is_placed(key)).map(pair));
         (!parts.is_empty()).then(|| parts.join(" "))
     }
 }

@@ -32,6 +32,7 @@ fn descriptions_that_are_not_quite_yaml() {
         ("\"Quoted\" and not", "\"Quoted\" and not"),
         ("[beta] Notes", "[beta] Notes"),
         ("[notes]", "[notes]"),
+        (">-\nNot indented", "Not indented"),
         (">\n  Folded\n  text", "Folded text"),
         ("Notes.\nwhen_to_use: In meetings.", "Notes. In meetings."),
     ] {
@@ -87,6 +88,7 @@ fn switches() {
             .ok()
     };
     assert_eq!(implicit(""), Some(true));
+    assert_eq!(implicit("policy:\nallow_implicit_invocation: false"), Some(false));
     assert_eq!(implicit("policy:\n  allow_implicit_invocation: true"), Some(true));
     assert_eq!(implicit("a: b: c\r\npolicy:\r\n  allow_implicit_invocation: no"), Some(false));
     assert_eq!(implicit("policy:\n  allow_implicit_invocation: [false"), None);
@@ -95,6 +97,7 @@ fn switches() {
 #[test]
 fn what_cannot_be_understood_names_its_line() {
     for (text, expected) in [
+        ("---\ndescription: d\n user-invocable: no\n---", "2: `user-invocable` is inside"),
         ("# Only a body", "1: there is no description"),
         ("---\ndescription: d\n", "1: the front matter never ends"),
         ("---\ndescription: d\nuser-invocable: maybe\n---", "3: user-invocable: found \"maybe\""),
@@ -145,6 +148,7 @@ fn arguments_are_bound_into_the_body() {
         (names, "$from>$to", json!({"from": "a"}), "a>"),
         (names, "$1: $ARGUMENTS", json!({"to": 2, "from": "a b"}), "2: \"a b\" 2"),
         (names, "$from", json!({"from": "a", "to": "b"}), "a\n\nARGUMENTS: to=b"),
+        (names, "$ARGUMENTS", json!({"arguments": "a", "to": "b"}), "a\n\nARGUMENTS: to=b"),
         (names, "Body", text("a b"), "Body\n\nARGUMENTS: a b"),
     ] {
         let it = read(&format!("description: d\n{keys}"), body).unwrap();
