@@ -35,7 +35,7 @@ mod external {
         let mut project = Project::new();
         let cache = project.path("cache");
         project.env("SKILLHOST_CACHE", cache.to_str().unwrap());
-        draft(&project, "plumber", "Send a plumber to mend pipes.", "");
+        draft(&project, "plumber", "Send a plumber to repair taps, drains and water pipes.", "");
         draft(&project, "locksmith", "Send a locksmith to open a door.", "");
         draft(&project, "invoice", "开具增值税发票。", "");
         let route = |project: &Project, text| project.cli(["--json", "route", text]).ok().json();
