@@ -24,7 +24,7 @@ fn javascript_that_cannot_work_is_refused_with_its_line() {
     for (source, message) in [
         ("\nimport 'node:fs';", "handler.js:2: Could not resolve \"node:fs\": a skill has no Node"),
         ("export const run = process.env.KEY;", "process.env.KEY is read at build time"),
-        ("\n\nexport const run = null.x;", "(handler.js:3)"),
+        ("\n\nthrow new Error('no');export let run;", "(handler.js:3)"),
         ("export function main() {}", "must export a function: run(context, params)"),
     ] {
         project.write("skills/hello/handler.js", source);

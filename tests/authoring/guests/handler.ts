@@ -74,6 +74,8 @@ export async function run(context: Context, params) {
     case "package":
       return ms(text);
     case "format":
+      console.time("silent");
+      console.assert(true, "silent");
       return console.error("%s has", "cart", { items: [1, "two"] });
     case "throw_text":
       throw text;

@@ -25,7 +25,17 @@ async function fetch(...args: ConstructorParameters<typeof globalThis.Request>):
 }
 
 const log = makeLog({ log: (level, parts) => isCalling() && host.log(level, parts) });
-const console = { ...log, log: log.info, dir: log.info, table: log.info, trace: log.debug };
+const plain = ["log", "dir", "table", "trace", "group", "groupCollapsed"];
+// The journal has no nesting, and times each call itself.
+const silent = ["groupEnd", "time", "timeLog", "timeEnd", "count", "countReset", "clear"];
+const console = {
+  ...log,
+  ...Object.fromEntries(plain.map((name) => [name, log.info])),
+  ...Object.fromEntries(silent.map((name) => [name, () => {}])),
+  assert(holds: unknown, ...parts: unknown[]): void {
+    if (!holds) log.error("Assertion failed:", ...parts);
+  },
+};
 
 function randomBytes(length: number): Uint8Array<ArrayBuffer> {
   if (!isCalling()) throw new Error("randomness drawn at build time would repeat in every call");

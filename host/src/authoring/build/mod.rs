@@ -107,9 +107,11 @@ async fn c(job: &Job<'_>) -> Result<()> {
     const GET_C: &str = "Install a C compiler for WASI: Zig from https://ziglang.org/download/, \
         or the WASI SDK with WASI_SDK_PATH set, or on Debian: apt install clang lld wasi-libc \
         libclang-rt-dev-wasm32";
+    // With the stack first, an overflow traps rather than overwrite the data. Zig always has it so.
+    const STACK_FIRST: &str = "-Wl,--stack-first";
 
     let compiler = if let Some(sdk) = std::env::var_os("WASI_SDK_PATH") {
-        Tool::new(job, Path::new(&sdk).join("bin/clang"), GET_C)
+        Tool::new(job, Path::new(&sdk).join("bin/clang"), GET_C).arg(STACK_FIRST)
     } else if Tool::new(job, "zig", GET_C).arg("version").probe().await.is_ok() {
         Tool::new(job, "zig", GET_C).args(["cc", "--target=wasm32-wasi"])
     } else {
@@ -119,12 +121,11 @@ async fn c(job: &Job<'_>) -> Result<()> {
         if clang().args(empty_program).arg(&job.output).probe().await?.is_none() {
             bail!("`clang` cannot link for WASI. {GET_C}");
         }
-        clang()
+        clang().arg(STACK_FIRST)
     };
     let sources = job.source.files.keys().filter(|file| file.ends_with(".c"));
     compiler
-        // The default stack of 64 KiB overflows into the data, where this one traps.
-        .args(["-O2", "-Wall", "-s", "-Wl,--stack-first,-z,stack-size=1048576", "-I", SDK_FOLDER])
+        .args(["-O2", "-Wall", "-s", "-Wl,-z,stack-size=1048576", "-I", SDK_FOLDER])
         .arg(format!("{SDK_FOLDER}/skillhost.c"))
         .args(sources.map(|file| format!("./{file}")))
         .arg("-o")
