@@ -12,7 +12,7 @@ use crate::locks;
 use crate::manifest::{Lock, parse_version};
 
 /// Models make a handful of calls at once, and seldom more than a few dozen.
-pub(crate) const MAX_BATCH: usize = 256;
+const MAX_BATCH: usize = 256;
 
 impl Dispatcher {
     pub async fn batch(self: &Arc<Self>, calls: Vec<Call>) -> Result<Vec<Outcome>, Error> {

@@ -25,7 +25,6 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::access::Machine;
-pub(crate) use self::batch::MAX_BATCH;
 pub(crate) use self::rehearsal::Rehearsal;
 use self::routes::Routes;
 use self::throttle::Throttle;
