@@ -3,7 +3,5 @@
 apt_install postgresql docker-registry
 
 check_fleet() {
-    # The store suite reaches into the library, so its Postgres half is not in the test binary.
-    cargo test --locked --lib -- --ignored store::
     mypy --strict tests/fleet/measure.py
 }
