@@ -58,7 +58,7 @@ fn what_could_be_misread_is_refused_with_its_line() {
         ("parameters: {<<: {type: object}}", "merge keys"),
         ("parameters: {type: array}", "use `type: object`"),
         ("parameters: {properties: {a: {type: strng}}}", ":3: parameters.properties.a.type:"),
-        ("returns: {type: 3}", ":3: returns:"),
+        ("returns: {type: 3}", ":3: returns.type: 3 is not a type"),
         ("---\nname: b", "second document"),
         ("handler: ../other.wasm", "inside the skill's folder"),
         ("invocation: {approval: yes}", "unknown value `yes`"),

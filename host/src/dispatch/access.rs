@@ -25,8 +25,10 @@ pub(crate) struct Machine {
     pub environment: HashMap<String, String>,
     /// Each skill is granted what it declares, secrets apart.
     pub trust: bool,
-    /// The store and the compile cache, which no guest may see.
-    pub private: Vec<PathBuf>,
+    /// For compiled handlers, models and the like. No guest may see it.
+    pub cache: PathBuf,
+    /// The embedded store's folder, which no guest may see either.
+    pub store: Option<PathBuf>,
     /// The configuration and the skill roots, which no guest may change.
     pub guarded: Vec<PathBuf>,
 }
@@ -131,7 +133,7 @@ impl Dispatcher {
         if mount.host.starts_with("/proc") {
             return Err(format!("the folder {folder} is the host's own, and is never mounted"));
         }
-        if let Some(path) = self.machine.private.iter().find(overlaps) {
+        if let Some(path) = self.machine.store.iter().chain([&self.machine.cache]).find(overlaps) {
             let path = path.display();
             return Err(format!("the folder {folder} overlaps {path}, which no skill may see"));
         }

@@ -147,18 +147,13 @@ impl Builder {
             base: file.parent().unwrap_or(&file).to_owned(),
             environment,
             trust: self.trust,
-            private: vec![cache.clone()],
+            cache: cache.clone(),
+            store: (!is_url(&config.state)).then(|| absolute(config.state.as_ref())).transpose()?,
             guarded: roots.paths.iter().map(|root| absolute(root)).collect::<Result<_, _>>()?,
         };
         machine.guarded.push(file);
-        if !is_url(&config.state) {
-            machine.private.push(absolute(config.state.as_ref())?);
-        }
-        let settings = Settings {
-            cache: cache.clone(),
-            pooling: !self.one_shot,
-            max_memory: config.max_limits.memory.0,
-        };
+        let settings =
+            Settings { cache, pooling: !self.one_shot, max_memory: config.max_limits.memory.0 };
         let dispatcher = Arc::new(Dispatcher::new(Parts {
             store: store::open(&config.state).await?,
             sandbox: Sandbox::new(settings),
@@ -174,7 +169,6 @@ impl Builder {
             inner: Arc::new(Inner {
                 dispatcher,
                 roots,
-                cache,
                 config_file,
                 config_problems,
                 routers: Default::default(),

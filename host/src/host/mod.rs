@@ -34,8 +34,6 @@ pub struct Host {
 pub(crate) struct Inner {
     pub dispatcher: Arc<Dispatcher>,
     pub roots: Roots,
-    /// For compiled handlers, models and the like.
-    pub cache: PathBuf,
     config_file: PathBuf,
     /// Only a host that was built for `check` has any.
     config_problems: Vec<Problem>,

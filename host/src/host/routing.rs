@@ -182,9 +182,9 @@ impl Host {
             crate::egress::install_crypto();
             let hub =
                 router::Hub { endpoint: self.env("HF_ENDPOINT"), token: self.env("HF_TOKEN") };
-            folder = hub.fetch(name, &self.inner.cache.join("models")).await?;
+            folder = hub.fetch(name, &self.inner.dispatcher.machine.cache.join("models")).await?;
         }
-        let vectors = self.inner.cache.join("vectors");
+        let vectors = self.inner.dispatcher.machine.cache.join("vectors");
         blocking(move || router::Model::load(&folder, &vectors).map(Arc::new)).await
     }
 
