@@ -33,6 +33,13 @@ pub(crate) struct Machine {
     pub guarded: Vec<PathBuf>,
 }
 
+impl Machine {
+    /// The folders that the host itself writes to.
+    pub fn private(&self) -> impl Iterator<Item = &PathBuf> {
+        self.store.iter().chain([&self.cache])
+    }
+}
+
 pub(crate) struct Access {
     pub limits: Limits,
     pub network: Network,
@@ -133,7 +140,7 @@ impl Dispatcher {
         if mount.host.starts_with("/proc") {
             return Err(format!("the folder {folder} is the host's own, and is never mounted"));
         }
-        if let Some(path) = self.machine.store.iter().chain([&self.machine.cache]).find(overlaps) {
+        if let Some(path) = self.machine.private().find(overlaps) {
             let path = path.display();
             return Err(format!("the folder {folder} overlaps {path}, which no skill may see"));
         }

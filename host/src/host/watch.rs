@@ -28,7 +28,7 @@ const LONGEST_WRITE: Duration = Duration::from_secs(60);
 pub(super) fn start(host: &Host) -> Result<(), Error> {
     let activity = Arc::new(Activity {
         roots: host.inner.roots.paths.clone(),
-        private: host.inner.dispatcher.machine.private.clone(),
+        private: host.inner.dispatcher.machine.private().cloned().collect(),
         stirred: Notify::new(),
         being_written: Mutex::default(),
     });
