@@ -43,8 +43,9 @@ impl Embedded {
     }
 }
 
-fn bare_counter(name: &str) -> Result<impl Fn() -> Result<()> + Sync + use<>> {
-    let bare = Bare::new(&project::small(name)).map_err(|error| anyhow!("{error:#}"))?;
+fn bare_counter(interruptible: bool) -> Result<impl Fn() -> Result<()> + Sync + use<>> {
+    let bare = Bare::new(&project::small("vowels"), interruptible)
+        .map_err(|error| anyhow!("{error:#}"))?;
     let (input, output) = (arguments().to_string(), json!({"count": VOWELS}).to_string());
     Ok(move || {
         ensure!(bare.call(&input).is_ok_and(|result| result == output));
@@ -57,7 +58,8 @@ pub fn whole(options: &Options) -> Result<()> {
     project.small("vowels", "")?;
     let embedded = Embedded::start(&project)?;
     let mut contenders = vec![
-        contender("Bare wasmtime, a fresh instance", bare_counter("vowels")?),
+        contender("Bare wasmtime, a fresh instance", bare_counter(false)?),
+        contender("The same, async and with epochs", bare_counter(true)?),
         embedded.counter("skillhost, a whole call", "vowels"),
     ];
     if let Some((library, plugin)) = options.extism.as_ref().zip(options.extism_plugin.as_ref()) {
@@ -110,7 +112,7 @@ pub fn threads() -> Result<()> {
     let embedded = Embedded::start(&project)?;
     names.iter().try_for_each(|name| embedded.count(name))?;
     let ours = |turn: usize| embedded.count(&names[turn % SKILLS]);
-    let bare = bare_counter("vowels")?;
+    let bare = bare_counter(false)?;
 
     heading(&["Calls a second", "1 thread", "2 threads", "Ratio"]);
     let row = |label: &str, call: &(dyn Fn(usize) -> Result<()> + Sync)| {
