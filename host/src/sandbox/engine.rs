@@ -69,7 +69,7 @@ fn engine(settings: &Settings) -> wasmtime::Result<Engine> {
     if getrlimit(Resource::As).current.is_some_and(|limit| limit < AMPLE_ADDRESS_SPACE) {
         // Memories are bounds-checked instead, and move when they outgrow their reservation.
         config.memory_reservation(0).memory_guard_size(64 << 10);
-        config.memory_reservation_for_growth(16 << 20);
+        config.memory_reservation_for_growth(8 << 20);
     } else if settings.pooling {
         match Engine::new(config.clone().allocation_strategy(pool())) {
             Ok(engine) => return Ok(engine),
