@@ -157,8 +157,14 @@ fn perform(
         "internal" => return Err(Stop::Internal(step.text("message").into())),
         "crash" => panic!("{}", step.optional("message").unwrap_or("the probe crashed")),
         "exit" => std::process::exit(step.number("code").unwrap_or(0) as i32),
-        "spin" => spin(step.number("ms")).into(),
-        "sleep" => step.sleep().into(),
+        "spin" => {
+            spin(step.number("ms"));
+            Value::Null
+        }
+        "sleep" => {
+            step.sleep();
+            Value::Null
+        }
         "allocate" => {
             let mib = step.number("mib").unwrap_or(1);
             (0..mib).for_each(|_| _ = black_box(vec![1u8; 1 << 20].leak()));
