@@ -17,4 +17,5 @@ mod policy;
 mod rollouts;
 mod routing;
 mod sandbox;
+mod stored;
 mod vendors;
