@@ -88,7 +88,7 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
 }
 
 async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<()> {
-    let roots = global.builder().setup()?.roots;
+    let roots = global.setup()?.roots;
     let no_root = || Error::Invalid("`skills` in skillhost.yaml names no folder".into());
     let folder = roots.paths.first().ok_or_else(no_root)?.join(name.as_str());
     authoring::ensure_vacant(&folder)?;
@@ -219,7 +219,7 @@ impl Place {
         }
         let roots = match self.dir {
             Some(root) => Roots { paths: vec![root], implied: false },
-            None => global.builder().setup()?.roots,
+            None => global.setup()?.roots,
         };
         let catalog = Catalog::load(&roots, None);
         if catalog.problems.iter().any(Problem::is_error) {

@@ -59,7 +59,7 @@ async fn push(folder: &std::path::Path, reference: &str, global: &Global) -> Res
 async fn copy_store(url: &str, global: &Global) -> Result<()> {
     use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-    let source = global.builder().setup()?.config.state;
+    let source = global.setup()?.config.state;
     if source.contains("://") {
         let message = "copy-store reads an embedded store; name its folder with --state";
         return Err(Error::Invalid(message.to_owned()).into());

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use crate::host::{Builder, Host, Tolerance};
+use crate::error::Error;
+use crate::host::{Builder, Host, Setup, Tolerance};
 
 #[derive(clap::Args)]
 pub(super) struct Global {
@@ -45,6 +46,11 @@ impl Global {
             builder = builder.state(state);
         }
         builder
+    }
+
+    /// The configuration alone, for a command that needs no host.
+    pub fn setup(&self) -> Result<Setup, Error> {
+        self.builder().one_shot(Tolerance::Nothing).setup()
     }
 
     /// A host for one command. It asks for approvals at the terminal, if there is one.

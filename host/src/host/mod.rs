@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::builder::Builder;
-pub(crate) use self::builder::Tolerance;
+pub(crate) use self::builder::{Setup, Tolerance};
 pub use self::catalog::SkillInfo;
 use crate::call::{Call, Outcome};
 use crate::catalog::{Roots, Skill};
