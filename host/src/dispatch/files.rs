@@ -16,13 +16,12 @@ use crate::instructions::READ_FILE;
 use crate::sandbox::{Code, Handler};
 use crate::units::Size;
 
-type Loaded = (Option<Arc<Handler>>, Arc<Contents>);
-
 impl Dispatcher {
     /// Checks the grants and loads the handler, so that the first call finds nothing wrong.
     pub async fn prepare(&self, skill: &Arc<Skill>) -> Result<(), Failure> {
         self.access(skill)?;
-        self.load(skill, self.contents(skill).await?).await.map(drop)
+        let contents = self.contents(skill).await?;
+        self.load(skill, &contents).await.map(drop)
     }
 
     /// [`Self::prepare`] for a version that is not in the store yet.
@@ -52,17 +51,16 @@ impl Dispatcher {
         }
     }
 
-    /// The handler, if the skill has one, and the contents that it belongs to.
+    /// The handler of these contents, if the skill has one.
     pub async fn load(
         &self,
         skill: &Arc<Skill>,
-        contents: Arc<Contents>,
-    ) -> Result<Loaded, Failure> {
-        let Some((file, code)) = code(skill, &contents)? else { return Ok((None, contents)) };
+        contents: &Contents,
+    ) -> Result<Option<Arc<Handler>>, Failure> {
+        let Some((file, code)) = code(skill, contents)? else { return Ok(None) };
         // Boxed, since it is large and nearly always dropped unused.
         let fetch = async { Box::pin(self.fetch(skill, file, code.digest)).await };
-        let handler = self.sandbox.load(&code, fetch).await?;
-        Ok((Some(handler), contents))
+        self.sandbox.load(&code, fetch).await.map(Some)
     }
 
     /// One of the files that the version's digest covers.

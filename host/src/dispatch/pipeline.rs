@@ -86,8 +86,8 @@ impl Dispatcher {
         {
             return outcome;
         }
-        let (handler, contents) = self.load(&skill, contents?).await?;
-        entry.digest = Some(contents.digest);
+        let contents = contents?;
+        let handler = self.load(&skill, &contents).await?;
         let approval = self.seek_approval(entry, &skill, contents.digest).await?;
         self.throttle.rate(&skill)?;
         let patience = Instant::now() + entry.within_deadline(access.limits.wait);

@@ -59,7 +59,8 @@ impl Dispatcher {
                 return Err(pipeline::not_implemented(skill));
             }
             let mut access = self.access_with(skill, Some(&rehearsal.vars))?;
-            let (handler, _) = self.load(skill, self.contents(skill).await?).await?;
+            let contents = self.contents(skill).await?;
+            let handler = self.load(skill, &contents).await?;
             stage = Some(Stage::Activated);
             let Some(handler) = handler else {
                 return self.instruct(skill, &call, access.limits.output).await;

@@ -95,13 +95,16 @@ impl Host {
             note(Severity::Warning, &["version"], message);
         }
 
-        let loaded = async { dispatcher.load(skill, dispatcher.contents(skill).await?).await };
+        let loaded = async {
+            let contents = dispatcher.contents(skill).await?;
+            dispatcher.load(skill, &contents).await.map(|_| contents)
+        };
         match loaded.await {
             Err(Failure { message, detail, .. }) => {
                 let message = format!("{message} {}", detail.unwrap_or_default());
                 note(Severity::Error, &["handler"], message.trim_end().to_owned());
             }
-            Ok((_, contents)) => {
+            Ok(contents) => {
                 if let Ok(Some(stored)) = dispatcher.version(name, version).await
                     && stored.contents().is_some_and(|stored| stored.digest != contents.digest)
                 {
