@@ -101,6 +101,15 @@ impl Schema {
         }
     }
 
+    /// A quick way to know that [`Self::bind`] would hand `arguments` back as they are. It may
+    /// say no when it could have said yes.
+    pub(crate) fn is_bound(&self, arguments: &Value) -> bool {
+        arguments.is_object()
+            && check_size(arguments).is_ok()
+            && repair::is_complete(self, arguments)
+            && self.validator.is_valid(arguments)
+    }
+
     /// Validates a result as it is.
     pub(crate) fn check(&self, result: &Value) -> Result<(), String> {
         if self.validator.is_valid(result) {

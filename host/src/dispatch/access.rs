@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
 use super::Dispatcher;
 use crate::call::{ErrorKind, Failure};
@@ -40,12 +39,13 @@ impl Machine {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Access {
     pub limits: Limits,
     pub network: Network,
     pub mounts: Vec<Mount>,
     /// With a placeholder for each secret.
-    pub environment: Arc<[(String, String)]>,
+    pub environment: Vec<(String, String)>,
     pub secrets: Vec<Secret>,
     state: bool,
 }
@@ -74,6 +74,9 @@ impl Dispatcher {
                 over.join("\n  ")
             ))
         })?;
+        if *declared == Permissions::default() {
+            return Ok(Access { limits, ..Access::default() });
+        }
         let implied = here.implied_grant(declared);
         let written = [name.as_str(), Config::EVERY_SKILL].map(|key| self.config.grants.get(key));
         let grants: Vec<_> = written.into_iter().flatten().chain(&implied).collect();
@@ -109,7 +112,7 @@ impl Dispatcher {
             limits,
             network: granted.network,
             mounts: granted.mounts,
-            environment: environment.into(),
+            environment,
             secrets,
             state: declared.state,
         })

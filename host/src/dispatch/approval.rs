@@ -59,7 +59,7 @@ impl Dispatcher {
             user,
             arguments,
         };
-        let id = self.store.request_approval(pending).await.map_err(Failure::store)?;
+        let id = Box::pin(self.store.request_approval(pending)).await.map_err(Failure::store)?;
         let message = format!("{message} Call again once approval {id} is given.");
         Err(Failure { approval_id: Some(id), ..Failure::new(ErrorKind::ApprovalRequired, message) })
     }

@@ -34,6 +34,8 @@ pub(super) struct Canaries {
     /// The stable version has failed. Other hosts must hear of that as soon as they would of the
     /// canary's failures, or an outage of both arms would look like the canary's fault.
     urgent: Arc<Notify>,
+    /// There is a ledger, so there is something to wake up for.
+    opened: Arc<Notify>,
 }
 
 /// A canary at one percentage, with its two versions.
@@ -64,6 +66,7 @@ impl Canaries {
     pub fn trial(&self, canary: Canary, stable: Arc<Skill>, candidate: Arc<Skill>) -> Arc<Trial> {
         let mut ledgers = self.ledgers.lock();
         let ledger = ledgers.entry(canary.id.clone()).or_insert_with(|| {
+            self.opened.notify_one();
             Arc::new(Ledger {
                 skill: stable.name().to_string(),
                 id: canary.id.clone(),
@@ -123,12 +126,19 @@ impl Dispatcher {
     }
 
     pub(super) fn keep_counting(self: &Arc<Self>) {
-        let (dispatcher, urgent) = (Arc::downgrade(self), self.canaries.urgent.clone());
+        let dispatcher = Arc::downgrade(self);
+        let (urgent, opened) = (self.canaries.urgent.clone(), self.canaries.opened.clone());
         self.in_background(async move {
             loop {
-                timeout(FLUSH_EVERY, urgent.notified()).await.ok();
-                let Some(dispatcher) = dispatcher.upgrade() else { return };
-                dispatcher.flush_counts().await;
+                opened.notified().await;
+                loop {
+                    timeout(FLUSH_EVERY, urgent.notified()).await.ok();
+                    let Some(dispatcher) = dispatcher.upgrade() else { return };
+                    dispatcher.flush_counts().await;
+                    if dispatcher.canaries.ledgers.lock().is_empty() {
+                        break;
+                    }
+                }
             }
         });
     }

@@ -150,6 +150,10 @@ impl<'a> Entry<'a> {
     }
 
     pub fn bind(&mut self, skill: &Skill, serving: &Skill) -> Result<(), Failure> {
+        if skill.parameters().is_bound(&self.call.arguments) {
+            self.bound = true;
+            return Ok(());
+        }
         let bind = |skill: &Skill| skill.parameters().bind(self.call.arguments.clone());
         match bind(skill) {
             Ok(bound) => {
@@ -205,33 +209,26 @@ impl<'a> Entry<'a> {
         self.notes.repeat_of.clone_from(&notes.repeat_of);
         let recording = self.live.as_ref().map(|live| live.finish(&mut notes, self.asked.take()));
         let arguments = mem::take(&mut self.call.arguments);
-        let mut record = self.record(arguments, notes, Some(result.clone()));
+        let told = self.may_conceal().then(|| result.clone());
+        let mut record = self.record(arguments, notes, Some(result));
         record.recording = recording;
         let hidden = self.conceal(&mut record);
         if let Some(parent) = &self.parent {
             parent.live.hide(hidden);
         }
-        // The detail is for a terminal or a log, so it is the masked one.
-        if let (Err(failure), Some(Err(masked))) = (&mut result, &record.result) {
-            failure.detail.clone_from(&masked.detail);
-        }
-
-        let outcome = Outcome {
-            skill: record.skill.clone(),
-            version: record.version.clone(),
-            call_id: record.call_id.clone(),
-            trace_id: record.trace_id.clone(),
-            stage: record.stage,
-            duration: record.duration,
-            verified: record.verified,
-            result,
-        };
         log(&record);
         for observer in self.dispatcher.observers.read().iter() {
             observer(&record);
         }
-        self.dispatcher.journal.record(record);
-        outcome
+        self.dispatcher.journal.record(&record);
+
+        let Record { skill, version, call_id, trace_id, stage, duration, verified, .. } = record;
+        let result = match (told, record.result.expect("it was recorded with a result")) {
+            // The detail is for a terminal or a log, so it is the masked one.
+            (Some(Err(told)), Err(masked)) => Err(Failure { detail: masked.detail, ..told }),
+            (told, recorded) => told.unwrap_or(recorded),
+        };
+        Outcome { skill, version, call_id, trace_id, stage, duration, verified, result }
     }
 
     fn record(
@@ -272,10 +269,21 @@ impl<'a> Entry<'a> {
         hidden
     }
 
+    /// This call if it has started, or else its caller.
+    fn running(&self) -> Option<&Live> {
+        self.live.as_deref().or(self.parent.as_ref().map(|parent| parent.live))
+    }
+
+    /// Whether [`Self::conceal`] could change a result.
+    fn may_conceal(&self) -> bool {
+        !self.masks.is_empty()
+            || !self.dispatcher.secrets.is_empty()
+            || self.running().is_some_and(|live| !live.hidden().is_empty())
+    }
+
     /// Takes sensitive values and secrets out of `record`, and returns the former.
     fn conceal(&self, record: &mut Record) -> Vec<String> {
-        let running = self.live.as_deref().or(self.parent.as_ref().map(|parent| parent.live));
-        let mut hidden = running.map(Live::hidden).unwrap_or_default();
+        let mut hidden = self.running().map(Live::hidden).unwrap_or_default();
         for skill in &self.masks {
             let result = record.result.as_mut().and_then(|result| result.as_mut().ok());
             let arguments = (skill.parameters(), &mut record.arguments);

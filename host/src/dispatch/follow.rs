@@ -20,7 +20,7 @@ use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Catalog, Skill};
 use crate::error::Error;
 
-/// One small read. It leaves most of the promised second for loading the new version.
+/// Between looks at a store that is out of reach, or at a replaced version that calls still hold.
 const POLL_EVERY: Duration = Duration::from_millis(200);
 /// Between attempts at a version that this host could not load.
 const RETRY_EVERY: Duration = Duration::from_secs(1);
@@ -40,7 +40,7 @@ pub(super) struct Follower {
     is_following: AtomicBool,
 }
 
-/// What the polling loop has already acted on.
+/// What the following loop has already acted on.
 #[derive(Default)]
 struct Seen {
     generation: u64,
@@ -59,10 +59,15 @@ impl Dispatcher {
         self.follower.is_following.store(true, Ordering::Relaxed);
         self.keep_counting();
         let (dispatcher, store) = (Arc::downgrade(self), self.store.clone());
+        let mut swaps = self.changes.subscribe();
         self.in_background(async move {
-            let (mut seen, mut was_down) = (Seen::default(), false);
+            let (mut seen, mut was_down, mut is_draining) = (Seen::default(), false, false);
             loop {
-                timeout(POLL_EVERY, store.changed()).await.ok();
+                tokio::select! {
+                    () = store.changed() => {}
+                    _ = swaps.changed() => {}
+                    () = sleep(POLL_EVERY), if was_down || is_draining => {}
+                }
                 let Some(dispatcher) = dispatcher.upgrade() else { return };
                 let result = dispatcher.poll(&mut seen).await;
                 match (&result, was_down) {
@@ -73,7 +78,7 @@ impl Dispatcher {
                     _ => {}
                 }
                 was_down = result.is_err();
-                dispatcher.unload_retired();
+                is_draining = !dispatcher.unload_retired();
             }
         });
     }
@@ -247,8 +252,8 @@ impl Dispatcher {
     }
 
     /// A call that has chosen a version may load its handler again at any time, so the handler is
-    /// freed only when no call holds the version.
-    fn unload_retired(&self) {
+    /// freed only when no call holds the version. Says whether all are freed.
+    fn unload_retired(&self) -> bool {
         let mut retired = self.follower.retired.lock();
         let (routes, remembered) = (self.routes.load(), self.follower.remembered.lock());
         retired.retain(|skill| {
@@ -264,6 +269,7 @@ impl Dispatcher {
             }
             in_use
         });
+        retired.is_empty()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::call::{ErrorKind, Failure, Stage};
 use crate::catalog::Skill;
 use crate::locks::Held;
 use crate::manifest::Lock;
+use crate::store::Record;
 
 pub(super) struct Key {
     id: Digest,
@@ -31,6 +32,12 @@ struct Stored {
     verified: bool,
     version: Option<String>,
     result: Result<Value, Failure>,
+}
+
+impl Stored {
+    fn of(Record { call_id, stage, verified, version, result, .. }: Record) -> Option<Self> {
+        Some(Self { call_id, stage, verified, version, result: result? })
+    }
 }
 
 impl Dispatcher {
@@ -51,7 +58,7 @@ impl Dispatcher {
         let lock = Lock { name: format!("idempotency:{id}"), exclusive: true };
         // The first call may itself have to wait, and then to run.
         let wait = entry.within_deadline(access.limits.wait + access.limits.timeout);
-        let held = self.locks.acquire(&[lock], None, wait).await?;
+        let held = Box::pin(self.locks.acquire(&[lock], None, wait)).await?;
         let arguments = canonical(entry.asked.as_ref().unwrap_or(&entry.call.arguments));
         Ok(Some(Key { id, request: Digest::of_parts([key, &arguments]), held }))
     }
@@ -96,21 +103,11 @@ impl Dispatcher {
     ) {
         let cut_off = |it: &Failure| matches!(it.kind, ErrorKind::Timeout | ErrorKind::Cancelled);
         let Some(key) = key.filter(|_| !result.as_ref().is_err_and(cut_off)) else { return };
-        let record = entry.concealed(Some(result.clone()));
-        let Some(result) = record.result else { return };
-        let stored = Stored {
-            call_id: record.call_id,
-            stage: record.stage,
-            verified: record.verified,
-            version: record.version,
-            result,
-        };
-        if let Err(error) = self.store.settle(&key.id, serde_json::json!(stored).to_string()).await
-        {
-            tracing::warn!(
-                "repeats of call {} will get `outcome_unknown`: {error}",
-                stored.call_id
-            );
+        let Some(stored) = Stored::of(entry.concealed(Some(result.clone()))) else { return };
+        let stored = serde_json::json!(stored).to_string();
+        if let Err(error) = self.store.settle(&key.id, stored).await {
+            let call_id = &entry.identity.call_id;
+            tracing::warn!("repeats of call {call_id} will get `outcome_unknown`: {error}");
         }
     }
 }

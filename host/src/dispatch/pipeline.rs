@@ -1,4 +1,6 @@
 //! The steps of a call, in order.
+//!
+//! A step that most calls skip boxes its work, since a call's future is copied whole on its way in.
 
 use std::mem;
 use std::sync::Arc;
@@ -23,8 +25,12 @@ use crate::text;
 
 impl Dispatcher {
     /// Dropping the future cancels the call, and the journal says so.
-    pub async fn call(self: &Arc<Self>, call: Call, parent: Option<Parent<'_>>) -> Outcome {
-        self.call_in_turn(call, parent, &[]).await
+    pub fn call(
+        self: &Arc<Self>,
+        call: Call,
+        parent: Option<Parent<'_>>,
+    ) -> impl Future<Output = Outcome> {
+        self.call_in_turn(call, parent, &[])
     }
 
     /// Starts once all of `earlier` are cancelled, which is how the calls of a batch say that they
@@ -95,7 +101,8 @@ impl Dispatcher {
         let _slot = self.throttle.slot(&skill, entry.parent.is_none(), patience).await?;
         require_enabled(&self.routes.load(), skill.name())?;
         if skill.manifest.permissions.can_change_things() {
-            self.journal.begin(entry.begun()).await.map_err(Failure::store)?;
+            let durable = self.journal.begin(&entry.begun());
+            durable.await.map_err(Failure::store)?;
         }
         self.spend_approval(approval).await?;
         self.claim_key(entry, key.as_ref()).await?;
@@ -235,8 +242,8 @@ impl Dispatcher {
             return Ok(inherited);
         }
         let since = Instant::now();
-        let held =
-            self.locks.acquire(locks, inherited.as_ref(), patience.duration_since(since)).await;
+        let wait = patience.duration_since(since);
+        let held = Box::pin(self.locks.acquire(locks, inherited.as_ref(), wait)).await;
         entry.notes.lock_wait_ms = Some(milliseconds(since.elapsed()));
         held.map(Some)
     }
@@ -253,7 +260,8 @@ impl Dispatcher {
         let mut limits = access.limits;
         limits.timeout = entry.within_deadline(limits.timeout);
         entry.hurried = limits.timeout < access.limits.timeout;
-        let (mounts, environment) = (mem::take(&mut access.mounts), access.environment.clone());
+        let (mounts, environment) =
+            (mem::take(&mut access.mounts), mem::take(&mut access.environment));
         let live = Arc::new(Live::new(self, entry, skill, access, held.clone(), limits.timeout));
         entry.live = Some(live.clone());
         let job = Job {

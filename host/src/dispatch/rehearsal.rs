@@ -72,7 +72,7 @@ impl Dispatcher {
                 identity: identity.clone(),
                 limits: access.limits,
                 mounts: mem::take(&mut access.mounts),
-                environment: access.environment.clone(),
+                environment: mem::take(&mut access.environment),
                 keep: None,
                 services: Arc::new(Declared {
                     pretended: rehearsal.services,

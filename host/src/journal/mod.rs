@@ -6,7 +6,6 @@
 
 #[cfg(test)]
 mod tests;
-mod weight;
 mod writer;
 
 use std::sync::Arc;
@@ -18,14 +17,16 @@ use tokio::sync::{Notify, oneshot};
 
 use self::writer::Writer;
 use crate::error::Error;
-use crate::store::{Record, Store};
+use crate::store::{Bulk, Record, Store};
 
 /// With this much unwritten, new calls wait. It is some thousands of small calls, which is enough to
 /// ride out a slow commit.
-const SLOW_DOWN_BYTES: usize = 8 << 20;
+const SLOW_DOWN_BYTES: usize = 4 << 20;
 /// With this much unwritten and the store down, records are dropped: ten minutes at 100 calls a
 /// second.
 const GIVE_UP_BYTES: usize = 64 << 20;
+/// Some thousands of small calls: few commits, and none that holds up other writers for long.
+const BATCH_BYTES: usize = 1 << 20;
 /// The size at which an embedded journal loses its oldest calls early: some millions of small ones.
 const MAX_BYTES: u64 = 4 << 30;
 
@@ -56,14 +57,14 @@ impl Journal {
     }
 
     /// Makes the record of a call durable before the call runs. Concurrent ones share a commit.
-    pub async fn begin(&self, record: Record) -> Result<(), Error> {
+    pub fn begin(&self, record: &Record) -> impl Future<Output = Result<(), Error>> + use<> {
         let (done, written) = oneshot::channel();
         self.push(Some(record), Some(done));
-        written.await.unwrap_or_else(|_| Err(stopped()))
+        async { written.await.unwrap_or_else(|_| Err(stopped())) }
     }
 
     /// Queues the record of a finished call, which replaces the one that it began with.
-    pub fn record(&self, record: Record) {
+    pub fn record(&self, record: &Record) {
         self.push(Some(record), None);
     }
 
@@ -79,26 +80,26 @@ impl Journal {
         self.0.lost.load(SeqCst)
     }
 
-    fn push(&self, record: Option<Record>, waiter: Option<Waiter>) {
+    fn push(&self, record: Option<&Record>, waiter: Option<Waiter>) {
         let shared = &self.0;
-        let entry = record.map(|record| Entry { bytes: weight::of(&record), record });
+        let row = record.map(Batch::of);
         let hurry = waiter.is_some();
         let mut inbox = shared.inbox.lock();
         let closed = shared.closed.load(SeqCst);
         let full = shared.failing.load(SeqCst) && shared.unwritten.load(SeqCst) > GIVE_UP_BYTES;
-        let was_empty = inbox.entries.is_empty();
-        match entry {
-            Some(entry) if closed || full => {
+        let was_empty = inbox.batches.is_empty();
+        match row {
+            Some(row) if closed || full => {
                 drop(inbox);
                 if let Some(waiter) = waiter {
                     let message = "the journal is full, because the store is out of reach";
                     let _ = waiter.send(Err(Error::Unavailable(message.to_owned())));
                 }
-                return shared.lose(u64::from(entry.record.result.is_some()));
+                return shared.lose(row.finished_calls);
             }
-            Some(entry) => {
-                shared.unwritten.fetch_add(entry.bytes, SeqCst);
-                inbox.entries.push(entry);
+            Some(row) => {
+                shared.unwritten.fetch_add(row.rows.bytes(), SeqCst);
+                inbox.add(row);
             }
             None => {}
         }
@@ -129,7 +130,7 @@ fn stopped() -> Error {
 #[derive(Default)]
 struct Shared {
     inbox: Mutex<Inbox>,
-    /// The weight of all records that are not yet in the store.
+    /// The bytes of all records that are not yet in the store.
     unwritten: AtomicUsize,
     /// The last write failed.
     failing: AtomicBool,
@@ -155,13 +156,32 @@ impl Shared {
 
 #[derive(Default)]
 struct Inbox {
-    entries: Vec<Entry>,
+    batches: Vec<Batch>,
     waiters: Vec<Waiter>,
 }
 
-struct Entry {
-    record: Record,
-    bytes: usize,
+impl Inbox {
+    fn add(&mut self, row: Batch) {
+        match self.batches.last_mut().filter(|last| last.rows.bytes() < BATCH_BYTES) {
+            Some(last) => {
+                last.rows.append(&row.rows);
+                last.finished_calls += row.finished_calls;
+            }
+            None => self.batches.push(row),
+        }
+    }
+}
+
+/// Records that share a commit. Writing them twice does no harm.
+struct Batch<Rows = Bulk> {
+    rows: Rows,
+    finished_calls: u64,
+}
+
+impl Batch {
+    fn of(record: &Record) -> Self {
+        Self { rows: record.to_row(), finished_calls: record.result.is_some().into() }
+    }
 }
 
 /// Is told when all that was queued before it is written, or cannot be.

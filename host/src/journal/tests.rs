@@ -43,9 +43,9 @@ fn heavy(id: usize, bytes: usize) -> Record {
 async fn a_begun_call_is_stored_at_once_and_replaced_when_it_ends() {
     let it = Fixture::new().await;
     let finished = record("a");
-    it.journal.begin(Record { result: None, ..finished.clone() }).await.unwrap();
+    it.journal.begin(&Record { result: None, ..finished.clone() }).await.unwrap();
     assert_eq!(it.stored().await[0].to_json()["error"]["kind"], "outcome_unknown");
-    it.journal.record(finished.clone());
+    it.journal.record(&finished);
     it.journal.flush().await.unwrap();
     assert_eq!(it.stored().await, [finished]);
 }
@@ -56,7 +56,7 @@ async fn a_flood_is_slowed_down_and_loses_nothing() {
     for id in 0..3000 {
         it.journal.admit().await.unwrap();
         assert!(it.journal.0.unwritten.load(SeqCst) <= SLOW_DOWN_BYTES);
-        it.journal.record(heavy(id, 8000));
+        it.journal.record(&heavy(id, 8000));
     }
     it.until_stored(3000).await;
     assert_eq!(it.journal.lost(), 0);
@@ -67,18 +67,18 @@ async fn in_an_outage_each_record_arrives_later_or_is_counted() {
     let it = Fixture::new().await;
     let obstacle = it.folder.path().join("store");
     fs::write(&obstacle, "not a folder").unwrap();
-    it.journal.record(record("first"));
+    it.journal.record(&record("first"));
     assert!(matches!(it.journal.flush().await, Err(Error::Unavailable(_))));
     let begun = || Record { result: None, ..record("first") };
-    assert!(it.journal.begin(begun()).await.is_err());
+    assert!(it.journal.begin(&begun()).await.is_err());
 
     // Stands in for a long outage.
     it.journal.0.unwritten.fetch_add(GIVE_UP_BYTES - (1 << 20), SeqCst);
     for id in 0..20 {
         it.journal.admit().await.unwrap();
-        it.journal.record(heavy(id, 100_000));
+        it.journal.record(&heavy(id, 100_000));
     }
-    assert!(it.journal.begin(begun()).await.is_err());
+    assert!(it.journal.begin(&begun()).await.is_err());
     assert_eq!(it.journal.lost(), 9);
 
     fs::remove_file(&obstacle).unwrap();
@@ -89,9 +89,9 @@ async fn in_an_outage_each_record_arrives_later_or_is_counted() {
 async fn old_calls_go_without_being_asked() {
     let it = Fixture::new().await;
     for id in 0..2500 {
-        it.journal.record(Record { started_at: SystemTime::now() - DAY * 2, ..heavy(id, 0) });
+        it.journal.record(&Record { started_at: SystemTime::now() - DAY * 2, ..heavy(id, 0) });
     }
-    it.journal.record(record("new"));
+    it.journal.record(&record("new"));
     it.journal.flush().await.unwrap();
     it.until_stored(1).await;
 }
@@ -101,7 +101,7 @@ fn records_outlive_a_runtime_that_ends_without_a_flush() {
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let it = runtime().block_on(async {
         let it = Fixture::new().await;
-        it.journal.record(record("last words"));
+        it.journal.record(&record("last words"));
         it
     });
     runtime().block_on(async {

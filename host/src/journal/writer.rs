@@ -6,19 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::{Entry, Inbox, Shared};
+use super::{Batch, Inbox, Shared, Waiter};
 use crate::error::Error;
-use crate::store::{CallBatch, Store};
+use crate::store::{Bulk, Store};
 
 /// How long a record waits for others to share its commit. A killed host loses about this much.
 const LINGER: Duration = Duration::from_millis(50);
-/// About a thousand small calls: few commits, and none that holds up other writers for long.
-const BATCH_BYTES: usize = 1 << 20;
-/// So few records take less time to serialise than to hand to another thread.
-const INLINE_BYTES: usize = 16 << 10;
 /// Soon enough that rows arrive just after the store is back.
 const RETRY: Duration = Duration::from_millis(500);
 /// How often old rows are removed while calls come in. Even the fastest host adds only a few
@@ -32,9 +27,9 @@ pub(super) struct Writer {
     store: Arc<dyn Store>,
     keep: Duration,
     max_bytes: u64,
-    /// Serialised and not yet written, oldest first. It is out here, and not in a future's frame,
-    /// so that `drop` finds every record.
-    backlog: Arc<Mutex<VecDeque<Arc<Batch>>>>,
+    /// Not yet written, oldest first. It is out here, and not in a future's frame, so that `drop`
+    /// finds every record.
+    backlog: VecDeque<Batch<Arc<Bulk>>>,
     /// When old rows were last removed.
     pruned: Option<Instant>,
     /// The last pass left rows to remove.
@@ -42,21 +37,14 @@ pub(super) struct Writer {
     warned_of_size: bool,
 }
 
-struct Batch {
-    rows: CallBatch,
-    bytes: usize,
-    finished_calls: u64,
-}
-
 impl Writer {
     pub fn new(shared: Arc<Shared>, store: Arc<dyn Store>, keep: Duration, max_bytes: u64) -> Self {
-        let backlog = Arc::default();
         Self {
             shared,
             store,
             keep,
             max_bytes,
-            backlog,
+            backlog: VecDeque::new(),
             pruned: None,
             overgrown: false,
             warned_of_size: false,
@@ -67,9 +55,8 @@ impl Writer {
         loop {
             let idle = self.wait().await;
             let last = self.shared.closed.load(SeqCst);
-            let waiters = mem::take(&mut self.shared.inbox.lock().waiters);
-            self.serialise().await;
-            let had_rows = !self.backlog.lock().is_empty();
+            let waiters = self.empty_inbox();
+            let had_rows = !self.backlog.is_empty();
             let result = self.write().await;
             let due = self.pruned.is_none_or(|at| at.elapsed() >= PRUNE_BUSY.min(self.keep));
             // Before the waiters hear, because a one-shot command exits as soon as they do.
@@ -103,33 +90,31 @@ impl Writer {
         false
     }
 
-    async fn serialise(&self) {
-        let (shared, backlog) = (self.shared.clone(), self.backlog.clone());
-        if shared.unwritten.load(SeqCst) <= INLINE_BYTES {
-            serialise(&shared, &mut backlog.lock());
-        } else {
-            let _ =
-                tokio::task::spawn_blocking(move || serialise(&shared, &mut backlog.lock())).await;
-        }
+    /// Moves the records to the backlog, and returns those who wait for them.
+    fn empty_inbox(&mut self) -> Vec<Waiter> {
+        let Inbox { batches, waiters } = mem::take(&mut *self.shared.inbox.lock());
+        let share = |Batch { rows, finished_calls }| Batch { rows: Arc::new(rows), finished_calls };
+        self.backlog.extend(batches.into_iter().map(share));
+        waiters
     }
 
-    async fn write(&self) -> Result<(), Error> {
+    async fn write(&mut self) -> Result<(), Error> {
         let shared = &self.shared;
-        loop {
-            let Some(batch) = self.backlog.lock().front().cloned() else { return Ok(()) };
-            let result = self.store.write_calls(&batch.rows).await;
+        while let Some(batch) = self.backlog.front() {
+            let result = self.store.write_bulk(batch.rows.clone()).await;
             match (&result, shared.failing.swap(result.is_err(), SeqCst)) {
                 (Err(error), false) => tracing::warn!("the journal cannot be written: {error}"),
                 (Ok(()), true) => tracing::info!("the journal is being written again"),
                 _ => {}
             }
             if result.is_ok() {
-                self.backlog.lock().pop_front();
-                shared.unwritten.fetch_sub(batch.bytes, SeqCst);
+                shared.unwritten.fetch_sub(batch.rows.bytes(), SeqCst);
+                self.backlog.pop_front();
             }
             shared.progress.notify_waiters();
             result?;
         }
+        Ok(())
     }
 
     async fn prune(&mut self) {
@@ -158,31 +143,12 @@ impl Writer {
 /// Also runs when the runtime shuts down under a host that was never told to.
 impl Drop for Writer {
     fn drop(&mut self) {
-        let shared = &self.shared;
-        shared.closed.store(true, SeqCst);
-        let mut backlog = self.backlog.lock();
-        serialise(shared, &mut backlog);
-        while backlog.front().is_some_and(|it| self.store.write_calls_blocking(&it.rows).is_ok()) {
-            backlog.pop_front();
-        }
+        self.shared.closed.store(true, SeqCst);
+        let _waiters = self.empty_inbox();
+        let Self { shared, store, backlog, .. } = self;
+        while backlog.pop_front_if(|it| store.write_bulk_blocking(&it.rows).is_ok()).is_some() {}
         shared.lose(backlog.iter().map(|batch| batch.finished_calls).sum());
-        *shared.inbox.lock() = Inbox::default();
         shared.failing.store(true, SeqCst);
         shared.progress.notify_waiters();
-    }
-}
-
-/// Moves the records in the inbox to the backlog.
-fn serialise(shared: &Shared, backlog: &mut VecDeque<Arc<Batch>>) {
-    let mut entries = mem::take(&mut shared.inbox.lock().entries).into_iter();
-    while entries.len() > 0 {
-        let (mut bytes, mut finished_calls) = (0, 0);
-        let rows = CallBatch::new(std::iter::from_fn(|| {
-            let Entry { record, bytes: more } = (bytes < BATCH_BYTES).then(|| entries.next())??;
-            bytes += more;
-            finished_calls += u64::from(record.result.is_some());
-            Some(record)
-        }));
-        backlog.push_back(Arc::new(Batch { rows, bytes, finished_calls }));
     }
 }

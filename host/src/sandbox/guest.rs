@@ -38,7 +38,7 @@ pub(super) struct Guest {
     pub console: Arc<Streams>,
     pub stdin: Bytes,
     pub http: Http,
-    pub environment: Arc<[(String, String)]>,
+    pub environment: Vec<(String, String)>,
     mounts: Vec<Mount>,
     /// Made at first use: a small handler may never call into WASI.
     wasi: Option<Box<WasiCtx>>,

@@ -74,11 +74,15 @@ impl Handler {
 
     pub(super) async fn run(&self, mut job: Job) -> Run {
         let (linked, limits) = (self.linked.clone(), job.limits);
-        let arguments = std::mem::take(&mut job.arguments);
+        let mut arguments = std::mem::take(&mut job.arguments);
         let is_command = matches!(linked.shape, Shape::Command(_));
         let console = Console::open(job.services.clone(), is_command.then_some(limits.output));
-        let guest = Guest::new(job, console.share());
-        let call = Box::pin(async move { linked.call(guest, arguments).await });
+        let mut guest = Guest::new(job, console.share());
+        if is_command {
+            guest.stdin = std::mem::take(&mut arguments).into();
+        }
+        let store = guest.into_store(&linked.runtime.engine)?;
+        let call = Box::pin(async move { linked.call(store, &arguments).await });
         let run = schedule::run(&self.linked.runtime, limits.timeout, call).await;
         run.unwrap_or_else(|| Err(fault::timeout(limits.timeout)))
             .map_err(|failure| console.explain(failure))
@@ -86,25 +90,19 @@ impl Handler {
 }
 
 impl Linked {
-    async fn call(&self, mut guest: Guest, mut arguments: String) -> Run {
-        let limits = guest.limits;
-        if let Shape::Command(_) = self.shape {
-            guest.stdin = std::mem::take(&mut arguments).into();
-        }
-        let (mut store, instance) = self.instantiate(guest).await?;
+    async fn call(&self, mut store: Store<Guest>, arguments: &str) -> Run {
+        let instance = self.instantiate(&mut store).await?;
         let called = match &self.shape {
-            Shape::Skill { run, .. } => call_skill(&mut store, instance, run, &arguments).await,
+            Shape::Skill { run, .. } => call_skill(&mut store, instance, run, arguments).await,
             Shape::Command(command) => call_command(&mut store, instance, command).await,
-            Shape::Function(function) => function.call(&mut store, instance, &arguments).await,
+            Shape::Function(function) => function.call(&mut store, instance, arguments).await,
         };
-        called.unwrap_or_else(|error| Err(fault::of_guest(&error, &limits)))
+        called.unwrap_or_else(|error| Err(fault::of_guest(&error, &store.data().limits)))
     }
 
-    async fn instantiate(&self, guest: Guest) -> Result<(Store<Guest>, Instance), Failure> {
-        let limits = guest.limits;
-        let mut store = guest.into_store(&self.runtime.engine)?;
-        let instance = self.pre.instantiate_async(&mut store).await;
-        Ok((store, instance.map_err(|error| fault::of_start(&error, &limits))?))
+    async fn instantiate(&self, store: &mut Store<Guest>) -> Result<Instance, Failure> {
+        let instance = self.pre.instantiate_async(&mut *store).await;
+        instance.map_err(|error| fault::of_start(&error, &store.data().limits))
     }
 
     /// Asks an instance that has no permissions.
@@ -114,8 +112,9 @@ impl Linked {
         let limits = Limits { memory: runtime.settings.max_memory, ..Limits::default() };
         let console = Console::open(Arc::new(Isolated), None);
         let guest = Guest::new(isolated_job(limits), console.share());
+        let mut store = guest.into_store(&runtime.engine)?;
         let ask = Box::pin(async move {
-            let (mut store, instance) = self.instantiate(guest).await?;
+            let instance = self.instantiate(&mut store).await?;
             let mistyped = |error| {
                 invalid_handler("its `name` and `run` are not those of the `skill` world")
                     .with_detail(format!("{error:#}"))
@@ -251,7 +250,7 @@ fn isolated_job(limits: Limits) -> Job {
         identity: Arc::new(identity),
         limits,
         mounts: Vec::new(),
-        environment: Arc::new([]),
+        environment: Vec::new(),
         services: Arc::new(Isolated),
         keep: None,
     }

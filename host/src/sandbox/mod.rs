@@ -83,7 +83,7 @@ pub(crate) struct Job {
     pub identity: Arc<Identity>,
     pub limits: Limits,
     pub mounts: Vec<Mount>,
-    pub environment: Arc<[(String, String)]>,
+    pub environment: Vec<(String, String)>,
     pub services: Arc<dyn Services>,
     /// Dropped only once the guest has stopped and the file work that it started has ended.
     pub keep: Option<Box<dyn Send + Sync>>,
@@ -120,8 +120,8 @@ impl Sandbox {
     }
 
     /// The timeout starts here. Dropping the future stops the guest.
-    pub async fn run(&self, handler: &Handler, job: Job) -> Run {
-        handler.run(job).await
+    pub fn run(&self, handler: &Handler, job: Job) -> impl Future<Output = Run> {
+        handler.run(job)
     }
 
     async fn first_load(

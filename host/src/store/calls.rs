@@ -1,9 +1,8 @@
 //! The journal's table.
 
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::sql::{Access, Cell, Cells, Statement, sql};
+use super::sql::{Cell, Cells, Statement, sql};
 use super::{Record, Store};
 use crate::error::Error;
 use crate::services::Recording;
@@ -28,33 +27,10 @@ impl Default for Filter {
     }
 }
 
-/// Records that are ready to be written together. Writing them twice does no harm.
-pub(crate) struct CallBatch(Arc<[Statement]>);
-
-impl CallBatch {
-    pub fn new(records: impl IntoIterator<Item = Record>) -> Self {
-        const UPSERT: &str = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-                              ON CONFLICT (call_id) DO UPDATE SET error = excluded.error,
-                                  body = excluded.body, recording = excluded.recording";
-        Self(
-            records.into_iter().map(|record| Statement::new(UPSERT, record.into_cells())).collect(),
-        )
-    }
-}
-
 impl dyn Store {
-    /// A record replaces an earlier one of the same call.
-    pub async fn write_calls(&self, batch: &CallBatch) -> Result<(), Error> {
-        self.run(Access::Write, batch.0.clone()).await.map(drop)
-    }
-
-    pub fn write_calls_blocking(&self, batch: &CallBatch) -> Result<(), Error> {
-        self.write_blocking(&batch.0)
-    }
-
     /// Newest first.
     pub async fn calls(&self, filter: &Filter) -> Result<Vec<Record>, Error> {
-        let mut text = "SELECT body, started_at FROM calls WHERE started_at >= ?1".to_owned();
+        let mut text = format!("SELECT {} FROM calls WHERE started_at >= ?1", Record::COLUMNS);
         let mut values: Vec<Cell> = vec![
             filter.since.unwrap_or(SystemTime::UNIX_EPOCH).into(),
             (filter.limit as u64).into(),
@@ -78,13 +54,13 @@ impl dyn Store {
 
     /// The trace that has this id, or that holds the call with this id. Oldest first.
     pub async fn trace(&self, id: &str) -> Result<Vec<Record>, Error> {
-        let find = sql!(
-            "SELECT body, started_at FROM calls
+        let text = format!(
+            "SELECT {} FROM calls
              WHERE trace_id = COALESCE((SELECT trace_id FROM calls WHERE call_id = ?1), ?1)
              ORDER BY started_at, call_id LIMIT ?2",
-            Cell::label(id),
-            MAX_TRACE,
+            Record::COLUMNS
         );
+        let find = sql!(text, Cell::label(id), MAX_TRACE);
         self.read(find).await?.all(Record::read)
     }
 

@@ -123,7 +123,7 @@ impl dyn Store {
             event.at,
             Cell::json(&(event.who, event.action, event.reason)),
         ));
-        Ok(match self.run(Access::Write, statements.into()).await? {
+        Ok(match self.run(Access::Announce, statements.into()).await? {
             Ending::Committed(_) => Commit::Done,
             Ending::RolledBack(index) => match index.checked_sub(first_version) {
                 None => Commit::Stale,

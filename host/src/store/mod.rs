@@ -4,6 +4,7 @@
 //! `dyn Store`, in the SQL that both understand.
 
 mod approvals;
+mod bulk;
 mod calls;
 mod claims;
 mod deployments;
@@ -25,7 +26,8 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::approvals::Approval;
-pub(crate) use self::calls::{CallBatch, Filter};
+pub(crate) use self::bulk::Bulk;
+pub(crate) use self::calls::Filter;
 pub(crate) use self::deployments::{Change, Commit, Event, Row};
 #[cfg(feature = "postgres")]
 pub(crate) use self::postgres::copy;
@@ -71,8 +73,11 @@ pub(crate) trait Store: Send + Sync {
     /// is dropped, the transaction may still commit.
     async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Ending, Error>;
 
-    /// Writes without a runtime, for when that is shutting down.
-    fn write_blocking(&self, statements: &[Statement]) -> Result<(), Error>;
+    /// Writes the rows in order, as one transaction of [`Self::run`] would.
+    async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error>;
+
+    /// The same without a runtime, for when that is shutting down.
+    fn write_bulk_blocking(&self, bulk: &Bulk) -> Result<(), Error>;
 
     /// Takes a lock if it is free, and if nobody holds `unless`. It keeps other processes out; the
     /// caller has to keep the tasks of this one apart.
@@ -83,7 +88,7 @@ pub(crate) trait Store: Send + Sync {
         unless: Option<&Digest>,
     ) -> Result<Option<Lease>, Error>;
 
-    /// Resolves on a hint that the generation has moved. It may never, so poll as well.
+    /// Resolves once the generation may have moved since it last did. One task at a time asks.
     async fn changed(&self);
 
     /// The bytes in use, if nobody but skillhost looks after the space.

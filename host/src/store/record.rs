@@ -4,15 +4,25 @@ use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
+use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::sql::{Cell, Cells};
+use super::bulk::{Bulk, Table};
+use super::sql::{self, Cells};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes, Outcome, OutcomeJson, Stage};
 use crate::error::Error;
 use crate::services::Recording;
+
+static CALLS: Table = Table {
+    name: "calls",
+    columns: 9,
+    upsert: "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+             ON CONFLICT (call_id) DO UPDATE
+             SET error = excluded.error, body = excluded.body, recording = excluded.recording",
+};
 
 /// Whoever makes one has already masked its sensitive values and scrubbed its secrets.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,54 +83,64 @@ impl Record {
         object
     }
 
-    /// The columns of `calls`, in order.
-    pub(super) fn into_cells(self) -> Vec<Cell> {
+    /// What writes it to `calls`, in place of any earlier record of the same call.
+    pub fn to_row(&self) -> Bulk {
         let error = match &self.result {
             Some(Ok(_)) => None,
             Some(Err(failure)) => Some(failure.kind),
             None => Some(ErrorKind::OutcomeUnknown),
         };
-        vec![
-            Cell::label(&self.call_id),
-            Cell::label(&self.trace_id),
-            self.started_at.into(),
-            Cell::label(&self.skill),
-            self.user.as_deref().map(Cell::label).into(),
-            self.conversation.as_deref().map(Cell::label).into(),
-            error.map(|kind| kind.to_string()).into(),
-            Cell::json(&Body {
-                call_id: self.call_id,
-                trace_id: self.trace_id,
-                parent_call_id: self.parent_call_id,
-                skill: self.skill,
-                version: self.version,
-                digest: self.digest,
-                actor: self.actor,
-                user: self.user,
-                conversation: self.conversation,
-                token: self.token,
-                duration_us: self.duration.as_micros().try_into().unwrap_or(u64::MAX),
-                stage: self.stage,
-                verified: self.verified,
-                arguments: self.arguments,
-                end: self.result.map(|result| match result {
-                    Ok(value) => End::Result(value),
-                    Err(mut failure) => End::Error { detail: failure.detail.take(), failure },
-                }),
-                notes: self.notes,
-            }),
-            self.recording.as_ref().map(Cell::json).into(),
-        ]
+        let mut row = Bulk::new(&CALLS);
+        row.push_label(Some(&self.call_id));
+        row.push_label(Some(&self.trace_id));
+        row.push_integer(sql::micros(self.started_at));
+        row.push_label(Some(&self.skill));
+        row.push_label(self.user.as_deref());
+        row.push_label(self.conversation.as_deref());
+        row.push_label(error.map(ErrorKind::as_str));
+        row.push_json(Some(&self.body()));
+        row.push_json(self.recording.as_ref());
+        row
     }
 
-    /// From `body, started_at`.
+    fn body(&self) -> Body<&str, &Value, &Failure, BriefNotes<'_>> {
+        fn unless_label(name: &str) -> Option<&str> {
+            (sql::label(name) != name).then_some(name)
+        }
+        Body {
+            call_id: unless_label(&self.call_id),
+            trace_id: unless_label(&self.trace_id),
+            parent_call_id: self.parent_call_id.as_deref(),
+            skill: unless_label(&self.skill),
+            version: self.version.as_deref(),
+            digest: self.digest,
+            actor: self.actor,
+            user: self.user.as_deref(),
+            conversation: self.conversation.as_deref(),
+            token: self.token.as_deref(),
+            duration_us: self.duration.as_micros().try_into().unwrap_or(u64::MAX),
+            stage: self.stage,
+            verified: self.verified,
+            arguments: &self.arguments,
+            end: self.result.as_ref().map(|result| match result {
+                Ok(value) => End::Result(value),
+                Err(failure) => End::Error { detail: failure.detail.as_deref(), failure },
+            }),
+            notes: BriefNotes(&self.notes),
+        }
+    }
+
+    /// What [`Self::read`] takes.
+    pub(super) const COLUMNS: &str = "body, call_id, trace_id, skill, started_at";
+
     pub(super) fn read(row: &mut Cells) -> Result<Self, Error> {
-        let body: Body<Box<RawValue>> = row.json()?;
+        let body: Body<String, Box<RawValue>, Failure, Notes> = row.json()?;
+        let (call_id, trace_id, skill) = (row.text()?, row.text()?, row.text()?);
         Ok(Self {
-            call_id: body.call_id,
-            trace_id: body.trace_id,
+            call_id: body.call_id.unwrap_or(call_id),
+            trace_id: body.trace_id.unwrap_or(trace_id),
             parent_call_id: body.parent_call_id,
-            skill: body.skill,
+            skill: body.skill.unwrap_or(skill),
             version: body.version,
             digest: body.digest,
             actor: body.actor,
@@ -179,36 +199,70 @@ struct RecordJson<'a> {
 }
 
 /// The stored form, which later releases must still read. Callers' values are parsed apart from it,
-/// so that the levels it adds do not push them past the parser's limit on nesting.
+/// so that the levels it adds do not push them past the parser's limit on nesting. It is
+/// written from borrowed text, values, failure and notes, and read into owned ones.
 #[derive(Serialize, Deserialize)]
-struct Body<V> {
-    call_id: String,
-    trace_id: String,
+struct Body<S, V, F, N> {
+    /// This, `trace_id` and `skill` may be left out where their columns hold them as they are.
     #[serde(skip_serializing_if = "Option::is_none")]
-    parent_call_id: Option<String>,
-    skill: String,
-    version: Option<String>,
+    call_id: Option<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace_id: Option<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_call_id: Option<S>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skill: Option<S>,
+    version: Option<S>,
     digest: Option<Digest>,
     actor: Actor,
     #[serde(skip_serializing_if = "Option::is_none")]
-    user: Option<String>,
+    user: Option<S>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    conversation: Option<String>,
+    conversation: Option<S>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    token: Option<String>,
+    token: Option<S>,
     duration_us: u64,
     stage: Option<Stage>,
     verified: bool,
     arguments: V,
-    end: Option<End<V>>,
-    notes: Notes,
+    end: Option<End<S, V, F>>,
+    notes: N,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum End<V> {
+enum End<S, V, F> {
     Result(V),
-    Error { failure: Failure, detail: Option<String> },
+    Error { failure: F, detail: Option<S> },
+}
+
+/// Notes without those that are empty, as most are. They are read back as their defaults.
+struct BriefNotes<'a>(&'a Notes);
+
+impl Serialize for BriefNotes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        macro_rules! unless_empty {
+            ($($field:ident),*) => {
+                let Notes { $($field,)* traceparent: _ } = self.0;
+                $(if $field.iter().next().is_some() {
+                    map.serialize_entry(stringify!($field), $field)?;
+                })*
+            };
+        }
+        unless_empty!(
+            rule,
+            adapter,
+            reason,
+            arm,
+            repairs,
+            permissions,
+            lock_wait_ms,
+            repeat_of,
+            logs
+        );
+        map.end()
+    }
 }
 
 /// A value that is nested too deeply to parse is shown as text, so that its row can still be read.

@@ -43,6 +43,8 @@ pub(crate) enum Access {
     /// Changes only rows that exist, so an absent store can stay absent.
     Amend,
     Write,
+    /// A write that moves the generation, which other hosts have to hear of.
+    Announce,
 }
 
 pub(crate) enum Ending {
@@ -119,13 +121,8 @@ pub(crate) enum Cell {
 }
 
 impl Cell {
-    /// A name to look rows up by. Postgres takes no NUL in text and no long key in an index, so
-    /// such a name is replaced by its digest. No two names share a label, and no label is empty.
     pub(super) fn label(name: &str) -> Self {
-        const LONGEST: usize = 256;
-        let fits = (1..=LONGEST).contains(&name.len()) && !name.contains('\0');
-        let plain = fits && !name.starts_with("sha256:");
-        Self::Text(if plain { name.to_owned() } else { Digest::of(name).to_string() })
+        Self::Text(label(name).into_owned())
     }
 
     /// Text of any content, which sorts by its bytes.
@@ -136,6 +133,21 @@ impl Cell {
     pub(super) fn json(value: &impl Serialize) -> Self {
         Self::Text(serde_json::to_string(value).expect("stored types have only string keys"))
     }
+}
+
+/// A name to look rows up by. Postgres takes no NUL in text and no long key in an index, so such a
+/// name is replaced by its digest. No two names share a label, and no label is empty.
+pub(super) fn label(name: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 256;
+    let fits = (1..=LONGEST).contains(&name.len()) && !name.contains('\0');
+    let plain = fits && !name.starts_with("sha256:");
+    if plain { name.into() } else { Digest::of(name).to_string().into() }
+}
+
+/// A time as it is stored: microseconds since the Unix epoch.
+pub(super) fn micros(time: SystemTime) -> i64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
 impl From<i64> for Cell {
@@ -162,11 +174,9 @@ impl From<&Digest> for Cell {
     }
 }
 
-/// Microseconds since the Unix epoch.
 impl From<SystemTime> for Cell {
     fn from(time: SystemTime) -> Self {
-        let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        Self::Integer(since.as_micros().try_into().unwrap_or(i64::MAX))
+        Self::Integer(micros(time))
     }
 }
 

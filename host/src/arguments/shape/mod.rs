@@ -71,6 +71,10 @@ impl Shape {
         &self.0[0]
     }
 
+    pub(super) fn has_fallback(&self) -> bool {
+        self.0.iter().any(|node| node.fallback.is_some())
+    }
+
     /// `ids`, and every subschema that may describe the same value as they do.
     pub(super) fn expand(&self, ids: impl IntoIterator<Item = Id>) -> Vec<&Node> {
         let mut found = BTreeMap::new();

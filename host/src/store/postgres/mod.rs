@@ -23,8 +23,9 @@ use tokio_util::sync::DropGuard;
 pub(crate) use self::copy::copy;
 use self::location::Location;
 use self::session::Link;
+use super::bulk::Unpacked;
 use super::sql::{Access, Cell, Cells, Ending, Reply, Statement};
-use super::{Lease, Store};
+use super::{Bulk, Lease, Store};
 use crate::bundle::Digest;
 use crate::error::Error;
 
@@ -32,6 +33,8 @@ use crate::error::Error;
 const POOL_SIZE: usize = 8;
 /// For a connection from the pool. It is as long as the embedded store waits for its turn.
 const POOL_TIMEOUT: Duration = Duration::from_secs(15);
+/// For a notification that was sent while the session was down, or never, as after a restore.
+const POLL_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct Postgres {
     link: Arc<Link>,
@@ -74,7 +77,18 @@ impl Store for Postgres {
         self.link.while_up(&*self.link.session()?, work).await
     }
 
-    fn write_blocking(&self, _: &[Statement]) -> Result<(), Error> {
+    async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error> {
+        let cell = |value| match value {
+            Unpacked::Null => Cell::Null,
+            Unpacked::Integer(number) => Cell::Integer(number),
+            Unpacked::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
+        };
+        let rows = bulk.chunks(1).map(|row| row.into_iter().map(cell).collect());
+        let statements = rows.map(|row| Statement::new(bulk.table.upsert, row)).collect();
+        self.run(Access::Write, statements).await.map(drop)
+    }
+
+    fn write_bulk_blocking(&self, _: &Bulk) -> Result<(), Error> {
         Err(self.link.location.unavailable("the host was not shut down before its runtime"))
     }
 
@@ -88,7 +102,7 @@ impl Store for Postgres {
     }
 
     async fn changed(&self) {
-        self.link.changed.notified().await;
+        _ = tokio::time::timeout(POLL_EVERY, self.link.changed.notified()).await;
     }
 
     async fn size(&self) -> Result<Option<u64>, Error> {

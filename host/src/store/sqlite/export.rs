@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rusqlite::Connection;
 use tokio::sync::mpsc;
 
-use super::{Sqlite, cells};
+use super::Sqlite;
+use super::statements::cells;
 use crate::error::Error;
 use crate::store::sql::{Access, Cell, Statement};
 

@@ -1,8 +1,10 @@
 //! The embedded store: one SQLite file, and lock files beside it.
 
+mod bell;
 #[cfg(feature = "postgres")]
 mod export;
 mod lock_files;
+mod statements;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
@@ -11,15 +13,15 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use parking_lot::Mutex;
-use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 
+use self::bell::Listener;
 use self::lock_files::LockFiles;
-use super::sql::{Access, Cell, Cells, Ending, Reply, Statement, sql};
-use super::{Lease, Store, schema};
+use self::statements::{transact, write_bulk};
+use super::sql::{Access, Cells, Ending, Reply, Statement, sql};
+use super::{Bulk, Lease, Store, schema};
 use crate::bundle::Digest;
 use crate::error::Error;
 
@@ -34,6 +36,8 @@ const CACHED_STATEMENTS: usize = 64;
 const MAX_VACUUM_BYTES: u64 = 256 << 20;
 /// Reading a log of this size adds about a millisecond to a command's start.
 const LONG_LOG_BYTES: u64 = 1 << 20;
+/// Between hints of a change. It leaves most of the promised second for loading a new version.
+const HINT_EVERY: Duration = Duration::from_millis(200);
 
 pub(super) struct Sqlite {
     database: Arc<Database>,
@@ -41,6 +45,9 @@ pub(super) struct Sqlite {
     reading: Arc<Semaphore>,
     writing: Arc<Semaphore>,
     locks: LockFiles,
+    /// Made at the first need, which a one-shot command never has.
+    listener: tokio::sync::Mutex<Option<Listener>>,
+    written: Notify,
 }
 
 impl Sqlite {
@@ -55,6 +62,8 @@ impl Sqlite {
             }),
             reading: Arc::new(Semaphore::new(READERS)),
             writing: Arc::new(Semaphore::new(1)),
+            listener: tokio::sync::Mutex::default(),
+            written: Notify::new(),
         };
         // Refuses a newer schema now, and not in the middle of a call.
         store.with(Access::Read, |_| Ok(())).await?;
@@ -82,13 +91,23 @@ impl Sqlite {
 impl Store for Sqlite {
     async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Ending, Error> {
         let count = statements.len();
-        let ending = self.with(access, move |db| transact(db, access, &statements)).await?;
+        let announced = (access == Access::Announce).then(|| self.database.folder.clone());
+        let work = move |db: &mut Connection| {
+            let _bell = announced.as_deref().map(bell::pull);
+            transact(db, access, &statements)
+        };
+        let ending = self.with(access, work).await?;
         let nothing = || Ending::Committed((0..count).map(|_| Reply::default()).collect());
         Ok(ending.unwrap_or_else(nothing))
     }
 
-    fn write_blocking(&self, statements: &[Statement]) -> Result<(), Error> {
-        self.database.with(Access::Write, |db| transact(db, Access::Write, statements)).map(drop)
+    async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error> {
+        self.written.notify_one();
+        self.with(Access::Write, move |db| write_bulk(db, &bulk)).await.map(drop)
+    }
+
+    fn write_bulk_blocking(&self, bulk: &Bulk) -> Result<(), Error> {
+        self.database.with(Access::Write, |db| write_bulk(db, bulk)).map(drop)
     }
 
     async fn try_lock(
@@ -111,7 +130,18 @@ impl Store for Sqlite {
     }
 
     async fn changed(&self) {
-        std::future::pending().await
+        tokio::time::sleep(HINT_EVERY).await;
+        let mut listener = self.listener.lock().await;
+        if listener.is_none() {
+            *listener = Listener::new(&self.database.folder).ok();
+        }
+        // Where the bell cannot be heard, this is polling. So it is on a host that is recording
+        // calls, so that the off switch never depends on a file system's events alone.
+        let Some(listener) = listener.as_mut() else { return };
+        tokio::select! {
+            _ = listener.rung() => {}
+            () = self.written.notified() => {}
+        }
     }
 
     async fn size(&self) -> Result<Option<u64>, Error> {
@@ -162,7 +192,7 @@ impl Database {
         let idle = pool.lock().pop();
         let connection = match idle {
             Some(connection) => Some(connection),
-            None => self.connect(access == Access::Write)?,
+            None => self.connect(matches!(access, Access::Write | Access::Announce))?,
         };
         let Some(mut connection) = connection else { return Ok(None) };
         let result = work(&mut connection);
@@ -265,55 +295,4 @@ fn patiently<T>(mut step: impl FnMut() -> rusqlite::Result<T>) -> rusqlite::Resu
             other => return other,
         }
     }
-}
-
-fn transact(
-    db: &mut Connection,
-    access: Access,
-    statements: &[Statement],
-) -> rusqlite::Result<Ending> {
-    if let (Access::Read, [statement]) = (access, statements) {
-        return Ok(Ending::Committed(vec![execute(db, statement)?]));
-    }
-    let tx = db.transaction_with_behavior(match access {
-        Access::Read => TransactionBehavior::Deferred,
-        Access::Amend | Access::Write => TransactionBehavior::Immediate,
-    })?;
-    let mut replies = Vec::with_capacity(statements.len());
-    for (index, statement) in statements.iter().enumerate() {
-        let reply = execute(&tx, statement)?;
-        if statement.required && reply.changed == 0 {
-            return Ok(Ending::RolledBack(index));
-        }
-        replies.push(reply);
-    }
-    tx.commit()?;
-    Ok(Ending::Committed(replies))
-}
-
-fn execute(db: &Connection, statement: &Statement) -> rusqlite::Result<Reply> {
-    let mut prepared = db.prepare_cached(&statement.text)?;
-    let columns = prepared.column_count();
-    let values = statement.values.iter().map(|cell| match cell {
-        Cell::Null => ValueRef::Null,
-        Cell::Integer(number) => ValueRef::Integer(*number),
-        Cell::Text(text) => ValueRef::Text(text.as_bytes()),
-        Cell::Blob(bytes) => ValueRef::Blob(bytes),
-    });
-    let rows = prepared.query_map(rusqlite::params_from_iter(values), |row| {
-        Ok(Cells(cells(row, columns)?.into_iter()))
-    })?;
-    Ok(Reply { rows: rows.collect::<Result<_, _>>()?, changed: db.changes() })
-}
-
-fn cells(row: &rusqlite::Row<'_>, columns: usize) -> rusqlite::Result<Vec<Cell>> {
-    let cells = (0..columns).map(|index| {
-        Ok(match row.get_ref(index)? {
-            ValueRef::Null => Cell::Null,
-            ValueRef::Text(_) => Cell::Text(row.get(index)?),
-            ValueRef::Blob(bytes) => Cell::Blob(Bytes::copy_from_slice(bytes)),
-            ValueRef::Integer(_) | ValueRef::Real(_) => Cell::Integer(row.get(index)?),
-        })
-    });
-    cells.collect()
 }

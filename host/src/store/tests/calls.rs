@@ -8,7 +8,7 @@ use super::state::{get, set};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes, Stage};
 use crate::services::Recording;
-use crate::store::{CallBatch, Filter, Forgotten, Record, open};
+use crate::store::{Filter, Forgotten, Record, Store, open};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -45,6 +45,13 @@ fn ids(records: Vec<Record>) -> String {
     records.iter().map(|record| record.call_id.as_str()).collect()
 }
 
+pub(super) async fn write(store: &dyn Store, records: impl IntoIterator<Item = Record>) {
+    let mut rows = records.into_iter().map(|record| record.to_row());
+    let mut bulk = rows.next().unwrap();
+    rows.for_each(|row| bulk.append(&row));
+    store.write_bulk(bulk.into()).await.unwrap();
+}
+
 pub async fn a_record_comes_back_as_it_went_in(location: &str) {
     let store = open(location).await.unwrap();
     let deep = (0..127).fold(Value::Null, |inner, _| json!([inner]));
@@ -62,15 +69,30 @@ pub async fn a_record_comes_back_as_it_went_in(location: &str) {
         let filter = Filter { user: Some(name), ..Filter::default() };
         for result in [None, Some(Err(crash.clone())), Some(Ok(Value::Null))] {
             let record = Record { result, ..begun.clone() };
-            store.write_calls(&CallBatch::new([begun.clone(), record.clone()])).await.unwrap();
+            write(&*store, [begun.clone(), record.clone()]).await;
             assert_eq!(store.calls(&filter).await, Ok(vec![record]));
         }
     }
     let recording = Some(Recording { seed: Some([7; 32]), ..Recording::default() });
     let recorded = Record { recording: recording.clone(), ..record("recorded") };
-    store.write_calls(&CallBatch::new([recorded])).await.unwrap();
+    write(&*store, [recorded]).await;
     assert_eq!(store.recording("recorded").await, Ok(recording));
     assert_eq!(store.recording("0").await, Ok(None));
+}
+
+pub async fn in_a_large_write_the_last_record_of_each_call_stands(location: &str) {
+    let store = open(location).await.unwrap();
+    let finished: Vec<_> = (0..200).map(|number| record(&format!("{number:03}"))).collect();
+    let begun = |number: usize| Record { result: None, ..finished[number].clone() };
+    write(&*store, [begun(5), begun(199)]).await;
+    let mut records = finished.clone();
+    records.insert(100, begun(100));
+    records.insert(40, begun(150));
+    write(&*store, records).await;
+
+    let mut stored = store.calls(&Filter { limit: 300, ..Filter::default() }).await.unwrap();
+    stored.sort_by(|a, b| a.call_id.cmp(&b.call_id));
+    assert_eq!(stored, finished);
 }
 
 pub async fn filters_narrow_the_calls(location: &str) {
@@ -88,7 +110,7 @@ pub async fn filters_narrow_the_calls(location: &str) {
         Record { started_at: ago(HOUR), conversation: some("chat"), ..record("c") },
         Record { result: None, ..record("d") },
     ];
-    store.write_calls(&CallBatch::new(records)).await.unwrap();
+    write(&*store, records).await;
     let all = Filter::default;
     for (filter, expected) in [
         (Filter { limit: usize::MAX, ..all() }, "dcba"),
@@ -108,7 +130,7 @@ pub async fn a_trace_is_found_by_either_id(location: &str) {
     let store = open(location).await.unwrap();
     let root = Record { started_at: ago(HOUR), ..record("r") };
     let child = Record { trace_id: root.trace_id.clone(), ..record("c") };
-    store.write_calls(&CallBatch::new([child, root, record("x")])).await.unwrap();
+    write(&*store, [child, root, record("x")]).await;
     for (id, expected) in [("trace of r", "rc"), ("r", "rc"), ("c", "rc"), ("x", "x"), ("\0", "")] {
         assert_eq!(ids(store.trace(id).await.unwrap()), expected, "{id}");
     }
@@ -117,7 +139,7 @@ pub async fn a_trace_is_found_by_either_id(location: &str) {
 pub async fn old_calls_expire(location: &str) {
     let store = open(location).await.unwrap();
     let old = (0..2500).map(|n| Record { started_at: ago(HOUR * 2), ..record(&n.to_string()) });
-    store.write_calls(&CallBatch::new(old.chain([record("new")]))).await.unwrap();
+    write(&*store, old.chain([record("new")])).await;
     assert_eq!((store.expire(HOUR).await, store.expire(HOUR).await), (Ok(true), Ok(false)));
     assert_eq!(store.expire(Duration::MAX).await, Ok(false));
     assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "new");
@@ -129,7 +151,7 @@ pub async fn forgetting_erases_one_user(location: &str) {
     for user in [Some("ada"), Some("bob"), None] {
         let id = user.unwrap_or("-");
         let call = Record { user: user.map(Into::into), ..record(id) };
-        store.write_calls(&CallBatch::new([call])).await.unwrap();
+        write(&*store, [call]).await;
         store.state("cart", user, &set("k", id)).await.unwrap();
         store.claim(&Digest::of(id), &Digest::of(""), user).await.unwrap();
     }

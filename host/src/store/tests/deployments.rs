@@ -13,7 +13,7 @@ fn bundle(handler: &'static str) -> Bundle {
 }
 
 /// Each version is a major number and its handler.
-fn change(expected: Option<u64>, versions: &[(u64, &'static str)]) -> Change {
+pub fn change(expected: Option<u64>, versions: &[(u64, &'static str)]) -> Change {
     Change {
         skill: "cart".into(),
         expected,

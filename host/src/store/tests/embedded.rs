@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::calls::write;
+use super::deployments::change;
 use super::record;
 use super::state::{get, set};
 use crate::bundle::Digest;
 use crate::error::Error;
 use crate::store::sql::sql;
-use crate::store::{CallBatch, Filter, Record, Store, open};
+use crate::store::{Filter, Record, Store, open};
 
 async fn fresh() -> (TempDir, Arc<dyn Store>) {
     let folder = tempfile::tempdir().unwrap();
@@ -27,6 +29,33 @@ async fn reading_creates_nothing() {
     assert_eq!(store.expire(Duration::ZERO).await, Ok(false));
     assert_eq!(store.trim_calls(0).await, Ok(0));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_idle_host_sleeps_until_another_commits() {
+    use tokio::time::timeout;
+
+    let folder = tempfile::tempdir().unwrap();
+    let location = folder.path().join("not/made/yet");
+    let [idle, other] = &super::several(location.to_str().unwrap(), 2).await[..] else { panic!() };
+    for (revision, generation) in [(None, 1), (Some(1), 2)] {
+        let falls_asleep =
+            async { while timeout(Duration::from_millis(600), idle.changed()).await.is_ok() {} };
+        timeout(Duration::from_secs(60), falls_asleep).await.unwrap();
+        other.commit(change(revision, &[])).await.unwrap();
+        timeout(Duration::from_secs(60), idle.changed()).await.unwrap();
+        assert_eq!(idle.generation().await, Ok(generation));
+    }
+}
+
+#[tokio::test]
+async fn a_host_that_records_calls_looks_for_changes_unasked() {
+    let (_folder, store) = fresh().await;
+    for round in 0..4 {
+        write(&*store, [record(&round.to_string())]).await;
+        tokio::time::timeout(Duration::from_secs(60), store.changed()).await.unwrap();
+    }
 }
 
 #[tokio::test]
@@ -66,7 +95,7 @@ async fn a_forgotten_user_is_nowhere_in_the_files() {
             user: Some(["lovelace", "babbage"][n % 2].into()),
             ..record(&Digest::of([round, n as u8]).hex())
         });
-        store.write_calls(&CallBatch::new(calls)).await.unwrap();
+        write(&*store, calls).await;
     }
     let holds = |text: &str| {
         let mut files = fs::read_dir(&folder).unwrap().map(|file| fs::read(file.unwrap().path()));
@@ -83,10 +112,10 @@ async fn an_overgrown_journal_loses_its_oldest_calls_but_not_to_state() {
     let call =
         |n: u32| Record { arguments: "x".repeat(10_000).into(), ..record(&format!("{n:03}")) };
     store.state("cart", None, &set("k", &"x".repeat(3 << 20))).await.unwrap();
-    store.write_calls(&CallBatch::new((0..50).map(call))).await.unwrap();
+    write(&*store, (0..50).map(call)).await;
     assert_eq!(store.trim_calls(MAX).await, Ok(0));
 
-    store.write_calls(&CallBatch::new((50..300).map(call))).await.unwrap();
+    write(&*store, (50..300).map(call)).await;
     while store.trim_calls(MAX).await.unwrap() > 0 {}
     let left = store.calls(&Filter { limit: 300, ..Filter::default() }).await.unwrap();
     assert!((50..105).contains(&left.len()), "{}", left.len());

@@ -50,6 +50,7 @@ suite! {
     deployments::of_rival_commits_one_wins,
     deployments::tallies_add_up_and_count_a_key_once,
     calls::a_record_comes_back_as_it_went_in,
+    calls::in_a_large_write_the_last_record_of_each_call_stands,
     calls::filters_narrow_the_calls,
     calls::a_trace_is_found_by_either_id,
     calls::old_calls_expire,
