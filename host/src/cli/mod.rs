@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::{self, Runtime};
 
 use self::global::Global;
 use crate::error::Error;
@@ -79,7 +80,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let Cli { global, logging, command } = Cli::parse();
     logging.init();
-    let done = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    let done = runtime(&command).map_err(Into::into).and_then(|runtime| {
         let done = runtime.block_on(async {
             let done = run(command, &global).await;
             let flushed = global.shutdown().await;
@@ -96,6 +97,16 @@ pub fn main() -> ExitCode {
             _ => ExitCode::FAILURE,
         }
     })
+}
+
+fn runtime(command: &Command) -> std::io::Result<Runtime> {
+    match command {
+        // Handing one client's requests from thread to thread takes longer than serving them. A
+        // guest that computes for long still moves to other threads.
+        #[cfg(feature = "mcp")]
+        Command::Mcp(_) => runtime::Builder::new_current_thread().enable_all().build(),
+        _ => Runtime::new(),
+    }
 }
 
 async fn run(command: Command, global: &Global) -> Result<ExitCode> {

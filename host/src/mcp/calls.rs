@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use rmcp::ErrorData;
 use rmcp::model::{InputRequiredResult, ProgressNotificationParam, ProgressToken};
 use serde_json::Value;
@@ -34,11 +35,10 @@ pub(super) async fn run(
     call.conversation = label(context, "skillhost/conversation")?;
     call.idempotency_key = label(context, "skillhost/idempotency_key")?;
 
-    let work = async {
-        match context.meta.get_progress_token() {
-            Some(token) => Box::pin(with_progress(host, call, retry, token, context)).await,
-            None => consent::call(host, call, retry, context).await,
-        }
+    // Boxed, since `rmcp` copies a request's future several times.
+    let work: BoxFuture<'_, _> = match context.meta.get_progress_token() {
+        Some(token) => Box::pin(with_progress(host, call, retry, token, context)),
+        None => Box::pin(consent::call(host, call, retry, context)),
     };
     // Dropping the call stops its guest. The client has left, and never sees this error.
     let ended = context.ct.run_until_cancelled(work).await;
