@@ -146,6 +146,42 @@ fn calls_run_with_4_gb_of_address_space() {
     assert_eq!(dispatch_under("-v 4000000", &project, calls), ["20"; 16]);
 }
 
+/// Half a megabyte, for which the compiler would keep 50,000 variables in each of 100,000 blocks.
+fn bomb() -> Vec<u8> {
+    let sets: String = (0..50_000).map(|n| format!("(local.set {n} (i32.const 0))")).collect();
+    component(&format!(
+        r#"(component
+            (core module $m (func (export "f") (local {}) {} {sets}))
+            (core instance $i (instantiate $m))
+            (func (export "f") (canon lift (core func $i "f"))))"#,
+        "i32 ".repeat(50_000),
+        "(block)".repeat(100_000),
+    ))
+}
+
+fn a_bomb_fails_alone_under(limit: &str) {
+    let project = Project::new();
+    project.skill(&manifest("bomb", EXPORT), bomb()).skill(&manifest("one", EXPORT), constant(1));
+    let calls = ["bomb", "one"].map(|name| (name.to_owned(), "{}".to_owned()));
+    let replies = dispatch_under(limit, &project, calls.into());
+    assert_contains(&replies[0], "invalid_handler");
+    assert_contains(&replies[0], "compiling it takes too much memory");
+    assert_eq!(replies[1], "1");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_compiler_that_runs_out_of_memory_takes_nothing_with_it() {
+    a_bomb_fails_alone_under("-d 1000000");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "external: needs 4 GiB of free memory"]
+fn the_compiler_has_a_limit_of_its_own() {
+    a_bomb_fails_alone_under("-d unlimited");
+}
+
 #[test]
 fn more_handlers_than_descriptors_are_evicted_in_turn() {
     let project = Project::new();

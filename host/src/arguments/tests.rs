@@ -20,6 +20,19 @@ fn refusal(schema: &Schema, arguments: Value) -> String {
 }
 
 #[test]
+fn binding_is_skipped_only_where_it_would_change_nothing() {
+    let integers = with_x(&json!({"type": "array", "items": {"type": "integer"}}));
+    assert!(integers.is_bound(&json!({"x": [1], "y": "z"})));
+    let large = json!({"y": "z".repeat(MAX_BYTES)});
+    for sent in [json!({"x": [1.0]}), json!({"x": ["1"]}), json!("{}"), json!(null), large] {
+        assert!(!integers.is_bound(&sent));
+    }
+    for filled in [json!({"default": 1}), json!({"allOf": [{"const": 1}]})] {
+        assert!(!with_x(&filled).is_bound(&json!({})), "{filled}");
+    }
+}
+
+#[test]
 fn finds_the_object_in_what_gateways_send() {
     let any = schema(json!({}));
     for (sent, expected, repairs) in [

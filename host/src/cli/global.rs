@@ -37,8 +37,8 @@ pub(super) struct Global {
 
 impl Global {
     pub fn builder(&self) -> Builder {
-        let mut builder =
-            self.skills.iter().fold(Host::builder(), Builder::skills).trust(self.trust);
+        let builder = Host::builder().compile_apart().trust(self.trust);
+        let mut builder = self.skills.iter().fold(builder, Builder::skills);
         if let Some(config) = &self.config {
             builder = builder.config(config);
         }

@@ -78,6 +78,9 @@ enum Command {
 
 /// Runs the `skillhost` command. It is no part of the library's API.
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::sandbox::act_as_compiler() {
+        return status;
+    }
     let Cli { global, logging, command } = Cli::parse();
     logging.init();
     let done = runtime(&command).map_err(Into::into).and_then(|runtime| {

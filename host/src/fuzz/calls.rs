@@ -56,11 +56,12 @@ fn bind(schema: &Schema, sent: &Value) -> Option<Value> {
     let bound = match schema.bind(sent.clone()) {
         Ok(bound) => bound,
         Err(failure) => {
-            assert!(!failure.message.is_empty());
+            assert!(!failure.message.is_empty() && !schema.is_bound(sent));
             return None;
         }
     };
     assert!(bound.value.is_object() && schema.check(&bound.value).is_ok());
+    assert!(!schema.is_bound(sent) || bound.value == *sent, "binding would have changed it");
     if sent.is_object() {
         assert!(keeps(sent, &bound.value) || !bound.repairs.is_empty(), "changed in silence");
         assert!(schema.check(sent).is_err() || bound.repairs.is_empty(), "repaired though valid");

@@ -28,6 +28,7 @@ pub struct Builder {
     watch: bool,
     approver: Option<Approver>,
     one_shot: bool,
+    compiles_apart: bool,
     tolerates: Tolerance,
 }
 
@@ -110,6 +111,13 @@ impl Builder {
         self
     }
 
+    /// For the `skillhost` command alone, which starts a copy of itself for each compilation.
+    #[cfg(feature = "cli")]
+    pub(crate) fn compile_apart(mut self) -> Self {
+        self.compiles_apart = true;
+        self
+    }
+
     /// Reads the manifests and opens the store. No handler is read until it is called.
     ///
     /// # Errors
@@ -152,8 +160,12 @@ impl Builder {
             guarded: roots.paths.iter().map(|root| absolute(root)).collect::<Result<_, _>>()?,
         };
         machine.guarded.push(file);
-        let settings =
-            Settings { cache, pooling: !self.one_shot, max_memory: config.max_limits.memory.0 };
+        let settings = Settings {
+            cache,
+            pooling: !self.one_shot,
+            compiles_apart: self.compiles_apart,
+            max_memory: config.max_limits.memory.0,
+        };
         let dispatcher = Arc::new(Dispatcher::new(Parts {
             store: store::open(&config.state).await?,
             sandbox: Sandbox::new(settings),

@@ -43,9 +43,10 @@ impl Cache {
         unsafe { Component::deserialize_file(&self.engine, path) }.ok()
     }
 
-    /// Stores `component`, and returns it as mapped from there. A failure costs only speed.
-    pub fn put(&self, digest: Digest, component: &Component) -> Option<Component> {
-        if let Err(error) = self.write(digest, component) {
+    /// Stores what the compiler made, and returns it as mapped from there. A failure costs only
+    /// speed.
+    pub fn put(&self, digest: Digest, code: &[u8]) -> Option<Component> {
+        if let Err(error) = self.write(digest, code) {
             tracing::warn!("compiled code is not cached in {}: {error}", self.folder.display());
             return None;
         }
@@ -58,14 +59,13 @@ impl Cache {
         self.folder.join(format!("{}-{:016x}.cwasm", digest.hex(), self.settings))
     }
 
-    fn write(&self, digest: Digest, component: &Component) -> io::Result<()> {
+    fn write(&self, digest: Digest, code: &[u8]) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         check_private(&fs::metadata(&self.folder)?)?;
-        let code = component.serialize().map_err(io::Error::other)?;
         let mut checksum = checksum_for(digest);
-        checksum.update(&code);
+        checksum.update(code);
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&code)?;
+        file.write_all(code)?;
         file.write_all(&checksum.finalize().to_le_bytes())?;
         file.persist(self.path(digest))?;
         Ok(())
@@ -135,10 +135,11 @@ mod tests {
 
     use super::*;
 
-    fn cache() -> (tempfile::TempDir, Cache, Component) {
+    fn cache() -> (tempfile::TempDir, Cache, Vec<u8>) {
         let folder = tempfile::tempdir().unwrap();
         let engine = Engine::default();
-        let component = Component::new(&engine, wat::parse_str("(component)").unwrap()).unwrap();
+        let component =
+            engine.precompile_component(&wat::parse_str("(component)").unwrap()).unwrap();
         let cache = Cache::new(folder.path().join("handlers"), &engine);
         (folder, cache, component)
     }

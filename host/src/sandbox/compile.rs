@@ -1,6 +1,8 @@
-//! Turns a handler's bytes into machine code, on threads that no call needs.
+//! Turns a handler's bytes into machine code, in a process or on threads that no call needs.
 
 use std::borrow::Cow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use tokio::sync::oneshot;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
 };
+use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use super::engine::Runtime;
@@ -18,8 +21,8 @@ use crate::call::Failure;
 
 /// Each compilation uses every core, and a large one takes hundreds of megabytes.
 pub(super) const AT_ONCE: usize = 4;
-/// Compiling cannot be interrupted. One that runs longer than this gives up its place, so that
-/// pathological handlers cannot keep others from loading.
+/// One that runs longer than this gives up its place, so that pathological handlers cannot keep
+/// others from loading.
 const TURN: Duration = Duration::from_secs(15);
 
 const MAGIC: &[u8] = b"\0asm";
@@ -41,38 +44,56 @@ impl Source {
             Self::Wasm(wasm) => wasm,
         };
         let turn = runtime.compilers.acquire().await;
-        // A pool of its own, so that its functions do not queue behind another handler's.
-        let gives_way = runtime.settings.pooling;
-        let pool = rayon::ThreadPoolBuilder::new()
-            .thread_name(|_| "skillhost-build".into())
-            .start_handler(move |_| gives_way.then(schedule::give_way).unwrap_or_default())
-            // The default aborts the process. Here the sender is dropped, which says enough.
-            .panic_handler(drop)
-            .build()
-            .map_err(unavailable)?;
-        let (sender, mut receiver) = oneshot::channel();
-        let shared = runtime.clone();
-        pool.spawn(move || _ = sender.send(compile(&shared, digest, &wasm)));
-
-        let compiled = match tokio::time::timeout(TURN, &mut receiver).await {
-            Ok(compiled) => compiled,
+        let mut compiling = pin!(machine_code(runtime, wasm));
+        let code = match tokio::time::timeout(TURN, &mut compiling).await {
+            Ok(code) => code?,
             Err(_) => {
                 drop(turn);
-                receiver.await
+                compiling.await?
             }
         };
-        compiled.map_err(|_| invalid_handler("the compiler failed on it"))?
+        let runtime = runtime.clone();
+        let loaded = tokio::task::spawn_blocking(move || {
+            // The copy that is mapped from the cache takes memory only for the pages in use.
+            runtime.cache.put(digest, &code).map(Ok).unwrap_or_else(|| {
+                // SAFETY: this very program has just made it.
+                unsafe { Component::deserialize(&runtime.engine, &code) }
+            })
+        });
+        loaded.await.map_err(unavailable)?.map_err(cannot_run)
     }
 }
 
-fn compile(runtime: &Runtime, digest: Digest, wasm: &[u8]) -> Result<Component, Failure> {
-    let component =
-        Component::from_binary(&runtime.engine, &as_component(wasm)?).map_err(|error| {
-            invalid_handler("it is not a component that this host can run; build it again")
-                .with_detail(format!("{error:#}"))
-        })?;
-    // The copy that is mapped from the cache takes memory only for the pages in use.
-    Ok(runtime.cache.put(digest, &component).unwrap_or(component))
+async fn machine_code(runtime: &Runtime, wasm: Bytes) -> Result<Vec<u8>, Failure> {
+    let gives_way = runtime.settings.pooling;
+    if runtime.settings.compiles_apart {
+        #[cfg(feature = "cli")]
+        match super::apart::Compiler::start(gives_way) {
+            Ok(compiler) => return compiler.compile(&wasm).await,
+            Err(error) => tracing::warn!("compiling in this process, without limits: {error}"),
+        }
+    }
+    // A pool of its own, so that its functions do not queue behind another handler's.
+    let pool = rayon::ThreadPoolBuilder::new()
+        .thread_name(|_| "skillhost-build".into())
+        .start_handler(move |_| gives_way.then(schedule::give_way).unwrap_or_default())
+        .build()
+        .map_err(unavailable)?;
+    let (sender, receiver) = oneshot::channel();
+    let engine = runtime.engine.clone();
+    pool.spawn(move || _ = sender.send(compile(&engine, &wasm)));
+    receiver.await.map_err(unavailable)?
+}
+
+pub(super) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
+    let compile = || engine.precompile_component(&as_component(wasm)?).map_err(cannot_run);
+    catch_unwind(AssertUnwindSafe(compile))
+        .unwrap_or_else(|_| Err(invalid_handler("the compiler failed on it")))
+}
+
+fn cannot_run(error: wasmtime::Error) -> Failure {
+    invalid_handler("it is not a component that this host can run; build it again")
+        .with_detail(format!("{error:#}"))
 }
 
 /// Wraps a WASI preview 1 command, so that there is one sandbox for everything.

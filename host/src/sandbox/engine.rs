@@ -65,18 +65,27 @@ impl Runtime {
 
 /// Pooled and on-demand engines compile alike, so servers and commands share one cache.
 fn engine(settings: &Settings) -> wasmtime::Result<Engine> {
-    let mut config = config();
-    if getrlimit(Resource::As).current.is_some_and(|limit| limit < AMPLE_ADDRESS_SPACE) {
-        // Memories are bounds-checked instead, and move when they outgrow their reservation.
-        config.memory_reservation(0).memory_guard_size(64 << 10);
-        config.memory_reservation_for_growth(8 << 20);
-    } else if settings.pooling {
-        match Engine::new(config.clone().allocation_strategy(pool())) {
+    if settings.pooling && has_ample_addresses() {
+        match Engine::new(config().allocation_strategy(pool())) {
             Ok(engine) => return Ok(engine),
             Err(error) => tracing::warn!("calls will be slower without a pool: {error:#}"),
         }
     }
+    on_demand()
+}
+
+pub(super) fn on_demand() -> wasmtime::Result<Engine> {
+    let mut config = config();
+    if !has_ample_addresses() {
+        // Memories are bounds-checked instead, and move when they outgrow their reservation.
+        config.memory_reservation(0).memory_guard_size(64 << 10);
+        config.memory_reservation_for_growth(8 << 20);
+    }
     Engine::new(&config)
+}
+
+fn has_ample_addresses() -> bool {
+    getrlimit(Resource::As).current.is_none_or(|limit| limit >= AMPLE_ADDRESS_SPACE)
 }
 
 pub(super) fn config() -> Config {

@@ -4,6 +4,8 @@
 //! outlives its call.
 
 // From bytes to a handler.
+#[cfg(feature = "cli")]
+mod apart;
 mod cache;
 mod compile;
 mod engine;
@@ -36,6 +38,8 @@ use bytes::Bytes;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::apart::act_as_compiler;
 use self::engine::Runtime;
 pub(crate) use self::handler::Handler;
 #[cfg(feature = "cli")]
@@ -65,6 +69,8 @@ pub(crate) struct Settings {
     pub cache: PathBuf,
     /// For a long-lived host: the start takes a few milliseconds more, and each call less.
     pub pooling: bool,
+    /// This program is the `skillhost` command, and so can start itself as a compiler.
+    pub compiles_apart: bool,
     /// The most memory that any call may be given.
     pub max_memory: u64,
 }
@@ -108,7 +114,7 @@ impl Sandbox {
             // Boxed, to keep the rare path out of every call's future.
             None => Box::pin(tokio::time::timeout(LOAD_TIMEOUT, self.first_load(code, fetch)))
                 .await
-                .map_err(|_| invalid_handler("it takes too long to compile"))??,
+                .map_err(|_| too_slow())??,
         };
         handler.check_name(code.name)?;
         Ok(handler)
@@ -168,6 +174,10 @@ fn invalid_handler(reason: impl std::fmt::Display) -> Failure {
     Failure::new(ErrorKind::InvalidHandler, format!("The skill's handler is unusable: {reason}."))
 }
 
+fn too_slow() -> Failure {
+    invalid_handler("it takes too long to compile")
+}
+
 /// The host's own trouble, for which the skill is not to blame.
 fn unavailable(error: impl std::fmt::Display) -> Failure {
     Failure::new(ErrorKind::Unavailable, "The host could not start a sandbox. Try again later.")
@@ -187,7 +197,12 @@ mod tests {
     #[tokio::test]
     async fn a_handler_is_fetched_once_however_many_wait_and_whoever_leaves() {
         let cache = tempfile::tempdir().unwrap();
-        let settings = Settings { cache: cache.path().into(), pooling: false, max_memory: 1 << 30 };
+        let settings = Settings {
+            cache: cache.path().into(),
+            pooling: false,
+            compiles_apart: false,
+            max_memory: 1 << 30,
+        };
         let sandbox = Sandbox::new(settings);
         let code = Code { digest: Digest::of(WASM), name: "any", export: Some("greet") };
         let fetches = AtomicUsize::new(0);

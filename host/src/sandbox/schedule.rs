@@ -97,7 +97,7 @@ async fn run_in<T: Send + 'static>(
     }
 }
 
-/// Lowers this thread's priority, where threads have one of their own.
+/// Lowers the priority of this thread and those that it starts, where threads have their own.
 pub(super) fn give_way() {
     #[cfg(target_os = "linux")]
     {

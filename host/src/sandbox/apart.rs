@@ -1,0 +1,100 @@
+//! Compiling in another process, which the `skillhost` command starts from its own file.
+//!
+//! Half a megabyte of wasm can make the compiler ask for more memory than a machine has. A thread
+//! can be neither limited nor stopped, and takes its process with it when memory runs out.
+
+use std::io::{self, Read, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, Stdio};
+
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+
+use super::{LOAD_TIMEOUT, compile, engine, invalid_handler, schedule, too_slow, unavailable};
+use crate::call::{ErrorKind, Failure};
+
+/// The program's name, when it is started to compile.
+const NAME: &str = "skillhost-compiler";
+const GIVE_WAY: &str = "--give-way";
+/// Several times what the largest interpreters need.
+const MAX_MEMORY: u64 = 4 << 30;
+/// The exit status after which stdout holds a failure's message and detail, and no machine code.
+const REFUSED: u8 = 2;
+
+pub(super) struct Compiler(Child);
+
+impl Compiler {
+    pub fn start(gives_way: bool) -> io::Result<Self> {
+        // Unlike its path, this still leads to the running release after an upgrade.
+        let is_linux = cfg!(target_os = "linux");
+        let program = if is_linux { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let mut command = Command::new(program);
+        command.arg0(NAME).args(gives_way.then_some(GIVE_WAY));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // Ctrl-C is for the host, which may want to finish its calls first.
+        command.process_group(0).kill_on_drop(true).spawn().map(Self)
+    }
+
+    pub async fn compile(mut self, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
+        let mut stdin = self.0.stdin.take().expect("it is piped");
+        let exchange = async {
+            stdin.write_u64_le(wasm.len() as u64).await?;
+            stdin.write_all(wasm).await?;
+            self.0.wait_with_output().await
+        };
+        let output = tokio::time::timeout(LOAD_TIMEOUT, exchange).await.map_err(|_| too_slow())?;
+        let output = output.map_err(unavailable)?;
+        match (output.status.code(), output.status.signal()) {
+            (Some(0), _) => Ok(output.stdout),
+            (Some(code), _) if code == i32::from(REFUSED) => {
+                let (message, detail): (String, _) =
+                    serde_json::from_slice(&output.stdout).map_err(unavailable)?;
+                Err(Failure { detail, ..Failure::new(ErrorKind::InvalidHandler, message) })
+            }
+            (_, Some(signal)) if signal == Signal::ABORT.as_raw() => {
+                Err(invalid_handler("compiling it takes too much memory"))
+            }
+            // Such as being killed, which says nothing about the handler.
+            _ => Err(unavailable(format!("the compiler ended with {}", output.status))),
+        }
+    }
+}
+
+/// Does a [`Compiler`]'s work, if this process is one.
+pub(crate) fn act_as_compiler() -> Option<ExitCode> {
+    let mut args = std::env::args_os();
+    args.next().filter(|name| name == NAME)?;
+    if args.any(|arg| arg == GIVE_WAY) {
+        schedule::give_way();
+    }
+    Some(serve().unwrap_or(ExitCode::FAILURE))
+}
+
+fn serve() -> wasmtime::Result<ExitCode> {
+    let data = getrlimit(Resource::Data);
+    let current = Some(data.current.unwrap_or(u64::MAX).min(MAX_MEMORY));
+    _ = setrlimit(Resource::Data, Rlimit { current, ..data });
+    _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    // If the machine runs out sooner, Linux is to kill this and not the host.
+    _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+
+    let mut length = [0; 8];
+    io::stdin().read_exact(&mut length)?;
+    let mut wasm = vec![0; u64::from_le_bytes(length).try_into()?];
+    io::stdin().read_exact(&mut wasm)?;
+    // The host keeps stdin open for as long as it waits, and cannot once it is killed.
+    std::thread::spawn(|| {
+        _ = io::stdin().read(&mut [0]);
+        std::process::exit(1);
+    });
+
+    let engine = engine::on_demand()?;
+    let (status, output) = match compile::compile(&engine, &wasm) {
+        Ok(code) => (ExitCode::SUCCESS, code),
+        Err(failure) => (REFUSED.into(), serde_json::to_vec(&(failure.message, failure.detail))?),
+    };
+    io::stdout().write_all(&output)?;
+    io::stdout().flush()?;
+    Ok(status)
+}
