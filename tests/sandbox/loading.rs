@@ -183,6 +183,19 @@ fn the_compiler_has_a_limit_of_its_own() {
 }
 
 #[test]
+fn a_command_that_was_told_to_ignore_its_children_still_compiles() {
+    let project = Project::new();
+    project.skill(&manifest("one", EXPORT), constant(1));
+    let output = Command::new("bash")
+        .args(["-c", r#"trap '' CHLD; exec "$0" call one"#, env!("CARGO_BIN_EXE_skillhost")])
+        .current_dir(project.root())
+        .env("SKILLHOST_CACHE", project.path("cache"))
+        .output()
+        .unwrap();
+    assert_eq!(output.stdout, b"1\n", "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
 fn more_handlers_than_descriptors_are_evicted_in_turn() {
     let project = Project::new();
     let names: Vec<_> = (0..60).map(|number| format!("number_{number}")).collect();

@@ -10,6 +10,7 @@ use std::process::{ExitCode, Stdio};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{LOAD_TIMEOUT, compile, engine, invalid_handler, schedule, too_slow, unavailable};
 use crate::call::{ErrorKind, Failure};
@@ -26,6 +27,8 @@ pub(super) struct Compiler(Child);
 
 impl Compiler {
     pub fn start(gives_way: bool) -> io::Result<Self> {
+        // If whoever started the host had it ignore this signal, the exit status would be lost.
+        drop(signal(SignalKind::child())?);
         // Unlike its path, this still leads to the running release after an upgrade.
         let is_linux = cfg!(target_os = "linux");
         let program = if is_linux { "/proc/self/exe".into() } else { std::env::current_exe()? };
@@ -52,7 +55,7 @@ impl Compiler {
                     serde_json::from_slice(&output.stdout).map_err(unavailable)?;
                 Err(Failure { detail, ..Failure::new(ErrorKind::InvalidHandler, message) })
             }
-            (_, Some(signal)) if signal == Signal::ABORT.as_raw() => {
+            (_, Some(number)) if number == Signal::ABORT.as_raw() => {
                 Err(invalid_handler("compiling it takes too much memory"))
             }
             // Such as being killed, which says nothing about the handler.
