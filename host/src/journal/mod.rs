@@ -22,8 +22,8 @@ use crate::store::{Bulk, Record, Store};
 /// With this much unwritten, new calls wait. It is some thousands of small calls, which is enough to
 /// ride out a slow commit.
 const SLOW_DOWN_BYTES: usize = 4 << 20;
-/// With this much unwritten and the store down, records are dropped: ten minutes at 100 calls a
-/// second.
+/// With this much unwritten and the store down, records are dropped: some twenty minutes of small
+/// calls at 100 a second.
 const GIVE_UP_BYTES: usize = 64 << 20;
 /// Some thousands of small calls: few commits, and none that holds up other writers for long.
 const BATCH_BYTES: usize = 1 << 20;

@@ -22,8 +22,9 @@ const POOLED_INSTANCES: u32 = 4 * SLOTS as u32;
 /// A Python handler, the largest in common use, is some twenty modules with three tables.
 const MODULES_PER_INSTANCE: u32 = 64;
 const TABLES_PER_INSTANCE: u32 = 4;
-/// Covers the pages that a Python handler dirties, which are then reset without a fault.
-const RESIDENT_BYTES: usize = 8 << 20;
+/// Covers the 1.4 MiB that a Python handler dirties, which are then reset without a fault. A slot
+/// never gives back what it has kept, so a greedy guest leaves this much in each that it runs in.
+const RESIDENT_BYTES: usize = 2 << 20;
 /// Without `PAGEMAP_SCAN`, all that is kept is cleared after every call, dirty or not.
 const RESIDENT_BYTES_UNSCANNED: usize = 128 << 10;
 /// Under this limit on addresses, reserving 4 GiB for each memory would soon fail.

@@ -41,17 +41,19 @@ pub(super) async fn run<T: Send + 'static>(
     let start = Instant::now();
     let mut timer =
         pin!(async { tokio::time::sleep(timeout.saturating_sub(start.elapsed())).await });
-    let mut busy = Duration::ZERO;
+    let (mut busy, mut turns) = (Duration::ZERO, 0_u64);
     let here = poll_fn(|cx| {
         let resumed = Instant::now();
         if let Poll::Ready(output) = runtime.ticker.during(|| guest.as_mut().poll(cx)) {
             return Poll::Ready(Ok(Some(output)));
         }
         busy += resumed.elapsed();
+        turns += 1;
         if start.elapsed() >= timeout || timer.as_mut().poll(cx).is_ready() {
             return Poll::Ready(Ok(None));
         }
-        match (busy > SHORT_CALL).then(|| BACKGROUND.as_ref()).flatten() {
+        // One long turn may only mean that the system gave the core to another thread.
+        match (busy > SHORT_CALL && turns > 1).then(|| BACKGROUND.as_ref()).flatten() {
             Some(background) => Poll::Ready(Err(background)),
             None => Poll::Pending,
         }

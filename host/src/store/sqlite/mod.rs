@@ -135,8 +135,8 @@ impl Store for Sqlite {
         if listener.is_none() {
             *listener = Listener::new(&self.database.folder).ok();
         }
-        // Where the bell cannot be heard, this is polling. So it is on a host that is recording
-        // calls, so that the off switch never depends on a file system's events alone.
+        // A host that cannot hear the bell polls. So does one that is recording calls, lest the off
+        // switch depend on a file system's events alone.
         let Some(listener) = listener.as_mut() else { return };
         tokio::select! {
             _ = listener.rung() => {}
