@@ -4,6 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 use skillhost::{Call, Host};
 use tokio::runtime::Runtime;
@@ -104,7 +105,7 @@ pub fn features(options: &Options) -> Result<()> {
 
 pub fn threads() -> Result<()> {
     const SKILLS: usize = 30;
-    const ROUNDS: usize = 5;
+    const ROUNDS: usize = 15;
 
     let project = Project::new()?;
     let names: Vec<_> = (0..SKILLS).map(|number| format!("vowels_{number}")).collect();
@@ -114,12 +115,16 @@ pub fn threads() -> Result<()> {
     let ours = |turn: usize| embedded.count(&names[turn % SKILLS]);
     let bare = bare_counter(false)?;
 
-    heading(&["Calls a second", "1 thread", "2 threads", "Ratio"]);
+    heading(&["Calls a second", "1 thread", "2 threads", "Ratio", "Cores that 1 thread uses"]);
     let row = |label: &str, call: &(dyn Fn(usize) -> Result<()> + Sync)| {
-        let rounds = (0..ROUNDS).map(|_| Ok([rate(1, call)?, rate(2, call)?]));
+        let rounds = (0..ROUNDS).map(|_| {
+            let ([one, cores], [two, _]) = (rate(1, call)?, rate(2, call)?);
+            Ok([one, two, two / one, cores])
+        });
         let rounds = rounds.collect::<Result<Vec<_>>>()?;
-        let [one, two] = [0, 1].map(|at| median(rounds.iter().map(|round| round[at]).collect()));
-        println!("| {label} | {one:.0} | {two:.0} | {:.2} |", two / one);
+        let [one, two, ratio, cores] =
+            std::array::from_fn(|at| median(rounds.iter().map(|round| round[at]).collect()));
+        println!("| {label} | {one:.0} | {two:.0} | {ratio:.2} | {cores:.2} |");
         anyhow::Ok(())
     };
     row("Bare wasmtime, one component", &|_| bare())?;
@@ -127,11 +132,13 @@ pub fn threads() -> Result<()> {
     embedded.stop()
 }
 
-fn rate(threads: usize, call: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<f64> {
+/// Calls a second, and the cores that the whole process kept busy.
+fn rate(threads: usize, call: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<[f64; 2]> {
     // Long enough that the journal's queue cannot hide a backlog.
     const SPAN: Duration = Duration::from_secs(1);
 
-    let start = Instant::now();
+    let busy = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime));
+    let (start, before) = (Instant::now(), busy()?);
     let work = |offset: usize| {
         let mut calls = 0;
         while start.elapsed() < SPAN {
@@ -144,5 +151,6 @@ fn rate(threads: usize, call: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<f
         let workers: Vec<_> = (0..threads).map(|n| scope.spawn(move || work(n * 7))).collect();
         workers.into_iter().map(|worker| worker.join().expect("a caller panicked")).sum()
     });
-    Ok(calls? as f64 / start.elapsed().as_secs_f64())
+    let seconds = start.elapsed().as_secs_f64();
+    Ok([calls? as f64 / seconds, (busy()? - before).as_secs_f64() / seconds])
 }

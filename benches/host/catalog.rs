@@ -5,13 +5,13 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::measure::{contender, heading, median, race};
 use crate::project::{PARAMETERS, Project, TEXT};
 use crate::server::Server;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 /// Files this new are not taken from the catalog's cache, and a server may still be finishing.
 const SETTLE: Duration = Duration::from_secs(3);
 
@@ -35,7 +35,8 @@ pub fn run() -> Result<()> {
     let labels = ["Start, ms", "First list, ms", "First route, ms", "All three, ms", "Peak, MiB"];
     for (row, label) in labels.into_iter().enumerate() {
         let [small, large] = [0, 1].map(|at| median(rounds.iter().map(|it| it[at][row]).collect()));
-        println!("| {label} | {small:.1} | {large:.1} | {:.1} |", large / small);
+        let ratio = median(rounds.iter().map(|[small, large]| large[row] / small[row]).collect());
+        println!("| {label} | {small:.1} | {large:.1} | {ratio:.1} |");
     }
     idle(&thousand)
 }
@@ -46,12 +47,12 @@ fn start(project: &Project) -> Result<[f64; 5]> {
     let server = Server::start(project)?;
     let (mut client, started) = (server.connect()?, now());
     client.send("GET", "/v1/tools?format=openai", "")?;
-    ensure!(client.reply()?.is_array());
-    let listed = now();
+    let (list, listed) = (client.body()?, now());
     client.send("POST", "/v1/route", &json!({"text": "count the vowels here"}).to_string())?;
     let route = client.reply()?;
     ensure!(route["candidates"][0]["skill"] == "vowels", "{route}");
     let routed = now();
+    ensure!(serde_json::from_slice::<Value>(&list)?.is_array());
     Ok([started, listed - started, routed - listed, routed, server.mebibytes("VmHWM")?])
 }
 

@@ -4,9 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-/// Contenders take turns, so that a change in the machine's speed reaches them all.
-const ROUNDS: u32 = 10;
-const TURN: Duration = Duration::from_millis(200);
+/// Contenders take turns, and are compared within each round: a shared machine's speed can change
+/// by half from one second to the next.
+const ROUNDS: usize = 31;
+const TURN: Duration = Duration::from_millis(150);
+/// What a contender does in the background must not fall into the next one's turn.
+const PAUSE: Duration = Duration::from_millis(75);
 
 /// A name, and one operation that checks its own result.
 pub type Contender<'a> = (String, Box<dyn FnMut() -> Result<()> + 'a>);
@@ -15,24 +18,27 @@ pub fn contender<'a>(name: &str, once: impl FnMut() -> Result<()> + 'a) -> Conte
     (name.to_owned(), Box::new(once))
 }
 
-/// Prints each contender's times, and its median as a multiple of the first one's.
+/// Prints each contender's times, and how many times the first one's median it takes in the median
+/// round.
 pub fn race(title: &str, mut contenders: Vec<Contender<'_>>) -> Result<()> {
-    let mut samples = vec![Samples::default(); contenders.len()];
+    let mut turns = vec![Vec::new(); contenders.len()];
     for round in 0..=ROUNDS {
-        for ((name, once), samples) in contenders.iter_mut().zip(&mut samples) {
+        for ((name, once), turns) in contenders.iter_mut().zip(&mut turns) {
             let turn = Samples::take(TURN, once).with_context(|| name.clone())?;
             // The first round compiles and warms up.
             if round > 0 {
-                samples.0.extend(turn.0);
+                turns.push(turn);
             }
-            // What a contender does in the background must not fall into the next one's turn.
-            std::thread::sleep(TURN / 2);
+            std::thread::sleep(PAUSE);
         }
     }
-    heading(&[title, "Median, µs", "p90, µs", "Mean, µs", "Ratio of medians"]);
-    for ((name, _), times) in contenders.iter().zip(&samples) {
+    heading(&[title, "Median, µs", "p90, µs", "Mean, µs", "Ratio"]);
+    for ((name, _), own) in contenders.iter().zip(&turns) {
+        let ratios =
+            own.iter().zip(&turns[0]).map(|(it, first)| it.micros(0.5) / first.micros(0.5));
+        let ratio = median(ratios.collect());
+        let times = Samples(own.iter().flat_map(|turn| &turn.0).copied().collect());
         let (median, p90, mean) = (times.micros(0.5), times.micros(0.9), times.mean_micros());
-        let ratio = median / samples[0].micros(0.5);
         println!("| {name} | {median:.1} | {p90:.1} | {mean:.1} | {ratio:.2} |");
     }
     Ok(())

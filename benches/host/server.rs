@@ -107,6 +107,10 @@ impl Client {
     }
 
     pub fn reply(&mut self) -> Result<Value> {
+        Ok(serde_json::from_slice(&self.body()?)?)
+    }
+
+    pub fn body(&mut self) -> Result<Vec<u8>> {
         let (mut line, mut length) = (String::new(), 0);
         while line != "\r\n" {
             line.clear();
@@ -117,6 +121,6 @@ impl Client {
         }
         let mut body = vec![0; length];
         self.socket.read_exact(&mut body)?;
-        Ok(serde_json::from_slice(&body)?)
+        Ok(body)
     }
 }

@@ -19,7 +19,7 @@ const CLIENTS: usize = 16;
 const CYCLE: u64 = 1000;
 const SWAPS: u64 = 100;
 /// What may be gained between the second fifth of the run and the last.
-const MEMORY_SLACK: f64 = 1.15;
+const MEMORY_SLACK_MIB: f64 = 4.0;
 const DESCRIPTOR_SLACK: f64 = 8.0;
 
 pub fn run(calls: u64) -> Result<()> {
@@ -32,6 +32,7 @@ pub fn run(calls: u64) -> Result<()> {
     project.probe("stateful", "permissions: {state: true}\nresources: [counter]")?;
     project.probe("left", "permissions: {filesystem: [{write: out, as: /out}]}")?;
     let server = Server::spawn(with_few_descriptors(&project.command(&Server::ARGS)))?;
+    let earlier = fill_the_pool(&server)?;
 
     let (next, start) = (AtomicU64::new(0), Instant::now());
     let work = || {
@@ -73,15 +74,34 @@ pub fn run(calls: u64) -> Result<()> {
     let count = |rows: &str| {
         store.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get::<_, u32>(0))
     };
-    let (rows, cancelled) = (count("calls")?, count("calls WHERE error = 'cancelled'")?);
+    let (rows, cancelled) = (count("calls")? - earlier, count("calls WHERE error = 'cancelled'")?);
     println!(
         "\n{calls} calls and {SWAPS} swaps in {seconds} s: {rows} rows, {cancelled} cancelled."
     );
     ensure!(u64::from(rows) == calls, "the journal and the clients disagree");
     ensure!(u64::from(cancelled) == calls.div_ceil(CYCLE), "a cancellation was not recorded");
-    ensure!(fifths[4][0] <= fifths[1][0] * MEMORY_SLACK, "memory grew");
+    ensure!(fifths[4][0] <= fifths[1][0] + MEMORY_SLACK_MIB, "memory grew");
     ensure!(fifths[4][1] <= fifths[1][1] + DESCRIPTOR_SLACK, "descriptors grew");
     Ok(())
+}
+
+/// Each slot of the pool keeps the pages that its guests have used, up to a bound. Left to chance,
+/// unruly guests reach new slots ever more rarely, and that looks like a slow leak. This sends
+/// them to as many as the clients can occupy, and says how many calls it made.
+fn fill_the_pool(server: &Server) -> Result<u32> {
+    let mut clients = (0..2 * CLIENTS).map(|_| server.connect()).collect::<Result<Vec<_>>>()?;
+    let mut calls = 0;
+    for step in [json!({"op": "allocate", "mib": 100}), json!({"op": "recurse"})] {
+        let arguments = json!({"steps": [{"op": "sleep", "ms": 500}, step]});
+        for client in &mut clients {
+            client.begin_call("unruly", arguments.clone())?;
+        }
+        for client in &mut clients {
+            ensure!(client.reply()?["error"]["kind"] == "resource_limit");
+            calls += 1;
+        }
+    }
+    Ok(calls)
 }
 
 fn one_call(project: &Project, server: &Server, client: &mut Client, number: u64) -> Result<()> {
