@@ -130,6 +130,8 @@ fn dispatch_under(limit: &str, project: &Project, calls: Vec<(String, String)>) 
         .args(["-c", &script, env!("CARGO_BIN_EXE_skillhost")])
         .current_dir(project.root())
         .env("SKILLHOST_CACHE", shared_cache())
+        // As on a machine with 48 cores.
+        .envs([("TOKIO_WORKER_THREADS", "48"), ("MALLOC_ARENA_MAX", "384")])
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -144,6 +146,27 @@ fn calls_run_with_4_gb_of_address_space() {
     let work = json!({"steps": [{"op": "sleep", "ms": 200}, {"op": "allocate", "mib": 20}]});
     let calls = vec![("probe".to_owned(), work.to_string()); 16];
     assert_eq!(dispatch_under("-v 4000000", &project, calls), ["20"; 16]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn calls_that_do_not_fit_in_the_address_space_wait() {
+    // As large as a Python handler, and slow enough that all the calls overlap.
+    let large = component(
+        r#"(component
+            (core module $m (memory 400)
+                (func (export "f") (result i32) (local $n i32)
+                    (loop (br_if 0 (i32.ne (i32.const 20000000)
+                        (local.tee $n (i32.add (local.get $n) (i32.const 1))))))
+                    i32.const 1))
+            (core instance $i (instantiate $m))
+            (func (export "f") (result u32) (canon lift (core func $i "f"))))"#,
+    );
+    let project = Project::new();
+    let rest = format!("{EXPORT}\nlimits: {{timeout: 60s, wait: 60s}}");
+    project.skill(&manifest("large", &rest), large);
+    let calls = vec![("large".to_owned(), "{}".to_owned()); 128];
+    assert_eq!(dispatch_under("-v 4000000", &project, calls), ["1"; 128]);
 }
 
 /// Half a megabyte, for which the compiler would keep 50,000 variables in each of 100,000 blocks.

@@ -1,5 +1,7 @@
 //! The command line. Data goes to stdout, and everything else to stderr.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod authoring;
 mod call;
 mod catalog;
@@ -78,11 +80,11 @@ enum Command {
 
 /// Runs the `skillhost` command. It is no part of the library's API.
 pub fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    allocator::configure();
     if let Some(status) = crate::sandbox::act_as_compiler() {
         return status;
     }
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    give_back_large_buffers();
     let Cli { global, logging, command } = Cli::parse();
     logging.init();
     let done = runtime(&command).map_err(Into::into).and_then(|runtime| {
@@ -102,16 +104,6 @@ pub fn main() -> ExitCode {
             _ => ExitCode::FAILURE,
         }
     })
-}
-
-/// Once the GNU allocator has freed one buffer of a handler's size, it keeps up to twice that in
-/// each of its arenas for good. Fixed thresholds stop it from adapting.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn give_back_large_buffers() {
-    for threshold in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
-        // SAFETY: no other thread has started yet.
-        unsafe { libc::mallopt(threshold, 1 << 20) };
-    }
 }
 
 fn runtime(command: &Command) -> std::io::Result<Runtime> {

@@ -33,7 +33,7 @@ pub(super) struct Slot<'a> {
 impl Throttle {
     pub fn new() -> Self {
         Self {
-            slots: Semaphore::new(sandbox::SLOTS),
+            slots: Semaphore::new(sandbox::slots()),
             shares: Mutex::default(),
             windows: Mutex::default(),
         }

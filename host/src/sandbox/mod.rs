@@ -35,6 +35,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use rustix::process::{Resource, getrlimit};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -53,7 +54,9 @@ use crate::services::{Identity, Services};
 
 /// Root calls admitted at once. Each may hold a client's socket, a lock, a mount and a request,
 /// and that many still fit within the usual 1,024 descriptors.
-pub(crate) const SLOTS: usize = 128;
+const SLOTS: usize = 128;
+/// Twice the addresses that a Python call takes, which leaves as many to the rest of the host.
+const ADDRESSES_PER_SLOT: u64 = 64 << 20;
 
 /// Ten times what the largest interpreters take to compile on two cores.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
@@ -168,6 +171,13 @@ impl Sandbox {
         };
         self.runtime.get_or_try_init(start).await
     }
+}
+
+/// How many root calls may run at once. Where addresses are limited, calls had better wait for each
+/// other than fail.
+pub(crate) fn slots() -> usize {
+    let addresses = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
+    (addresses / ADDRESSES_PER_SLOT).clamp(1, SLOTS as u64) as usize
 }
 
 fn invalid_handler(reason: impl std::fmt::Display) -> Failure {
