@@ -66,8 +66,8 @@ fn every_test_that_the_threat_model_cites_exists() {
     let source: String = sources.map(|path| std::fs::read_to_string(path).unwrap()).collect();
 
     let page = std::fs::read_to_string(repository().join("docs/security.md")).unwrap();
-    let cited: Vec<_> =
-        page.split('`').skip(1).step_by(2).filter(|it| it.matches('_').count() > 1).collect();
+    let is_name = |it: &&str| it.matches('_').count() > 1 && !it.contains('\n');
+    let cited: Vec<_> = page.split('`').skip(1).step_by(2).filter(is_name).collect();
     assert!(cited.len() > 30);
     for name in cited {
         assert!(source.contains(&format!("fn {name}(")), "docs/security.md cites {name}");
