@@ -35,6 +35,8 @@ pub(crate) struct Schema {
     source: Value,
     validator: Validator,
     shape: Shape,
+    /// Whether any part has a `default` or a `const` to fill in.
+    has_fallback: bool,
     /// A validator for each subschema. Only repairs and defaults need them.
     parts: OnceLock<Option<ValidatorMap>>,
 }
@@ -75,7 +77,8 @@ impl Schema {
     pub(crate) fn compile(source: &Value) -> Result<Self, SchemaFault> {
         let shape = Shape::new(source)?;
         let validator = options().build(source).map_err(|error| explain::schema(&error))?;
-        Ok(Self { source: source.clone(), validator, shape, parts: OnceLock::new() })
+        let has_fallback = shape.has_fallback();
+        Ok(Self { source: source.clone(), validator, shape, has_fallback, parts: OnceLock::new() })
     }
 
     /// Repairs `arguments`, fills in defaults and constants, and validates the outcome.
@@ -105,8 +108,9 @@ impl Schema {
     /// say no when it could have said yes.
     pub(crate) fn is_bound(&self, arguments: &Value) -> bool {
         arguments.is_object()
+            && !self.has_fallback
             && check_size(arguments).is_ok()
-            && repair::is_complete(self, arguments)
+            && !has_float(arguments)
             && self.validator.is_valid(arguments)
     }
 
@@ -187,6 +191,15 @@ fn check_depth(arguments: &Value) -> Result<(), String> {
         Ok(())
     } else {
         Err(format!("the arguments nest more than {MAX_DEPTH} levels deep; flatten them"))
+    }
+}
+
+/// Binding may write such a number as an integer.
+fn has_float(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_float),
+        Value::Object(map) => map.values().any(has_float),
+        other => other.is_f64(),
     }
 }
 

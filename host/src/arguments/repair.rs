@@ -196,18 +196,6 @@ pub(super) fn complete(schema: &Schema, value: &mut Value) -> Result<(), String>
     })
 }
 
-/// Whether [`complete`] is sure to find nothing to do.
-pub(super) fn is_complete(schema: &Schema, value: &Value) -> bool {
-    fn has_float(value: &Value) -> bool {
-        match value {
-            Value::Array(items) => items.iter().any(has_float),
-            Value::Object(map) => map.values().any(has_float),
-            other => other.is_f64(),
-        }
-    }
-    !schema.shape.has_fallback() && !has_float(value)
-}
-
 struct Completer<'a> {
     schema: &'a Schema,
     /// How many bytes defaults may still add. Each item of a long list can ask for its own.

@@ -194,7 +194,7 @@ impl<'a> Entry<'a> {
     /// The arguments and `result` as they may be stored or shown to an approver.
     pub fn concealed(&self, result: Option<Result<Value, Failure>>) -> Record {
         let mut record = self.record(self.call.arguments.clone(), self.notes.clone(), result);
-        self.conceal(&mut record);
+        self.conceal(&mut record, self.passed_through());
         record
     }
 
@@ -209,10 +209,13 @@ impl<'a> Entry<'a> {
         self.notes.repeat_of.clone_from(&notes.repeat_of);
         let recording = self.live.as_ref().map(|live| live.finish(&mut notes, self.asked.take()));
         let arguments = mem::take(&mut self.call.arguments);
-        let told = self.may_conceal().then(|| result.clone());
+        let hidden = self.passed_through();
+        let is_plain =
+            hidden.is_empty() && self.masks.is_empty() && self.dispatcher.secrets.is_empty();
+        let told = (!is_plain).then(|| result.clone());
         let mut record = self.record(arguments, notes, Some(result));
         record.recording = recording;
-        let hidden = self.conceal(&mut record);
+        let hidden = self.conceal(&mut record, hidden);
         if let Some(parent) = &self.parent {
             parent.live.hide(hidden);
         }
@@ -269,21 +272,15 @@ impl<'a> Entry<'a> {
         hidden
     }
 
-    /// This call if it has started, or else its caller.
-    fn running(&self) -> Option<&Live> {
-        self.live.as_deref().or(self.parent.as_ref().map(|parent| parent.live))
+    /// The sensitive values that this call has met if it has started, or else its caller.
+    fn passed_through(&self) -> Vec<String> {
+        let running = self.live.as_deref().or(self.parent.as_ref().map(|parent| parent.live));
+        running.map(Live::hidden).unwrap_or_default()
     }
 
-    /// Whether [`Self::conceal`] could change a result.
-    fn may_conceal(&self) -> bool {
-        !self.masks.is_empty()
-            || !self.dispatcher.secrets.is_empty()
-            || self.running().is_some_and(|live| !live.hidden().is_empty())
-    }
-
-    /// Takes sensitive values and secrets out of `record`, and returns the former.
-    fn conceal(&self, record: &mut Record) -> Vec<String> {
-        let mut hidden = self.running().map(Live::hidden).unwrap_or_default();
+    /// Takes `hidden`, further sensitive values and secrets out of `record`. Returns all but the
+    /// secrets.
+    fn conceal(&self, record: &mut Record, mut hidden: Vec<String>) -> Vec<String> {
         for skill in &self.masks {
             let result = record.result.as_mut().and_then(|result| result.as_mut().ok());
             let arguments = (skill.parameters(), &mut record.arguments);

@@ -1,5 +1,7 @@
 //! Running statements on a connection.
 
+use std::cell::LazyCell;
+
 use bytes::Bytes;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, TransactionBehavior};
@@ -47,8 +49,10 @@ pub(super) fn write_bulk(db: &mut Connection, bulk: &Bulk) -> rusqlite::Result<(
     };
     // Nearly all rows are new, and go in faster together. With an upsert in its place, SQLite would
     // keep a copy of each page, to undo the statement by.
-    let holes = vec![format!("({})", vec!["?"; columns].join(",")); ROWS_TOGETHER];
-    let insert_new = format!("INSERT OR IGNORE INTO {name} VALUES {}", holes.join(","));
+    let insert_new = LazyCell::new(|| {
+        let holes = vec![format!("({})", vec!["?"; columns].join(",")); ROWS_TOGETHER];
+        format!("INSERT OR IGNORE INTO {name} VALUES {}", holes.join(","))
+    });
     for values in bulk.chunks(ROWS_TOGETHER) {
         let is_full = values.len() == ROWS_TOGETHER * columns;
         if !is_full || run(&insert_new, &values)? < ROWS_TOGETHER {
