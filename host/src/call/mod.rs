@@ -1,6 +1,7 @@
 //! What goes into the pipeline, and what comes out.
 
 mod actor;
+mod effect;
 mod failure;
 mod outcome;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::actor::Actor;
+pub(crate) use self::effect::Effect;
 pub use self::failure::{ErrorKind, Failure};
 pub use self::outcome::{Outcome, Stage};
 pub(crate) use self::outcome::{OutcomeJson, milliseconds};
