@@ -116,7 +116,11 @@ impl Refusal {
 pub(crate) enum RefusalKind {
     PermissionDenied,
     InvalidRequest,
+    /// Nothing was sent.
     Unreachable,
+    /// The request may have arrived, and has no whole answer.
+    OutcomeUnknown,
+    /// The request may have arrived, and the server fell silent.
     Timeout,
     TooLarge,
     NoUser,
@@ -129,6 +133,7 @@ impl RefusalKind {
             Self::PermissionDenied => "permission_denied",
             Self::InvalidRequest => "invalid_request",
             Self::Unreachable => "unreachable",
+            Self::OutcomeUnknown => "outcome_unknown",
             Self::Timeout => "timeout",
             Self::TooLarge => "too_large",
             Self::NoUser => "no_user",

@@ -85,6 +85,45 @@ fn mocks_that_match_take_turns_and_are_counted() {
 }
 
 #[test]
+fn a_mock_tells_never_sent_from_may_have_arrived_through_both_interfaces() {
+    let project = Project::new();
+    project.probe("probe", "permissions: {network: [https://api.test]}");
+    let cases = [
+        ("http", "unreachable", "unreachable"),
+        ("http", "outcome_unknown", "outcome_unknown"),
+        ("wasi_http", "unreachable", "DestinationUnavailable"),
+        ("wasi_http", "outcome_unknown", "ConnectionTerminated"),
+    ];
+    let cases = cases.map(|(op, error, heard)| {
+        let url = "https://api.test/pay";
+        json!({
+            "arguments": {"all": true, "steps": [{"op": op, "method": "POST", "url": url}]},
+            "http": [{"url": url, "error": error, "times": 1}],
+            "expect": [{"error": heard}],
+        })
+    });
+    project.write("skills/probe/tests.yaml", json!(cases).to_string());
+    assert_contains(project.cli(["test"]).ok().stdout, "4 passed");
+}
+
+#[test]
+fn a_request_that_the_gate_would_refuse_reaches_no_mock() {
+    let project = Project::new();
+    project.probe("probe", "permissions: {network: true}");
+    let cases = "
+- arguments:
+    all: true
+    steps:
+      - {op: http, url: 'https://api.test/', method: TRACE}
+      - {op: http, url: 'https://api.test/', method: POST, bytes: 16777217}
+      - {op: http, url: 'http://127.0.0.1/'}
+      - {op: http, url: 'https://api.test/'}
+  http: [{url: 'https://api.test', times: 1}, {url: 'http://127.0.0.1', times: 0}]
+  expect: [{error: invalid_request}, {error: too_large}, {error: permission_denied}, {status: 200}]";
+    project.write("skills/probe/tests.yaml", cases).cli(["test", "--trust"]).ok();
+}
+
+#[test]
 fn calls_to_skills_and_the_state_left_behind_are_checked() {
     let cases = "
 - {arguments: {order_id: A1001}, expect: crashed}

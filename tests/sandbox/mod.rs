@@ -1,5 +1,7 @@
 //! Real guests against the sandbox and the gate. Every server is a mock of the test's own.
 
+mod arrival;
+mod echoes;
 mod exports;
 mod files;
 mod limits;
@@ -8,6 +10,7 @@ mod network;
 mod secrets;
 mod shapes;
 mod tls;
+mod wire;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

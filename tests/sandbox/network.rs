@@ -63,7 +63,7 @@ async fn answer(request: Request, seen: Arc<Mutex<Vec<Value>>>) -> Response {
     }
 }
 
-async fn granted(network: Value, rest: &str) -> (Project, Host) {
+pub async fn granted(network: Value, rest: &str) -> (Project, Host) {
     let project = probes(&format!("permissions: {{network: {network}}}\n{rest}"));
     let host = project.trusting_host().await;
     (project, host)

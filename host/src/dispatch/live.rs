@@ -235,7 +235,7 @@ impl Services for Live {
             secrets: &self.access.secrets,
             traceparent: self.traceparent.as_deref(),
         };
-        let reply = self.dispatcher.gate.send(request.clone(), &egress).await;
+        let (reply, _effect) = self.dispatcher.gate.send(request.clone(), &egress).await;
         self.note(&reply, || Event::Http { request, reply: reply.clone() });
         reply
     }

@@ -111,7 +111,7 @@ struct Declared {
 #[async_trait]
 impl Services for Declared {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
-        if let Err(refusal) = crate::egress::permit(&request.url, &self.access.network) {
+        if let Err(refusal) = crate::egress::permit(&request, &self.access.network) {
             self.pretended.refused(Event::Http { request, reply: Err(refusal.clone()) });
             return Err(refusal);
         }

@@ -11,6 +11,7 @@ use url::{Host, Url};
 
 use super::address::is_public;
 use super::hop::origin;
+use super::invalid;
 use crate::permissions::Reach;
 use crate::services::{Refusal, RefusalKind};
 
@@ -36,15 +37,6 @@ pub(super) struct Clients([[OnceCell<Client>; 2]; 2]);
 impl Clients {
     pub async fn get(&self, url: &Url, reach: Reach) -> Result<&Client, Refusal> {
         let public_only = reach == Reach::Public;
-        // An address in the URL never reaches the resolver.
-        let literal = match url.host() {
-            Some(Host::Ipv4(address)) => Some(IpAddr::from(address)),
-            Some(Host::Ipv6(address)) => Some(IpAddr::from(address)),
-            _ => None,
-        };
-        if public_only && literal.is_some_and(|address| !is_public(address)) {
-            return Err(not_public(url));
-        }
         let tls = url.scheme() == "https";
         let client = self.0[usize::from(public_only)][usize::from(tls)].get_or_try_init(|| async {
             // Reading the system's certificates takes milliseconds.
@@ -53,6 +45,23 @@ impl Clients {
         client.await.map_err(|error| {
             Refusal::new(RefusalKind::Unreachable, format!("TLS could not be set up: {error:#}"))
         })
+    }
+}
+
+/// What can be told from the URL alone. No client may be given one that fails this.
+pub(super) fn check(url: &Url, reach: Reach) -> Result<(), Refusal> {
+    // An address in the URL never reaches the resolver.
+    let literal = match url.host() {
+        Some(Host::Ipv4(address)) => Some(IpAddr::from(address)),
+        Some(Host::Ipv6(address)) => Some(IpAddr::from(address)),
+        _ => None,
+    };
+    if reach == Reach::Public && literal.is_some_and(|address| !is_public(address)) {
+        return Err(not_public(url));
+    }
+    match http::Uri::try_from(url.as_str()) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(invalid(format!("the URL is malformed: {error}"))),
     }
 }
 
@@ -98,20 +107,50 @@ impl Resolve for PublicResolver {
     }
 }
 
+/// Connecting covers the look-up and the TLS handshake.
+///
+/// The pool replaces a connection that it finds closed before writing to it. One that the server
+/// closes at that very moment looks like a server that read the request and then failed.
+pub(super) fn sent_nothing(error: &reqwest::Error) -> bool {
+    error.is_connect() || error.is_builder()
+}
+
+/// A second wait would leave the guest no time to report the first.
+pub(super) fn is_transient(error: &reqwest::Error) -> bool {
+    !(error.is_timeout() || error.is_builder() || root_cause(error).is::<NotPublic>())
+}
+
 pub(super) fn refusal(error: reqwest::Error, url: &Url) -> Refusal {
     // Its URL may hold a secret.
     let error = error.without_url();
-    let mut cause: &(dyn Error + 'static) = &error;
+    let (cause, origin) = (root_cause(&error), origin(url));
+    if cause.is::<NotPublic>() {
+        return not_public(url);
+    }
+    if error.is_builder() {
+        return invalid(format!("the request is malformed: {cause}"));
+    }
+    let (kind, what) = match (sent_nothing(&error), error.is_timeout()) {
+        // The Python SDK knows these words, and raises `ConnectTimeout` for them.
+        (true, true) => (RefusalKind::Unreachable, "is unreachable: connecting timed out".into()),
+        (true, false) => (RefusalKind::Unreachable, format!("is unreachable: {cause}")),
+        (false, true) => {
+            (RefusalKind::Timeout, "did not answer in time; the request may have arrived".into())
+        }
+        (false, false) => (
+            RefusalKind::OutcomeUnknown,
+            format!("gave no whole answer ({cause}); the request may have arrived"),
+        ),
+    };
+    Refusal::new(kind, format!("{origin} {what}"))
+}
+
+fn root_cause(error: &reqwest::Error) -> &(dyn Error + 'static) {
+    let mut cause: &(dyn Error + 'static) = error;
     while let Some(source) = cause.source() {
         cause = source;
     }
-    if cause.is::<NotPublic>() {
-        not_public(url)
-    } else if error.is_timeout() {
-        Refusal::new(RefusalKind::Timeout, format!("{} did not answer in time", origin(url)))
-    } else {
-        Refusal::new(RefusalKind::Unreachable, format!("{} is unreachable: {cause}", origin(url)))
-    }
+    cause
 }
 
 fn not_public(url: &Url) -> Refusal {

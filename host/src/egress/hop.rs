@@ -8,7 +8,7 @@ use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::invalid;
+use super::{MAX_BODY_BYTES, invalid, too_large};
 use crate::services::{HttpRequest, Refusal};
 use crate::text::truncate;
 
@@ -52,8 +52,11 @@ pub(super) struct Hop {
 }
 
 impl Hop {
-    pub fn first(request: HttpRequest, traceparent: Option<&str>) -> Result<Self, Refusal> {
+    pub fn first(request: &HttpRequest, traceparent: Option<&str>) -> Result<Self, Refusal> {
         let HttpRequest { method, url, headers, body, .. } = request;
+        if body.len() > MAX_BODY_BYTES {
+            return Err(too_large("request"));
+        }
         let header_bytes: usize = headers.iter().map(|(k, v)| k.len() + v.len()).sum();
         if method.len() + url.len() + header_bytes > MAX_HEAD_BYTES || headers.len() > MAX_HEADERS {
             let kib = MAX_HEAD_BYTES >> 10;
@@ -62,15 +65,13 @@ impl Hop {
         let method = Method::from_bytes(method.to_ascii_uppercase().as_bytes())
             .ok()
             .filter(|method| !matches!(*method, Method::CONNECT | Method::TRACE))
-            .ok_or_else(|| {
-                invalid(format!("the method {:?} is not sent", truncate(&method, 32)))
-            })?;
-        let url = parse(&url)?;
+            .ok_or_else(|| invalid(format!("the method {:?} is not sent", truncate(method, 32))))?;
+        let url = parse(url)?;
 
-        let mut hop = Self { method, url, headers: HeaderMap::new(), body };
+        let mut hop = Self { method, url, headers: HeaderMap::new(), body: body.clone() };
         for (name, value) in headers {
-            let bad = || invalid(format!("the header {:?} is malformed", truncate(&name, 64)));
-            let name = HeaderName::try_from(&name).map_err(|_| bad())?;
+            let bad = || invalid(format!("the header {:?} is malformed", truncate(name, 64)));
+            let name = HeaderName::try_from(name).map_err(|_| bad())?;
             if !GATES_OWN.contains(&name.as_str()) {
                 hop.headers.append(name, HeaderValue::try_from(value).map_err(|_| bad())?);
             }
@@ -126,7 +127,7 @@ impl Hop {
     }
 }
 
-pub(super) fn parse(url: &str) -> Result<Url, Refusal> {
+fn parse(url: &str) -> Result<Url, Refusal> {
     Url::parse(url).map_err(|error| invalid(format!("the URL is malformed: {error}")))
 }
 
@@ -153,7 +154,7 @@ pub(super) mod tests {
             body: "body".into(),
             follow_redirects: true,
         };
-        Hop::first(request, None)
+        Hop::first(&request, None)
     }
 
     #[test]

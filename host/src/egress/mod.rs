@@ -5,23 +5,28 @@
 
 mod address;
 mod client;
+mod coding;
+mod echo;
 mod hop;
+mod reply;
+mod spelling;
 mod swap;
+#[cfg(test)]
+mod tests;
 
-use std::borrow::Cow;
 use std::time::Duration;
 
-use bytes::BytesMut;
-use http::header::{CONTENT_LENGTH, LOCATION, RETRY_AFTER};
+use http::header::{LOCATION, RETRY_AFTER};
 use http::{Method, StatusCode};
-use url::Url;
 
 use self::client::Clients;
 pub(crate) use self::client::install_crypto;
 use self::hop::Hop;
+use self::reply::Reply;
 use self::swap::Swap;
+use crate::call::Effect;
 use crate::permissions::{Network, Reach};
-use crate::secrets::{Scrubber, Secret};
+use crate::secrets::Secret;
 use crate::services::{HttpRequest, HttpResponse, Refusal, RefusalKind};
 
 /// Bodies are buffered, in either direction. This is far more than a model can read.
@@ -49,66 +54,125 @@ impl Gate {
         Self::default()
     }
 
+    /// The effect is `None` if no byte can have left, `Happened` if every hop that left was
+    /// answered, and `Unknown` otherwise. Whoever drops this future must assume `Unknown`.
     pub async fn send(
         &self,
         request: HttpRequest,
         egress: &Egress<'_>,
+    ) -> (Result<HttpResponse, Refusal>, Effect) {
+        let mut journey = Journey {
+            clients: &self.clients,
+            network: egress.network,
+            swap: Swap::new(egress.secrets),
+            effect: Effect::None,
+        };
+        let reply = journey.follow(&request, egress.traceparent).await;
+        (reply.map_err(|refusal| journey.explain(refusal)), journey.effect)
+    }
+}
+
+/// One request, through all of its redirects and retries.
+struct Journey<'a> {
+    clients: &'a Clients,
+    network: &'a Network,
+    swap: Swap<'a>,
+    /// A hop starts only once the last was answered, and the answer to a retry stands for the
+    /// attempts before it. So the latest attempt that left decides.
+    effect: Effect,
+}
+
+impl Journey<'_> {
+    async fn follow(
+        &mut self,
+        request: &HttpRequest,
+        traceparent: Option<&str>,
     ) -> Result<HttpResponse, Refusal> {
-        if request.body.len() > MAX_BODY_BYTES {
-            return Err(too_large("request"));
-        }
-        let follow_redirects = request.follow_redirects;
-        let mut hop = Hop::first(request, egress.traceparent)?;
-        let mut swap = Swap::new(egress.secrets);
+        let mut hop = Hop::first(request, traceparent)?;
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.exchange(&hop, egress.network, &mut swap).await?;
+            let reply = self.exchange(&hop).await?;
+            let response = match self.swap.echoes() {
+                Some(echoes) => reply.scrubbed(echoes, &hop.url).await?,
+                None => reply.untouched(),
+            };
             let location = response.headers.iter().find(|(name, _)| name == LOCATION.as_str());
             match location {
                 // The location is already scrubbed, so a secret cannot ride along in it.
-                Some((_, to)) if follow_redirects && hop::is_redirect(response.status) => {
+                Some((_, to)) if request.follow_redirects && hop::is_redirect(response.status) => {
                     hop.redirect(response.status, to)?;
                 }
                 _ => return Ok(response),
             }
         }
-        let message = format!("gave up after {MAX_REDIRECTS} redirects, at {}", hop.origin());
-        Err(Refusal::new(RefusalKind::Unreachable, message))
+        let message = format!(
+            "the request arrived, but the gate gave up after {MAX_REDIRECTS} redirects, at {}",
+            hop.origin()
+        );
+        Err(Refusal::new(RefusalKind::OutcomeUnknown, message))
     }
 
-    async fn exchange(
-        &self,
-        hop: &Hop,
-        network: &Network,
-        swap: &mut Swap<'_>,
-    ) -> Result<HttpResponse, Refusal> {
-        let client = self.clients.get(&hop.url, reach(&hop.url, network)?).await?;
+    async fn exchange(&mut self, hop: &Hop) -> Result<Reply, Refusal> {
+        let client = self.clients.get(&hop.url, admit(hop, self.network)?).await?;
         let is_safe = matches!(hop.method, Method::GET | Method::HEAD);
         let mut pauses = RETRY_PAUSES.iter().filter(|_| is_safe);
         loop {
-            let reply = client.execute(swap.request(hop)?).await;
-            let reply = reply.map_err(|error| client::refusal(error, &hop.url));
-            match pauses.next() {
-                Some(pause) if is_transient(&reply) => tokio::time::sleep(*pause).await,
-                _ => return read(reply?, hop, &swap.scrubber()).await,
+            let head = client.execute(self.swap.request(hop)?).await;
+            match &head {
+                Ok(_) => self.effect = Effect::Happened,
+                Err(error) if client::sent_nothing(error) => {}
+                Err(_) => self.effect = Effect::Unknown,
             }
+            if let Some(pause) = pauses.next().filter(|_| is_transient(&head)) {
+                drop(head);
+                tokio::time::sleep(*pause).await;
+                continue;
+            }
+            let head = head.map_err(|error| client::refusal(error, &hop.url))?;
+            let reply = Reply::read(head, &hop.url).await;
+            // A body that the gate declines is an answer still. One that breaks off is not.
+            if reply.as_ref().is_err_and(|refusal| refusal.kind != RefusalKind::TooLarge) {
+                self.effect = Effect::Unknown;
+            }
+            return reply;
         }
+    }
+
+    /// Makes what went wrong with the last attempt true of the whole request.
+    fn explain(&self, Refusal { mut kind, mut message }: Refusal) -> Refusal {
+        use RefusalKind::{InvalidRequest, OutcomeUnknown, PermissionDenied, Unreachable};
+        if matches!(kind, Unreachable | PermissionDenied | InvalidRequest) {
+            message += match self.effect {
+                Effect::None => "",
+                Effect::Happened => "; before that, the request had arrived",
+                Effect::Unknown => "; before that, the request may have arrived",
+            };
+        }
+        if kind == Unreachable && self.effect != Effect::None {
+            kind = OutcomeUnknown;
+        }
+        if let Some(echoes) = self.swap.echoes() {
+            message = echoes.text(&message);
+        }
+        Refusal { kind, message }
     }
 }
 
-/// The gate's first check, for where nothing is really sent.
-pub(crate) fn permit(url: &str, network: &Network) -> Result<Reach, Refusal> {
-    reach(&hop::parse(url)?, network)
+/// Every check of the first hop that needs no I/O, for where nothing is really sent.
+pub(crate) fn permit(request: &HttpRequest, network: &Network) -> Result<(), Refusal> {
+    admit(&Hop::first(request, None)?, network).map(drop)
 }
 
-fn reach(url: &Url, network: &Network) -> Result<Reach, Refusal> {
-    network.reach(url).ok_or_else(|| {
-        let message = format!("{} is not in the skill's `permissions.network`", hop::origin(url));
+fn admit(hop: &Hop, network: &Network) -> Result<Reach, Refusal> {
+    let reach = network.reach(&hop.url).ok_or_else(|| {
+        let message = format!("{} is not in the skill's `permissions.network`", hop.origin());
         Refusal::new(RefusalKind::PermissionDenied, message)
-    })
+    })?;
+    client::check(&hop.url, reach)?;
+    Ok(reach)
 }
 
-fn is_transient(reply: &Result<reqwest::Response, Refusal>) -> bool {
-    match reply {
+fn is_transient(head: &reqwest::Result<reqwest::Response>) -> bool {
+    match head {
         // A server that names its own pause is left to the guest.
         Ok(response) => {
             !response.headers().contains_key(RETRY_AFTER)
@@ -119,37 +183,8 @@ fn is_transient(reply: &Result<reqwest::Response, Refusal>) -> bool {
                         | StatusCode::GATEWAY_TIMEOUT
                 )
         }
-        Err(refusal) => refusal.kind == RefusalKind::Unreachable,
+        Err(error) => client::is_transient(error),
     }
-}
-
-async fn read(
-    mut response: reqwest::Response,
-    hop: &Hop,
-    scrubber: &Scrubber,
-) -> Result<HttpResponse, Refusal> {
-    if response.content_length().is_some_and(|length| length > MAX_BODY_BYTES as u64) {
-        return Err(too_large("response"));
-    }
-    let mut body = BytesMut::new();
-    while let Some(chunk) = response.chunk().await.map_err(|e| client::refusal(e, &hop.url))? {
-        if body.len() + chunk.len() > MAX_BODY_BYTES {
-            return Err(too_large("response"));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    let body = match scrubber.bytes(&body) {
-        Cow::Owned(scrubbed) => {
-            response.headers_mut().insert(CONTENT_LENGTH, scrubbed.len().into());
-            scrubbed.into()
-        }
-        Cow::Borrowed(_) => body.freeze(),
-    };
-    let headers = response.headers().iter().map(|(name, value)| {
-        let value = String::from_utf8_lossy(&scrubber.bytes(value.as_bytes())).into_owned();
-        (scrubber.text(name.as_str()).into_owned(), value)
-    });
-    Ok(HttpResponse { status: response.status().as_u16(), headers: headers.collect(), body })
 }
 
 fn too_large(what: &str) -> Refusal {

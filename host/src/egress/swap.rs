@@ -6,9 +6,10 @@ use http::Method;
 use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::echo::Echoes;
 use super::hop::Hop;
 use super::invalid;
-use crate::secrets::{Scrubber, Secret, json_escaped};
+use crate::secrets::Secret;
 use crate::services::Refusal;
 
 /// Everything but RFC 3986's unreserved characters.
@@ -55,7 +56,7 @@ impl<'a> Swap<'a> {
             request.headers_mut().append(name, value);
         }
         if !self.secrets.is_empty() {
-            // A compressed reply could not be scrubbed.
+            // A compressed reply would have to be decoded before it is searched.
             request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         if !hop.body.is_empty() {
@@ -67,22 +68,12 @@ impl<'a> Swap<'a> {
         Ok(request)
     }
 
-    /// Finds each secret as it was sent and as servers commonly echo it. It leaves the
-    /// placeholder, so that a link to the next page still works.
-    pub fn scrubber(&self) -> Scrubber {
-        let forms = self.secrets.iter().flat_map(|secret| {
-            let value = secret.value();
-            let forms = [
-                value.to_owned(),
-                query_encoded(value),
-                url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
-                json_escaped(value),
-                json_escaped(value).replace('/', "\\/"),
-            ];
-            forms.map(|form| (form, secret.placeholder().to_owned()))
-        });
-        let pairs = forms.chain(self.basic.iter().cloned());
-        Scrubber::replacing(pairs.map(|(form, stand_in)| (form, stand_in.into())))
+    /// Leaves the placeholder for each secret, so that a link to the next page still works.
+    /// `None` if the call has no secrets.
+    pub fn echoes(&self) -> Option<Echoes> {
+        let secrets = self.secrets.iter().map(|secret| (secret.value(), secret.placeholder()));
+        let basic = self.basic.iter().map(|(sent, written)| (sent.as_str(), written.as_str()));
+        (!self.secrets.is_empty()).then(|| Echoes::new(secrets.chain(basic)))
     }
 }
 
@@ -131,10 +122,10 @@ mod tests {
         let basic = STANDARD.encode("me:s\"/ 1");
         assert_eq!(swap.request(&hop).unwrap().headers()[AUTHORIZATION], format!("Basic {basic}"));
 
-        let scrubber = swap.scrubber();
-        assert_eq!(scrubber.text(&basic), STANDARD.encode(format!("me:{key}")));
+        let echoes = swap.echoes().unwrap();
+        assert_eq!(echoes.text(&basic), STANDARD.encode(format!("me:{key}")));
         for echo in ["s\"/ 1", "s%22%2F%201", "s%22%2F+1", r#"s\"/ 1"#, r#"s\"\/ 1"#] {
-            assert_eq!(scrubber.text(echo), key);
+            assert_eq!(echoes.text(echo), key);
         }
     }
 

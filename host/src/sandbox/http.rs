@@ -143,6 +143,7 @@ fn as_wasi(refusal: Refusal) -> Error {
     match refusal.kind {
         RefusalKind::PermissionDenied => Error::HttpRequestDenied,
         RefusalKind::Unreachable => Error::DestinationUnavailable,
+        RefusalKind::OutcomeUnknown => Error::ConnectionTerminated,
         RefusalKind::Timeout => Error::HttpResponseTimeout,
         _ => Error::InternalError(Some(refusal.message)),
     }

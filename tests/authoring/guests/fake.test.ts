@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { HostError } from "skillhost";
 import { fakeContext } from "skillhost/testing";
 
 test("state is JSON, and a user's needs a user", async () => {
@@ -21,4 +22,10 @@ test("mocks answer, and a request without one fails", async () => {
   assert.equal(await reply.text(), "https://a.test/?x=1&q=%C3%A9+%26");
   assert.equal(await context.call("double", { n: 2 }), 4);
   await assert.rejects(fakeContext().http.get("https://a.test/"), /no mock for GET/);
+});
+
+test("a mock can lose the answer", async () => {
+  const lost = new HostError("outcome_unknown", "the connection dropped");
+  const { http } = fakeContext({ http: () => Promise.reject(lost) });
+  await assert.rejects(http.post("https://a.test/pay"), { kind: "outcome_unknown" });
 });

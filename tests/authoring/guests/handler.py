@@ -112,5 +112,12 @@ def run(context: Context, params: Params):
         case "requests":
             reply = requests.post(text, params={"q": "é &"}, headers={"X-Ask": "1"}, json={"a": 1})
             return [reply.status_code, reply.headers["X-Tell"], reply.json()]
+        case "requests_error":
+            try:
+                requests.post(text)
+            except requests.RequestException as error:
+                names = ("ConnectionError", "ChunkedEncodingError", "Timeout")
+                caught_as = [n for n in names if isinstance(error, getattr(requests.exceptions, n))]
+                return [error.kind, *caught_as]
         case "socket":
             socket.getaddrinfo("api.test", 443)

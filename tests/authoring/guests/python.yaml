@@ -26,6 +26,18 @@
 - name: and is refused like any other
   arguments: {op: requests, text: "https://other.test/"}
   expect: {error: crashed, message: "ConnectionError: permission_denied"}
+- name: requests says that nothing was sent
+  arguments: {op: requests_error, text: "https://api.test/pay"}
+  http: [{url: "https://api.test/pay", error: unreachable}]
+  expect: [unreachable, ConnectionError]
+- name: or that the answer broke off
+  arguments: {op: requests_error, text: "https://api.test/pay"}
+  http: [{url: "https://api.test/pay", error: outcome_unknown}]
+  expect: [outcome_unknown, ConnectionError, ChunkedEncodingError]
+- name: or that none came
+  arguments: {op: requests_error, text: "https://api.test/pay"}
+  http: [{url: "https://api.test/pay", error: timeout}]
+  expect: [timeout, Timeout]
 - name: a socket says what to use
   arguments: {op: socket}
   expect: {error: crashed, message: use context.http}

@@ -25,6 +25,16 @@ def test_mocks_answer_and_requests_are_kept():
         reply.raise_for_status()
 
 
+def test_a_mock_can_lose_the_answer() -> None:
+    def lose(_request: object) -> Response:
+        raise HostError("outcome_unknown", "the connection dropped")
+
+    context = FakeContext(http=lose)
+    with pytest.raises(HostError) as caught:
+        context.http.post("https://a.test/pay")
+    assert (caught.value.kind, len(context.requests)) == ("outcome_unknown", 1)
+
+
 def test_a_request_without_a_mock_fails():
     with pytest.raises(AssertionError, match="no mock for GET"):
         FakeContext().http.get("https://a.test/")

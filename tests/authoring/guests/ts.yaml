@@ -8,6 +8,10 @@
 - name: fetch is refused as it is elsewhere
   arguments: {op: fetch, text: "https://other.test/"}
   expect: TypeError permission_denied
+- name: fetch says that a request may have arrived
+  arguments: {op: fetch, text: "https://api.test/pay"}
+  http: [{url: "https://api.test/pay", error: outcome_unknown}]
+  expect: TypeError outcome_unknown
 - name: TextEncoder, TextDecoder and structuredClone work
   arguments: {op: encoding, text: é😀}
   expect: [6, é😀, é😀]

@@ -23,6 +23,14 @@
 - name: a refusal can be caught
   arguments: {op: http, text: "https://other.test/"}
   expect: {caught: permission_denied}
+- name: a request that was never sent says so
+  arguments: {op: http, text: "https://api.test/pay"}
+  http: [{url: "https://api.test/pay", error: unreachable}]
+  expect: {caught: unreachable}
+- name: so does one that may have arrived
+  arguments: {op: http, text: "https://api.test/pay"}
+  http: [{url: "https://api.test/pay", error: outcome_unknown}]
+  expect: {caught: outcome_unknown}
 - name: state is JSON
   arguments: {op: state}
   state: {a/old: 1, a/kept: 2, b: 3, count: 41}

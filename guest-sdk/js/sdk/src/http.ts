@@ -7,7 +7,12 @@ export interface RequestOptions {
   json?: unknown;
 }
 
-/** Requests to the origins in `permissions.network`. Any status is a response, not an error. */
+/**
+ * Requests to the origins in `permissions.network`. Any status is a response, not an error.
+ *
+ * After a `HostError` of kind `unreachable` nothing was sent. After `outcome_unknown` or `timeout`
+ * the request may have arrived, so sending it again may repeat its effect.
+ */
 export class Http {
   readonly #host: Host;
 

@@ -67,8 +67,7 @@ def _send_for_requests(_adapter: object, request: Any, **_options: object) -> ob
     try:
         reply = Imports().send(Request(request.method, request.url, headers, bytes(body)))
     except HostError as error:
-        kind = requests.Timeout if error.kind == "timeout" else requests.ConnectionError
-        raise kind(error, request=request) from None
+        raise _for_requests(error, request) from None
     response = requests.Response()
     response.status_code = reply.status
     response.headers.update(reply.headers)
@@ -77,3 +76,21 @@ def _send_for_requests(_adapter: object, request: Any, **_options: object) -> ob
     response.url = request.url
     response.request = request
     return response
+
+
+def _for_requests(error: HostError, request: object) -> Exception:
+    """The exception that `requests` would raise, with the host's `kind` on it."""
+    exceptions = sys.modules["requests"].exceptions
+    if error.kind == "timeout":
+        cls = exceptions.ReadTimeout
+    elif error.kind == "outcome_unknown":
+        # `requests` raises the first if a reply never starts, and the second if it breaks off.
+        bases = (exceptions.ConnectionError, exceptions.ChunkedEncodingError)
+        cls = type("OutcomeUnknown", bases, {})
+    elif error.kind == "unreachable" and error.message.endswith("connecting timed out"):
+        cls = exceptions.ConnectTimeout
+    else:
+        cls = exceptions.ConnectionError
+    raised: Exception = cls(error, request=request)
+    vars(raised)["kind"] = error.kind
+    return raised

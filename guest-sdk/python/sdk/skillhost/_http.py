@@ -52,7 +52,11 @@ class Options(TypedDict, total=False):
 
 
 class Http:
-    """Requests to the origins in `permissions.network`. Any status is a response, not an error."""
+    """Requests to the origins in `permissions.network`. Any status is a response, not an error.
+
+    After a `HostError` of kind `unreachable` nothing was sent. After `outcome_unknown` or
+    `timeout` the request may have arrived, so sending it again may repeat its effect.
+    """
 
     def __init__(self, host: Host) -> None:
         self._host = host

@@ -83,6 +83,9 @@ impl RequestBuilder<'_> {
     }
 
     /// Any status is a response, not an error: see [`Response::error_for_status`].
+    ///
+    /// After an error of kind `unreachable` nothing was sent. After `outcome_unknown` or `timeout`
+    /// the request may have arrived, so sending it again may repeat its effect.
     pub fn send(self) -> Result<Response, Error> {
         self.fault.map_or_else(|| self.host.send(self.request), Err)
     }
