@@ -13,7 +13,7 @@ use crate::catalog::Skill;
 use crate::error::Error;
 use crate::instructions::explicit;
 use crate::problem::{Problem, Severity};
-use crate::router::{self, Blocked, Candidate, Document, Route, RouteDecision, Router, Verdict};
+use crate::router::{self, Blocked, Candidate, Choice, Document, Route, RouteDecision, Router};
 use crate::text;
 use crate::units::Size;
 
@@ -53,7 +53,7 @@ impl Host {
             )));
         }
         let view = self.view(actor).await?;
-        let (verdict, arguments) = match explicit::parse(text) {
+        let (choice, arguments) = match explicit::parse(text) {
             Some((target, raw)) => self.route_by_name(&view, target, raw, actor).await?,
             None if self.config().router.model.is_none() => (view.router.route(text)?, None),
             None => {
@@ -61,7 +61,7 @@ impl Host {
                 (blocking(move || router.route(&text)).await?, None)
             }
         };
-        let Verdict { decision, reason, candidates } = verdict;
+        let Choice { decision, reason, candidates } = choice;
         let best = candidates.first();
         Ok(Route {
             decision,
@@ -86,9 +86,9 @@ impl Host {
         target: &str,
         raw: &str,
         actor: Actor,
-    ) -> Result<(Verdict, Option<Value>), Error> {
+    ) -> Result<(Choice, Option<Value>), Error> {
         let abstain = |reason| {
-            Ok((Verdict { decision: RouteDecision::Abstain, reason, candidates: Vec::new() }, None))
+            Ok((Choice { decision: RouteDecision::Abstain, reason, candidates: Vec::new() }, None))
         };
         let name = target.split_once('@').map_or(target, |(name, _)| name);
         let Some(serving) = view.eligible.iter().find(|skill| **skill.name() == *name) else {
@@ -114,9 +114,9 @@ impl Host {
             Err(failure) => format!("The request names {name}, but: {}", failure.message),
         };
         let candidate = Candidate { skill: name.to_owned(), score: 1.0, ..Candidate::default() };
-        let verdict =
-            Verdict { decision: RouteDecision::Select, reason, candidates: vec![candidate] };
-        Ok((verdict, bound.ok().map(|bound| schema.mask(&bound.value).0)))
+        let choice =
+            Choice { decision: RouteDecision::Select, reason, candidates: vec![candidate] };
+        Ok((choice, bound.ok().map(|bound| schema.mask(&bound.value).0)))
     }
 
     /// The skills that the router chooses among for `actor`.

@@ -46,7 +46,7 @@ impl Policy {
         } else if excludes(&self.skill_caller_allowlist, &caller.name) {
             Some("policy.skill_caller_allowlist")
         } else {
-            let waived = target.manifest.invocation.actors.skill == Some(Verdict::Allow);
+            let waived = target.manifest.invocation.actors.skill == Some(Ruling::Allow);
             self.host_denial(target, Actor::Skill)
                 .or_else(|| self.skill_denial(target, Actor::Skill))
                 .or_else(|| self.decide(target, first).denial().filter(|_| !waived))
@@ -154,19 +154,21 @@ pub(crate) struct Extension {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a map such as {model: deny}")]
 pub(crate) struct Actors {
-    pub human: Option<Verdict>,
-    pub model: Option<Verdict>,
+    pub human: Option<Ruling>,
+    pub model: Option<Ruling>,
     /// Follows `model` unless it is given.
-    pub agent: Option<Verdict>,
-    pub application: Option<Verdict>,
+    pub agent: Option<Ruling>,
+    pub application: Option<Ruling>,
     /// In a manifest, `allow` lets other skills call this one for actors that may not call it.
-    pub skill: Option<Verdict>,
-    pub harness: Option<Verdict>,
+    pub skill: Option<Ruling>,
+    pub harness: Option<Ruling>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Verdict {
+// Editors and generated code know the published schemas by this name.
+#[schemars(rename = "Verdict")]
+pub(crate) enum Ruling {
     Allow,
     Deny,
 }
@@ -186,7 +188,7 @@ const MANIFEST_RULES: [&str; 6] = rules!("invocation");
 impl Actors {
     fn denial(&self, actor: Actor, rules: [&'static str; 6]) -> Option<&'static str> {
         let [human, model, agent, application, skill, harness] = rules;
-        let (verdict, rule) = match actor {
+        let (ruling, rule) = match actor {
             Actor::Human => (self.human, human),
             Actor::Agent if self.agent.is_some() => (self.agent, agent),
             Actor::Model | Actor::Agent => (self.model, model),
@@ -194,7 +196,7 @@ impl Actors {
             Actor::Skill => (self.skill, skill),
             Actor::Harness => (self.harness, harness),
         };
-        (verdict == Some(Verdict::Deny)).then_some(rule)
+        (ruling == Some(Ruling::Deny)).then_some(rule)
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct Router {
     pub margin: f64,
 }
 
-pub(crate) struct Verdict {
+pub(crate) struct Choice {
     pub decision: RouteDecision,
     pub reason: String,
     pub candidates: Vec<Candidate>,
@@ -63,12 +63,12 @@ impl Router {
     }
 
     /// With a model, this blocks for some milliseconds.
-    pub fn route(&self, text: &str) -> Result<Verdict, Error> {
+    pub fn route(&self, text: &str) -> Result<Choice, Error> {
         let ranked = self.rank(text)?;
         let ambiguity = ranked.first().map(|(skill, _)| self.skills[*skill].1).unwrap_or_default();
         let candidates: Vec<_> = ranked.into_iter().map(|(_, candidate)| candidate).collect();
         let (decision, reason) = self.decide(&candidates, ambiguity);
-        Ok(Verdict { decision, reason, candidates })
+        Ok(Choice { decision, reason, candidates })
     }
 
     fn rank(&self, text: &str) -> Result<Vec<(usize, Candidate)>, Error> {

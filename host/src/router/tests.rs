@@ -9,7 +9,7 @@ fn documents(manifests: &[&str]) -> Vec<Document> {
     manifests.iter().map(read).collect()
 }
 
-fn route(manifests: &[&str], text: &str) -> Verdict {
+fn route(manifests: &[&str], text: &str) -> Choice {
     Router::new(&documents(manifests), &RouterConfig::default()).route(text).unwrap()
 }
 

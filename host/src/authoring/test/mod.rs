@@ -58,7 +58,7 @@ pub(crate) struct Case {
 type Entries = BTreeMap<String, Value>;
 
 #[derive(Serialize)]
-pub(crate) struct Verdict {
+pub(crate) struct CaseReport {
     name: String,
     pub ok: bool,
     /// Each may run over several lines.
@@ -66,7 +66,7 @@ pub(crate) struct Verdict {
     log: Vec<String>,
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for CaseReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.ok {
             return write!(f, "  ok    {}", self.name);
@@ -95,7 +95,7 @@ impl Case {
         Ok(cases)
     }
 
-    pub async fn run(self, host: &Host, skill: &Arc<Skill>) -> Verdict {
+    pub async fn run(self, host: &Host, skill: &Arc<Skill>) -> CaseReport {
         let arguments = self.arguments.unwrap_or_else(|| json!({}));
         let name = self.name.unwrap_or_else(|| arguments.to_string());
         let mut call = Call::new(skill.name().as_str(), arguments).actor(Actor::Harness);
@@ -121,6 +121,6 @@ impl Case {
                 Some(format!("the state at `{key}` differs:\n{diff}"))
             }));
         }
-        Verdict { name, ok: faults.is_empty(), faults, log: world.lines() }
+        CaseReport { name, ok: faults.is_empty(), faults, log: world.lines() }
     }
 }
