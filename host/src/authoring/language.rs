@@ -62,7 +62,7 @@ impl Language {
         for (path, bytes) in self.sdk() {
             let file = skill.join(SDK_FOLDER).join(path);
             if fs::read(&file).ok().as_deref() != Some(bytes) {
-                super::scaffold::write(&file, bytes)?;
+                super::files::write(&file, bytes)?;
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! From nothing to a tested skill: `new`, `build` and `test`.
 
 mod build;
+mod files;
 mod foreign;
 mod language;
 mod scaffold;

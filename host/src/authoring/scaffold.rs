@@ -1,12 +1,13 @@
 //! `new`: the first files of a skill.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 
+use super::files::write;
 use super::language::{self, Language, SDK_FOLDER};
 use crate::error::Error;
 use crate::manifest::Name;
@@ -67,11 +68,6 @@ pub(crate) fn ensure_vacant(folder: &Path) -> Result<(), Error> {
         return Err(Error::Invalid(message));
     }
     Ok(())
-}
-
-pub(super) fn write(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(file, bytes)
 }
 
 fn ignored(language: Language) -> String {

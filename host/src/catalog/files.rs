@@ -7,7 +7,7 @@ use std::path::Path;
 use bytes::Bytes;
 use walkdir::WalkDir;
 
-use super::scan::{Folder, is_passed_over};
+use super::folder::{Folder, is_passed_over};
 use crate::bundle::{self, SKILL_MD};
 use crate::units::Size;
 

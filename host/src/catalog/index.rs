@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::scan::{Folder, Listing};
+use super::folder::{Folder, Listing};
 use super::skill::Skill;
 use crate::bundle::{Digest, OPENAI_YAML};
 use crate::manifest::Name;

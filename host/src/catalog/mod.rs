@@ -1,6 +1,7 @@
 //! The skills in the folders on disk. Loading them reads no wasm.
 
 mod files;
+mod folder;
 mod index;
 mod scan;
 mod skill;
@@ -13,9 +14,9 @@ use rayon::prelude::*;
 use semver::Version;
 
 pub(crate) use self::files::read as read_file;
+use self::folder::Folder;
+pub(crate) use self::folder::is_passed_over;
 use self::index::Index;
-use self::scan::Folder;
-pub(crate) use self::scan::is_passed_over;
 pub use self::skill::SkillKind;
 pub(crate) use self::skill::{Contents, Skill};
 use crate::manifest::Name;

@@ -11,7 +11,7 @@ use semver::Version;
 use serde::Serialize;
 
 use super::files;
-use super::scan::Folder;
+use super::folder::Folder;
 use crate::arguments::Schema;
 use crate::bundle::{self, Bundle, Digest, MANIFEST, OPENAI_YAML, SKILL_MD};
 use crate::instructions::Instructions;

@@ -1,6 +1,6 @@
 //! `call`, and what other commands that make calls share with it.
 
-use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::io::{self, Read};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -9,13 +9,13 @@ use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{DENIED, Global, output};
-use crate::call::{Actor, ApprovalRequest, Approver, Call, Outcome};
+use crate::call::{Actor, Approver, Call, Outcome};
 use crate::catalog::SkillKind;
 use crate::error::Error;
 use crate::host::Host;
 use crate::instructions::explicit;
 use crate::units::Size;
-use crate::{arguments, text, yaml};
+use crate::{arguments, yaml};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -189,22 +189,4 @@ pub(super) async fn interruptible<T>(work: impl Future<Output = T>) -> Result<T>
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
     }
-}
-
-/// It asks on `/dev/tty`, since stdin may be carrying a model's message.
-pub(super) async fn ask_at_terminal(request: ApprovalRequest) -> bool {
-    /// The calls of a batch ask one at a time.
-    static TERMINAL: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
-    let ask = move || -> io::Result<bool> {
-        let _turn = TERMINAL.lock();
-        let mut terminal = std::fs::File::options().read(true).write(true).open("/dev/tty")?;
-        let ApprovalRequest { skill, version, user, arguments } = request;
-        let user = user.map(|user| format!(" for {user}")).unwrap_or_default();
-        let question = format!("Run {skill} {version}{user} with {arguments}? [y/N] ");
-        terminal.write_all(text::printable(&question).as_bytes())?;
-        let mut answer = String::new();
-        io::BufReader::new(terminal).read_line(&mut answer)?;
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-    };
-    io::stderr().is_terminal() && matches!(tokio::task::spawn_blocking(ask).await, Ok(Ok(true)))
 }

@@ -56,7 +56,7 @@ impl Global {
     /// A host for one command. It asks for approvals at the terminal, if there is one.
     pub async fn host(&self) -> Result<Host> {
         self.build(
-            self.builder().one_shot(Tolerance::Nothing).approver(super::call::ask_at_terminal),
+            self.builder().one_shot(Tolerance::Nothing).approver(super::consent::ask_at_terminal),
         )
         .await
     }

@@ -5,6 +5,7 @@ mod allocator;
 mod authoring;
 mod call;
 mod catalog;
+mod consent;
 #[cfg(any(feature = "oci", feature = "postgres"))]
 mod fleet;
 mod global;

@@ -7,7 +7,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, on};
-use axum::{Json, RequestPartsExt};
+use axum::{Extension, Json, RequestPartsExt};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,6 @@ impl Endpoint {
             Some(("POST", path)) => (Method::POST, MethodFilter::POST, path),
             _ => unreachable!("`{route}` in the route table is neither a GET nor a POST"),
         };
-        let limit = if path == super::api::DEPLOY { BodyLimit::BUNDLE } else { BodyLimit::USUAL };
         let takes_any_json = B::schema_id() == serde_json::Value::schema_id();
         let has_subject = path.contains('{');
         let handler = move |State(app): State<Arc<App>>, request: axum::extract::Request| async move {
@@ -87,6 +86,7 @@ impl Endpoint {
             let is_operating =
                 access == Access::Admin || holder.admin && parts.method == Method::GET;
             let _place = if is_operating { &app.admin_requests } else { &app.requests }.take()?;
+            let limit = parts.extensions.get().copied().unwrap_or(BodyLimit::USUAL);
             let body = parse_body(&limit.read(body).await?, takes_any_json)?;
             let Query(query) = Query::try_from_uri(&parts.uri).map_err(invalid)?;
             let subject = match has_subject {
@@ -109,6 +109,11 @@ impl Endpoint {
             replies_with_outcome: R::IS_OUTCOME,
             handler: on(filter, handler),
         }
+    }
+
+    /// Lets the body be as large as a version's files.
+    pub fn taking_files(self) -> Self {
+        Self { handler: self.handler.layer(Extension(BodyLimit::BUNDLE)), ..self }
     }
 }
 

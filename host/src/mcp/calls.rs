@@ -4,25 +4,18 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use rmcp::ErrorData;
-use rmcp::model::{InputRequiredResult, ProgressNotificationParam, ProgressToken};
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::consent::{self, Retry};
+use super::ended::Ended;
 use super::{Context, Reply};
 use crate::Host;
-use crate::call::{Call, Failure, Outcome, Progress};
-use crate::providers::failure_json;
+use crate::call::{Call, Progress};
 
 /// Reports that may wait for a slow client. Further ones are dropped, as later ones replace them.
 const PROGRESS_QUEUE: usize = 64;
-
-pub(super) enum Ended {
-    Outcome(Outcome),
-    /// The client is to ask its user for approval, and then send the request again.
-    Question(InputRequiredResult),
-    Declined(Failure),
-}
 
 pub(super) async fn run(
     host: &Host,
@@ -43,15 +36,6 @@ pub(super) async fn run(
     // Dropping the call stops its guest. The client has left, and never sees this error.
     let ended = context.ct.run_until_cancelled(work).await;
     ended.unwrap_or_else(|| Err(ErrorData::internal_error("The request was cancelled.", None)))
-}
-
-/// A failure as an error of the request, where there is no result to carry it.
-pub(super) fn refusal(failure: &Failure) -> ErrorData {
-    let (message, data) = (failure.message.clone(), Some(failure_json(failure)));
-    match failure.kind.http_status() {
-        400..500 => ErrorData::invalid_params(message, data),
-        _ => ErrorData::internal_error(message, data),
-    }
 }
 
 fn label(context: &Context, key: &str) -> Reply<Option<String>> {

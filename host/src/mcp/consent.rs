@@ -15,7 +15,7 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{Ended, refusal};
+use super::ended::{Ended, refusal};
 use super::{Context, Reply};
 use crate::Host;
 use crate::call::{Approver, Call, ErrorKind, Failure, Outcome};

@@ -1,14 +1,12 @@
-//! Which skills each list holds, its pages, and noticing when it changes.
+//! Which skills each list holds, and its pages.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rmcp::ErrorData;
-use serde::Serialize;
-use tokio::sync::watch;
 
-use super::{Door, Paging, Reply, Tools, prompts, skills, tools};
+use super::{Door, Paging, Reply};
 use crate::bundle::Digest;
 use crate::call::Actor;
 use crate::catalog::{Skill, SkillKind};
@@ -26,8 +24,8 @@ pub(super) struct Listing {
     pub prompts: Vec<Arc<Skill>>,
     /// The instruction skills whose files may be read.
     pub resources: Vec<Arc<Skill>>,
-    /// Of each of [`List::ALL`]. Computed only once there is a change to compare.
-    digests: OnceLock<[Digest; 3]>,
+    /// Of the three lists. Computed only once there is a change to compare.
+    pub digests: OnceLock<[Digest; 3]>,
 }
 
 #[derive(Default)]
@@ -53,20 +51,6 @@ impl Door {
         let listing = Listing { generation, tools, prompts, resources, digests: OnceLock::new() };
         listings.entry(actor).insert_entry(Arc::new(listing)).get().clone()
     }
-
-    fn digests(&self, listing: &Listing) -> [Digest; 3] {
-        fn digest<T: Serialize>(skills: &[Arc<Skill>], show: impl Fn(&Skill) -> T) -> Digest {
-            Digest::of_parts(skills.iter().flat_map(|skill| serde_json::to_vec(&show(skill))))
-        }
-        let listed = if self.tools == Tools::All { listing.tools.as_slice() } else { &[] };
-        *listing.digests.get_or_init(|| {
-            [
-                digest(listed, |skill| tools::tool(&self.host, skill)),
-                digest(&listing.prompts, prompts::prompt),
-                digest(&listing.resources, skills::resource),
-            ]
-        })
-    }
 }
 
 pub(super) fn find<'a>(skills: &'a [Arc<Skill>], name: &str) -> Option<&'a Arc<Skill>> {
@@ -88,44 +72,4 @@ pub(super) fn page(
     let page = &rest[..size.min(rest.len())];
     let last = page.last().filter(|_| rest.len() > size);
     Ok((page, last.map(|skill| format!("{CURSOR}{}", skill.name()))))
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum List {
-    Tools,
-    Prompts,
-    Resources,
-}
-
-impl List {
-    const ALL: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
-}
-
-/// Reports the lists that read differently after a change. Most steps of a rollout change none.
-pub(super) struct Watcher {
-    door: Arc<Door>,
-    actor: Actor,
-    changes: watch::Receiver<u64>,
-    seen: Arc<Listing>,
-    pending: Vec<List>,
-}
-
-impl Watcher {
-    pub fn new(door: &Arc<Door>, actor: Actor) -> Self {
-        let mut changes = door.host.changes();
-        changes.mark_unchanged();
-        Self { door: door.clone(), actor, changes, seen: door.listing(actor), pending: Vec::new() }
-    }
-
-    /// `None` once the server is closing.
-    pub async fn next(&mut self) -> Option<List> {
-        while self.pending.is_empty() {
-            self.door.closing.run_until_cancelled(self.changes.changed()).await?.ok()?;
-            let now = self.door.listing(self.actor);
-            let (old, new) = (self.door.digests(&self.seen), self.door.digests(&now));
-            self.pending.extend((0..3).rev().filter(|&i| old[i] != new[i]).map(|i| List::ALL[i]));
-            self.seen = now;
-        }
-        self.pending.pop()
-    }
 }

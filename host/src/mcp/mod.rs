@@ -5,6 +5,7 @@
 
 mod calls;
 mod consent;
+mod ended;
 #[cfg(feature = "http")]
 mod http;
 mod listing;
@@ -13,6 +14,7 @@ mod search;
 mod skills;
 mod stdio;
 mod tools;
+mod watcher;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,8 +32,9 @@ use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "http")]
 pub(crate) use self::http::{Caller, HttpService, http_service};
-use self::listing::{List, Listings, Watcher};
+use self::listing::Listings;
 pub(crate) use self::stdio::serve_stdio;
+use self::watcher::{List, Watcher};
 use crate::Host;
 use crate::call::Call;
 

@@ -8,10 +8,10 @@ use rmcp::model::{
 };
 use serde_json::Value;
 
-use super::calls::{self, Ended, refusal};
 use super::consent::Retry;
+use super::ended::{Ended, refusal};
 use super::listing::{self, Listing};
-use super::{Context, Paging, Reply};
+use super::{Context, Paging, Reply, calls};
 use crate::Host;
 use crate::call::{Actor, Call};
 use crate::catalog::{Skill, SkillKind};

@@ -10,10 +10,10 @@ use rmcp::model::{
 };
 use serde_json::{Value, json};
 
-use super::calls::{self, Ended};
 use super::consent::Retry;
+use super::ended::{Ended, refusal};
 use super::listing::{self, Listing};
-use super::{Context, Paging, Reply};
+use super::{Context, Paging, Reply, calls};
 use crate::Host;
 use crate::arguments::edit_subschemas;
 use crate::call::{Call, ErrorKind, Failure, Outcome};
@@ -105,7 +105,7 @@ pub(super) async fn call(
         Ended::Outcome(Outcome { result: Err(failure), stage: None, .. })
             if failure.kind == ErrorKind::UnknownSkill =>
         {
-            Err(calls::refusal(&failure))
+            Err(refusal(&failure))
         }
         ended => Ok(response(ended)),
     }

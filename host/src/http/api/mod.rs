@@ -9,9 +9,6 @@ use super::endpoint::Access::{Admin, Caller};
 use super::endpoint::Endpoint;
 use crate::rollout::Steer;
 
-/// The one route whose body may hold a handler.
-pub(super) const DEPLOY: &str = "/v1/deploy";
-
 #[rustfmt::skip]
 pub(super) fn endpoints() -> Vec<Endpoint> {
     vec![
@@ -43,7 +40,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             "Let a refused call run once, when it is made again"),
 
         Endpoint::new(Admin, "POST /v1/deploy", "deploy", rollouts::deploy,
-            "Store a version and give it traffic"),
+            "Store a version and give it traffic").taking_files(),
         Endpoint::new(Admin, "GET /v1/rollouts", "listRollouts", rollouts::all,
             "The rollout of each skill that the store knows"),
         Endpoint::new(Admin, "GET /v1/rollouts/{name}", "showRollout", rollouts::status,
