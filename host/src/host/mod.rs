@@ -4,6 +4,7 @@ mod builder;
 mod catalog;
 mod check;
 mod journal;
+mod offer;
 mod release;
 mod rollouts;
 mod routing;

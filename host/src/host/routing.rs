@@ -8,6 +8,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::Host;
+use super::offer::Offer;
 use crate::call::Actor;
 use crate::catalog::Skill;
 use crate::error::Error;
@@ -119,32 +120,13 @@ impl Host {
         Ok((choice, bound.ok().map(|bound| schema.mask(&bound.value).0)))
     }
 
-    /// The skills that the router chooses among for `actor`.
-    fn routable(&self, actor: Actor) -> (Vec<Arc<Skill>>, Vec<Blocked>) {
-        let routes = self.inner.dispatcher.routes.load();
-        let (mut eligible, mut blocked) = (Vec::new(), Vec::new());
-        for skill in routes.skills() {
-            let decision = self.decide(&skill, actor);
-            let reason = match routes.disabled(skill.name()) {
-                _ if !decision.allowed => decision.rule,
-                Some(_) => "it is disabled",
-                None => {
-                    eligible.push(skill);
-                    continue;
-                }
-            };
-            blocked.push(Blocked { skill: skill.name().to_string(), reason: reason.to_owned() });
-        }
-        (eligible, blocked)
-    }
-
     async fn view(&self, actor: Actor) -> Result<Arc<View>, Error> {
         let mut views = self.inner.routers.views.lock().await;
         let changes = *self.changes().borrow();
         if let Some(view) = views.get(&actor).filter(|view| view.changes == changes) {
             return Ok(view.clone());
         }
-        let (eligible, blocked) = self.routable(actor);
+        let Offer { open: eligible, blocked } = self.offer(actor);
         // Most changes leave the skills as they were, and most actors see the same ones.
         let is_alike = |view: &&Arc<View>| {
             view.eligible.iter().map(Arc::as_ptr).eq(eligible.iter().map(Arc::as_ptr))

@@ -10,7 +10,6 @@ use super::{Door, Paging, Reply};
 use crate::bundle::Digest;
 use crate::call::Actor;
 use crate::catalog::{Skill, SkillKind};
-use crate::manifest::Approval;
 
 /// Some clients read only the first page, so it holds more tools than a model can take.
 pub(super) const PAGE: usize = 250;
@@ -40,14 +39,9 @@ impl Door {
             return listing.clone();
         }
         let tools = self.host.eligible(actor);
-        let mut prompts = self.host.eligible(Actor::Human);
+        let mut prompts = self.host.offer(Actor::Human).open;
         prompts.retain(|skill| skill.kind == SkillKind::Instructions);
-        let mut resources = tools.clone();
-        // Reading a file asks for no approval, so it must not be a way around one.
-        resources.retain(|skill| {
-            skill.kind == SkillKind::Instructions
-                && skill.manifest.invocation.approval == Approval::None
-        });
+        let resources = self.host.readable(actor);
         let listing = Listing { generation, tools, prompts, resources, digests: OnceLock::new() };
         listings.entry(actor).insert_entry(Arc::new(listing)).get().clone()
     }
