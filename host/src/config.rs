@@ -161,4 +161,7 @@ pub(crate) struct Token {
     /// Whether it may deploy, approve and read the journal.
     #[serde(default)]
     pub admin: bool,
+    /// Whether it may list, approve and deny the calls that wait for consent.
+    #[serde(default)]
+    pub approver: bool,
 }

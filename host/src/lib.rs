@@ -37,7 +37,6 @@ mod eval;
 #[cfg(feature = "oci")]
 mod oci;
 mod providers;
-#[cfg(feature = "cli")]
 mod replay;
 
 // The public handle, and the way of a call.
@@ -82,7 +81,8 @@ pub use crate::catalog::SkillKind;
 #[doc(hidden)]
 pub use crate::cli::main as cli_main;
 pub use crate::error::Error;
-pub use crate::host::{Builder, Host, SkillInfo};
+pub use crate::host::{Builder, CallQuery, CallRecord, Forgotten, Host, SkillInfo};
 pub use crate::providers::Format;
+pub use crate::replay::{Replay, ReplayDifference, ReplayReport, ReplaySkip};
 pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus};
 pub use crate::router::{Blocked, Candidate, Route, RouteDecision};

@@ -6,25 +6,25 @@ use serde_json::{Value, json};
 use super::{BOT, OPS, Server, with_probe, with_tokens};
 use crate::harness::{Mock, Project, Ran, assert_contains};
 
-struct Remote {
-    desk: Project,
+pub struct Remote {
+    pub desk: Project,
     url: String,
 }
 
 impl Remote {
-    fn new(url: &str, token: &str) -> Self {
+    pub fn new(url: &str, token: &str) -> Self {
         let mut desk = Project::new();
         desk.env("SKILLHOST_TOKEN", token);
         Self { desk, url: url.to_owned() }
     }
 
     #[track_caller]
-    fn exits(&self, code: i32, command: &str) -> Ran {
+    pub fn exits(&self, code: i32, command: &str) -> Ran {
         self.desk.cli(command.split(' ').chain(["--json", "--server", &self.url])).exits(code)
     }
 
     #[track_caller]
-    fn run(&self, command: &str) -> Value {
+    pub fn run(&self, command: &str) -> Value {
         self.exits(0, command).json()
     }
 }

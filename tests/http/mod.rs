@@ -1,8 +1,10 @@
 //! `skillhost serve`, through real sockets.
 
 mod admin;
+mod approvals;
 mod calls;
 mod console;
+mod journal;
 mod limits;
 mod observability;
 mod openapi;
@@ -19,6 +21,7 @@ use crate::harness::{Project, eventually};
 
 const BOT: &str = "the-token-of-the-bot";
 const OPS: &str = "the-token-of-the-operator";
+const DESK: &str = "the-token-of-the-approver";
 
 /// A project with the skill `probe`, whose manifest ends in `rest`.
 fn with_probe(rest: &str) -> Project {
@@ -27,12 +30,13 @@ fn with_probe(rest: &str) -> Project {
     project
 }
 
-/// Gives `project` the tokens [`BOT`] and [`OPS`].
+/// Gives `project` the tokens [`BOT`], [`OPS`] and [`DESK`].
 fn with_tokens(mut project: Project) -> Project {
-    project.env("BOT_TOKEN", BOT).env("OPS_TOKEN", OPS).config(
+    project.env("BOT_TOKEN", BOT).env("OPS_TOKEN", OPS).env("DESK_TOKEN", DESK).config(
         "tokens:
            - {name: bot, env: BOT_TOKEN, actors: [agent, human]}
-           - {name: ops, env: OPS_TOKEN, admin: true}",
+           - {name: ops, env: OPS_TOKEN, admin: true}
+           - {name: desk, env: DESK_TOKEN, approver: true}",
     );
     project
 }

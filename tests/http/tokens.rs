@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 
-use super::{BOT, OPS, Server, steps, with_probe, with_tokens};
+use super::{BOT, DESK, OPS, Server, steps, with_probe, with_tokens};
 use crate::harness::{Project, assert_contains};
 
 #[tokio::test]
@@ -11,7 +11,7 @@ async fn every_route_needs_a_token_and_every_admin_route_an_admin() {
     let project = with_tokens(with_probe(""));
     let server = Server::start(&project);
     let document = server.get("/v1/openapi.json").await.ok();
-    let mut for_callers = Vec::new();
+    let (mut for_callers, mut for_approvers) = (Vec::new(), Vec::new());
     for (path, item) in document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
             let method: Method = method.to_uppercase().parse().unwrap();
@@ -21,10 +21,13 @@ async fn every_route_needs_a_token_and_every_admin_route_an_admin() {
             assert!(![401, 403, 405].contains(&request().token(OPS).await.status), "{path}");
             if request().token(BOT).await.status != 403 {
                 for_callers.push(operation["operationId"].as_str().unwrap());
+            } else if request().token(DESK).await.status != 403 {
+                for_approvers.push(operation["operationId"].as_str().unwrap());
             }
         }
     }
     assert_eq!(for_callers, ["call", "dispatch", "listTools", "route", "listSkills", "showToken"]);
+    assert_eq!(for_approvers, ["listApprovals", "approve", "deny"]);
 
     for path in ["/metrics", "/mcp"] {
         let refused = server.get(path).await;
@@ -84,7 +87,10 @@ async fn without_tokens_callers_are_models_and_only_the_printed_token_is_an_admi
     let project = with_probe("");
     let (server, other) = (Server::start(&project), Server::start(&project));
     let anyone = server.get("/v1/token").anonymous().await.ok();
-    assert_eq!(anyone, json!({"name": null, "actors": ["model"], "admin": false}));
+    assert_eq!(
+        anyone,
+        json!({"name": null, "actors": ["model"], "admin": false, "approver": false})
+    );
     server.call("probe", json!({"actor": "human"})).anonymous().await.fails(403, "forbidden");
     server.get("/v1/calls").anonymous().await.fails(401, "unauthorized");
     server.get("/v1/calls").token(other.token.as_ref().unwrap()).await.fails(401, "unauthorized");

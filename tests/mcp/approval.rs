@@ -84,3 +84,14 @@ fn a_client_that_cannot_ask_is_told_what_an_operator_can_approve() {
         assert_eq!(client.result("tools/call", request(5))["isError"], false);
     }
 }
+
+#[test]
+fn a_denied_call_is_told_so_and_its_user_is_not_asked_again() {
+    let project = project();
+    let mut client = asking(&project, STATELESS);
+    let question = client.result("tools/call", request(5));
+    project.cli(["deny", question["requestState"].as_str().unwrap(), "--reason", "too much"]).ok();
+    let refusal = client.result("tools/call", answered(request(5), &question, "accept"));
+    assert_eq!(error_kind(&refusal), "approval_denied");
+    assert_contains(refusal.to_string(), "too much");
+}

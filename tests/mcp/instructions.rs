@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::client::{Client, SESSIONS, STATELESS};
-use crate::harness::{Project, assert_contains};
+use crate::harness::{Project, assert_contains, eventually};
 
 const REVIEW: &str =
     "---\nname: review\ndescription: Review a change.\nlicense: MIT\n---\nReview $ARGUMENTS.\n";
@@ -117,4 +117,67 @@ fn a_file_that_clients_would_refuse_is_served_in_conforming_form() {
         (&entry["frontmatter"]["description"], body),
         (&json!("Use when: it breaks"), "Fix it.")
     );
+}
+
+/// For each way of reaching `review`, whether it is open.
+fn ways_to_review(client: &mut Client) -> Vec<(&'static str, bool)> {
+    let file = json!({"uri": "skill://review/SKILL.md"});
+    let reference = json!({"type": "ref/prompt", "name": "review"});
+    let completion = json!({"ref": reference, "argument": {"name": "arguments", "value": ""}});
+    let search = json!({"name": "find_skill", "arguments": {"query": "review a change"}});
+    let ways = [
+        ("resources/list", json!({}), "review"),
+        ("resources/read", file.clone(), "review"),
+        ("resources/directory/read", json!({"uri": "skill://review"}), "review"),
+        ("skills/list", json!({}), "review"),
+        ("skills/get", file, "review"),
+        ("prompts/list", json!({}), "review"),
+        ("prompts/get", json!({"name": "review"}), "Review"),
+        ("completion/complete", completion, "values"),
+        ("tools/call", search, "review"),
+    ];
+    let tried = ways.into_iter().map(|(method, params, sign)| {
+        client.send(method, params);
+        (method, client.receive()["result"].to_string().contains(sign))
+    });
+    tried.collect()
+}
+
+#[tokio::test]
+async fn disable_closes_every_way_to_a_skill_as_soon_as_its_calls() {
+    let project = project();
+    let mut client = Client::start(&project, STATELESS, &["--tools", "search"]);
+    for (command, is_open) in [(None, true), (Some("disable"), false), (Some("enable"), true)] {
+        if let Some(command) = command {
+            project.cli([command, "review"]).ok();
+        }
+        eventually("calls follow", async || {
+            client.call("call_skill", json!({"name": "review"}))["isError"] == !is_open
+        })
+        .await;
+        let ways = ways_to_review(&mut client);
+        assert!(ways.iter().all(|(_, open)| *open == is_open), "{command:?}: {ways:?}");
+        client.result("resources/read", json!({"uri": "skill://models/SKILL.md"}));
+    }
+}
+
+#[test]
+fn files_cannot_be_read_where_a_call_would_be_refused() {
+    for (manifest, config, flags, is_open) in [
+        ("tags: [plain]", "", &[][..], true),
+        ("invocation: {approval: required}", "", &[], false),
+        ("invocation: {actors: {model: deny}}", "", &[], false),
+        ("tags: [plain]", "policy: {actors: {model: deny}}", &[], false),
+        ("limits: {timeout: 20s}", "max_limits: {timeout: 10s}", &[], false),
+        ("permissions: {skills: [absent]}", "", &[], false),
+        ("tags: [plain]", "", &["--actor", "skill"], false),
+    ] {
+        let project = Project::new();
+        project.config(config).write("skills/review/SKILL.md", REVIEW);
+        project.write("skills/review/manifest.yaml", manifest);
+        let mut client = Client::start(&project, STATELESS, flags);
+        assert_eq!(client.call("review", json!({}))["isError"], !is_open, "{manifest} {config}");
+        client.send("resources/read", json!({"uri": "skill://review/SKILL.md"}));
+        assert_eq!(client.receive().get("result").is_some(), is_open, "{manifest} {config}");
+    }
 }

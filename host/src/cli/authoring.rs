@@ -178,21 +178,21 @@ async fn test(place: Place, global: &Global) -> Result<bool> {
     for (skill, folder, cases) in suites {
         say(format!("{} {}", skill.name(), skill.version()))?;
         let built = skill.kind != SkillKind::Draft || Language::of(&folder).is_none();
-        let mut reports = Vec::new();
+        let mut results = Vec::new();
         if built {
             authoring::staleness(&skill).inspect(|problem| note(format!("warning: {problem}")));
             for case in cases {
-                let report = case.run(&host, &skill).await;
-                say(report.to_string())?;
-                *(if report.ok { &mut passed } else { &mut failed }) += 1;
-                reports.push(report);
+                let ran = case.run(&host, &skill).await;
+                say(ran.to_string())?;
+                *(if ran.ok { &mut passed } else { &mut failed }) += 1;
+                results.push(ran);
             }
         } else {
             failed += cases.len();
             say(format!("  FAIL  not built yet; run `skillhost build {}`", quoted(&folder)))?;
         }
         reports.push(json!({
-            "skill": skill.name(), "version": skill.version(), "built": built, "cases": reports,
+            "skill": skill.name(), "version": skill.version(), "built": built, "cases": results,
         }));
     }
     say(format!("{passed} passed, {failed} failed"))?;

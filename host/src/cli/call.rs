@@ -1,6 +1,6 @@
 //! `call`, and what other commands that make calls share with it.
 
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{DENIED, Global, output};
-use crate::call::{Actor, Approver, Call, Outcome};
+use crate::call::{Actor, Approver, Call, ErrorKind, Outcome};
 use crate::catalog::SkillKind;
 use crate::error::Error;
 use crate::host::Host;
@@ -119,7 +119,7 @@ fn report(host: &Host, outcome: &Outcome, with_detail: bool) -> Result<()> {
     if let Some(detail) = failure.detail.as_ref().filter(|_| with_detail) {
         output::note(detail.trim_end());
     }
-    match &failure.approval_id {
+    match failure.approval_id.as_ref().filter(|_| failure.kind == ErrorKind::ApprovalRequired) {
         Some(id) => output::note(format!("To approve it: skillhost approve {id}")),
         None if failure.kind.counts() => {
             output::note(format!("For more: skillhost trace {}", outcome.call_id))

@@ -68,7 +68,7 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
 
 async fn list(tag: Option<String>, global: &Global) -> Result<()> {
     let host = global.host().await?;
-    for problem in &host.inner.dispatcher.routes.load().catalog.problems {
+    for problem in host.catalog_problems() {
         output::note(format!("warning: {problem}"));
     }
     let mut skills = host.list();

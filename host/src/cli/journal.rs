@@ -1,4 +1,4 @@
-//! `calls`, `trace`, `approve` and `forget`. Each renders the same JSON, local or remote.
+//! `calls`, `trace` and `forget`. Each renders the same JSON, local or remote.
 
 use std::collections::HashMap;
 use std::process::ExitCode;
@@ -8,9 +8,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Global;
-use super::output::{self, plain, print_json, print_line};
+use super::output::{self, items, plain, print_json, print_line};
 use super::remote::{Server, segment};
-use crate::store::{Filter, Record};
+use crate::host::CallQuery;
+use crate::store::Filter;
 use crate::units::parse_since;
 
 #[derive(clap::Subcommand)]
@@ -29,17 +30,12 @@ pub(super) enum Command {
         #[command(flatten)]
         server: Server,
     },
-    /// Let a call that was refused with `approval_required` run, once
-    Approve {
-        /// The refusal's approval id. Without one, list what is pending
-        id: Option<String>,
-        #[command(flatten)]
-        server: Server,
-    },
     /// Erase a user's calls, state, idempotency keys and approvals
     Forget {
         #[arg(long)]
         user: String,
+        #[command(flatten)]
+        server: Server,
     },
 }
 
@@ -68,37 +64,14 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
             Some(remote) => {
                 (remote.get(&format!("/v1/traces/{}", segment(&id)), &[]).await?, print_trace)
             }
-            None => (to_json(&global.store_host().await?.trace(&id).await?), print_trace),
+            None => (json!(global.store_host().await?.trace(&id).await?), print_trace),
         },
-        Command::Approve { id: None, server } => match server.remote()? {
-            Some(remote) => (remote.get("/v1/approvals", &[]).await?, print_pending),
-            None => (json!(global.store_host().await?.approvals().await?), print_pending),
+        Command::Forget { user, server } => match server.remote()? {
+            Some(remote) => {
+                (remote.post("/v1/forget", &json!({"user": user})).await?, print_erased)
+            }
+            None => (json!(global.store_host().await?.forget(&user).await?), print_erased),
         },
-        Command::Approve { id: Some(id), server } => {
-            let approval = match server.remote()? {
-                Some(remote) => {
-                    remote.post(&format!("/v1/approvals/{}", segment(&id)), &json!({})).await?
-                }
-                None => {
-                    json!(global.store_host().await?.approve_as(&id, &super::operator()).await?)
-                }
-            };
-            (approval, |it| {
-                print_line(format!(
-                    "Approved {} with {}. Make the call again.",
-                    plain(&it["skill"]),
-                    it["arguments"]
-                ))
-            })
-        }
-        Command::Forget { user } => {
-            (json!(global.store_host().await?.forget(&user).await?), |counts| {
-                let counts = counts.as_object().into_iter().flatten();
-                let counts: Vec<_> =
-                    counts.map(|(what, count)| format!("{what}: {count}")).collect();
-                print_line(format!("Erased {}.", counts.join(", ")))
-            })
-        }
     };
     if global.json {
         print_json(&data)?
@@ -112,7 +85,7 @@ async fn calls(query: Query, server: &Server, global: &Global) -> Result<Value> 
     let Query { skill, user, conversation, since, failed, limit } = query;
     let Some(remote) = server.remote()? else {
         let filter = Filter { skill, user, conversation, since, failed, limit };
-        return Ok(to_json(&global.store_host().await?.calls(filter).await?));
+        return Ok(json!(global.store_host().await?.calls(CallQuery(filter)).await?));
     };
     let pairs = [
         ("skill", skill),
@@ -124,14 +97,6 @@ async fn calls(query: Query, server: &Server, global: &Global) -> Result<Value> 
     ];
     let pairs: Vec<_> = pairs.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
     remote.get("/v1/calls", &pairs).await
-}
-
-fn to_json(records: &[Record]) -> Value {
-    records.iter().map(Record::to_json).collect()
-}
-
-fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn outcome(call: &Value) -> &str {
@@ -146,10 +111,10 @@ fn print_calls(calls: &Value) -> Result<()> {
     output::table(&["STARTED", "CALL", "SKILL", "VERSION", "ACTOR", "USER", "MS", "OUTCOME"], rows)
 }
 
-fn print_pending(approvals: &Value) -> Result<()> {
-    let rows = items(approvals)
-        .map(|it| ["id", "skill", "version", "user", "arguments"].map(|key| plain(&it[key])));
-    output::table(&["ID", "SKILL", "VERSION", "USER", "ARGUMENTS"], rows)
+fn print_erased(counts: &Value) -> Result<()> {
+    let counts = counts.as_object().into_iter().flatten();
+    let counts: Vec<_> = counts.map(|(what, count)| format!("{what}: {count}")).collect();
+    print_line(format!("Erased {}.", counts.join(", ")))
 }
 
 fn print_trace(calls: &Value) -> Result<()> {
@@ -203,11 +168,14 @@ fn facts(call: &Value) -> Vec<(String, String)> {
         "arm",
         "digest",
         "repeat_of",
+        "resume_of",
+        "effect",
         "lock_wait_ms",
         "arguments",
     ];
     let mut facts: Vec<_> =
         keys.into_iter().map(|key| (key.to_owned(), plain(&call[key]))).collect();
+    facts.push(("approval".to_owned(), approval(&call["approval"])));
     for key in ["repairs", "permissions"] {
         facts.extend(items(&call[key]).map(|line| (key.to_owned(), plain(line))));
     }
@@ -216,4 +184,33 @@ fn facts(call: &Value) -> Vec<(String, String)> {
     facts.push(("error".to_owned(), plain(&call["error"]["message"])));
     facts.push(("detail".to_owned(), plain(&call["error"]["detail"])));
     facts
+}
+
+/// Consent that was given during the call has no id or time of its own.
+fn approval(approval: &Value) -> String {
+    let parts = [("", "id"), ("by ", "by"), ("at ", "at")].into_iter();
+    let known = parts.filter_map(|(word, key)| Some(format!("{word}{}", approval[key].as_str()?)));
+    known.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(call: Value) -> Vec<String> {
+        let facts = facts(&call).into_iter().filter(|(_, text)| !text.is_empty());
+        facts.map(|(label, text)| format!("{label}: {text}")).collect()
+    }
+
+    #[test]
+    fn a_trace_shows_as_much_of_consent_and_effect_as_the_row_has() {
+        let approval = json!({"id": "a1", "by": "ops", "at": "2030-01-31T09:00:00Z"});
+        assert_eq!(
+            shown(json!({"approval": approval, "effect": "happened", "resume_of": "c1"})),
+            ["resume_of: c1", "effect: happened", "approval: a1 by ops at 2030-01-31T09:00:00Z"]
+        );
+        let asked = json!({"approval": {"id": null, "by": "ada", "at": null}});
+        assert_eq!(shown(asked), ["approval: by ada"]);
+        assert_eq!(shown(json!({"approval": null, "skill": "probe"})), [""; 0]);
+    }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
+mod approvals;
 mod authoring;
 mod call;
 mod catalog;
@@ -72,6 +73,8 @@ enum Command {
     Replay(replay::Command),
     #[command(flatten)]
     Journal(journal::Command),
+    #[command(flatten)]
+    Approvals(approvals::Command),
     #[cfg(any(feature = "oci", feature = "postgres"))]
     #[command(flatten)]
     Fleet(fleet::Command),
@@ -131,6 +134,7 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Rollout(command) => rollout::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,
+        Command::Approvals(command) => approvals::run(command, global).await,
         #[cfg(any(feature = "oci", feature = "postgres"))]
         Command::Fleet(command) => fleet::run(command, global).await,
         Command::Completions { shell } => {

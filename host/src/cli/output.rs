@@ -74,6 +74,11 @@ pub(super) fn plain(value: &serde_json::Value) -> String {
     }
 }
 
+/// The items of a JSON array. Anything else has none.
+pub(super) fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+    list.as_array().into_iter().flatten()
+}
+
 fn one_line(cell: &str) -> String {
     text::printable(cell).replace(['\n', '\t'], " ")
 }

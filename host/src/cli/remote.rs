@@ -18,7 +18,7 @@ const TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Default, clap::Args)]
 pub(super) struct Server {
-    /// Ask the `skillhost serve` at this URL, with the admin token in SKILLHOST_TOKEN
+    /// Ask the `skillhost serve` at this URL, with the token in SKILLHOST_TOKEN
     #[arg(long, value_name = "URL", value_parser = parse_url)]
     server: Option<Url>,
 }

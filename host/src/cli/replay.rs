@@ -1,32 +1,25 @@
-//! `replay`.
+//! `replay`. It renders the same JSON, local or remote.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use futures::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use semver::Version;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Global;
-use super::output::{note, plain, print_json, print_line, shorten};
+use super::output::{items, note, plain, print_json, print_line, shorten};
+use super::remote::{Remote, Server};
 use crate::catalog::Skill;
 use crate::error::Error;
-use crate::host::Host;
 use crate::manifest::parse_version;
 use crate::problem::Problem;
-use crate::replay::{Replay, Report, Run, replay};
-use crate::store::{Filter, Record};
+use crate::replay::{Replay, ReplayRequest, Target};
 use crate::units::parse_since;
 
-/// Enough to overlap handlers that sleep, and too few to starve one into a timeout.
-const AT_ONCE: usize = 4;
-/// With `--from`, how many calls are searched for that version's.
-const SEARCHED: usize = 10_000;
 /// What fits a screen or two. `--json` has everything.
 const SHOWN_DIFFERENCES: usize = 10;
 const SHOWN_LINES: usize = 40;
@@ -53,102 +46,95 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<SystemTime>,
     /// How many calls, at most
-    #[arg(long, default_value_t = 100)]
+    #[arg(long, default_value_t = Replay::DEFAULT_LIMIT)]
     limit: usize,
+    #[command(flatten)]
+    server: Server,
 }
 
 pub(super) async fn run(Command::Replay(arguments): Command, global: &Global) -> Result<ExitCode> {
-    let host = global.store_host().await?;
-    let what = &arguments.what;
-    let traced = host.inner.dispatcher.store.trace(what).await?;
-    let single = traced.into_iter().find(|record| record.call_id == *what);
-    let (name, is_single) =
-        (single.as_ref().map_or(what, |it| &it.skill).clone(), single.is_some());
-    let records = match single {
-        Some(record) => vec![record],
-        None => recent(&host, &arguments).await?,
+    let report = match arguments.server.remote()? {
+        Some(remote) => replay_there(arguments, &remote).await?,
+        None => replay_here(arguments, global).await?,
     };
-    let against = match &arguments.against {
-        Some(against) => Some(candidate(&host, &name, against).await?),
-        None => None,
-    };
-
-    let style = ProgressStyle::with_template("replaying {wide_bar} {pos}/{len}")?;
-    let bar = ProgressBar::new(records.len() as u64).with_style(style);
-    let replays = stream::iter(records).map(|record| replay(&host, record, against.as_ref()));
-    let (mut replays, mut report) = (replays.buffered(AT_ONCE), Report::default());
-    while let Some(replay) = replays.next().await {
-        let replay = replay.inspect_err(|_| bar.finish_and_clear())?;
-        if let (Replay::Ran(run), true) = (&replay, is_single) {
-            bar.suspend(|| show_logs(run));
-            report.outcome = Some(run.outcome.clone());
-        }
-        report.add(replay);
-        bar.inc(1);
+    for line in items(&report["logs"]) {
+        note(format!("{}: {}", plain(&line["level"]), plain(&line["message"]).trim_end()));
     }
-    bar.finish_and_clear();
-
+    if let Some(detail) = report["detail"].as_str() {
+        note(detail);
+    }
     if global.json {
         print_json(&report)?
     } else {
         print_report(&report)?
     }
-    if report.replayed == 0 {
+    if report["replayed"] == 0 {
         note("warning: no call was replayed, so this shows nothing about the version");
     }
-    Ok(if report.different == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report["different"] == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn recent(host: &Host, arguments: &Arguments) -> Result<Vec<Record>, Error> {
-    let Arguments { what, from, since, limit, .. } = arguments;
-    let searched = if from.is_some() { SEARCHED.max(*limit) } else { *limit };
-    let filter =
-        Filter { skill: Some(what.clone()), since: *since, limit: searched, ..Filter::default() };
-    let mut records = host.calls(filter).await?;
-    if records.is_empty() {
-        let unknown = |error| Error::NotFound(format!("the journal has no such call, and {error}"));
-        host.find(what).await.map_err(unknown)?;
-    }
-    let from = from.as_ref().map(Version::to_string);
-    records.retain(|record| from.is_none() || record.version == from);
-    records.truncate(*limit);
-    Ok(records)
+async fn replay_here(arguments: Arguments, global: &Global) -> Result<Value> {
+    let Arguments { what, against, from, since, limit, .. } = arguments;
+    let mut replay = Replay::new(what).limit(limit);
+    replay = from.iter().map(Version::to_string).fold(replay, Replay::from);
+    replay = since.into_iter().fold(replay, Replay::since);
+    replay = match against {
+        Some(folder) if is_folder(&folder) => replay.against_folder(folder),
+        Some(version) => replay.against(version),
+        None => replay,
+    };
+    let host = global.store_host().await?;
+    let style = ProgressStyle::with_template("replaying {wide_bar} {pos}/{len}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let show = |done: usize, total: usize| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    let report = host.replay_with_progress(replay, show).await;
+    bar.finish_and_clear();
+    Ok(json!(report?))
 }
 
-async fn candidate(host: &Host, name: &str, against: &str) -> Result<Arc<Skill>, Error> {
-    if parse_version(against).is_ok() || !Path::new(against).is_dir() {
-        return host.find(&format!("{name}@{against}")).await;
-    }
-    let skill = Skill::from_folder(against.as_ref()).map_err(Problem::into_error)?;
-    if skill.name().as_str() != name {
-        return Err(Error::Invalid(format!("{against} holds {}, not {name}", skill.name())));
-    }
-    Ok(Arc::new(skill))
+async fn replay_there(arguments: Arguments, remote: &Remote) -> Result<Value> {
+    let Arguments { what, against, from, since, limit, .. } = arguments;
+    let request = ReplayRequest {
+        what,
+        against: match against {
+            Some(folder) if is_folder(&folder) => Some(upload(folder.as_ref())?),
+            version => version.map(Target::Version),
+        },
+        from: from.as_ref().map(Version::to_string),
+        since: since.map(|time| humantime::format_rfc3339(time).to_string()),
+        limit: Some(limit),
+    };
+    remote.post("/v1/replay", &json!(request)).await
 }
 
-fn show_logs(run: &Run) {
-    for line in &run.logs {
-        note(format!("{}: {}", plain(&json!(line.level)), line.message.trim_end()));
-    }
-    if let Some(detail) = run.outcome.result.as_ref().err().and_then(|it| it.detail.as_ref()) {
-        note(detail);
-    }
+fn is_folder(against: &str) -> bool {
+    parse_version(against).is_err() && Path::new(against).is_dir()
 }
 
-fn print_report(report: &Report) -> Result<()> {
-    match report.outcome.as_ref().map(|outcome| &outcome.result) {
-        Some(Ok(result)) => print_line(format!("{result:#}\n"))?,
-        Some(Err(failure)) => print_line(format!("{failure}\n"))?,
-        None => {}
+fn upload(folder: &Path) -> Result<Target, Error> {
+    let skill = Skill::from_folder(folder).map_err(Problem::into_error)?;
+    let bundle = skill.bundle().map_err(|error| Error::Invalid(format!("cannot read {error}")))?;
+    Ok(Target::upload(skill.name().to_string(), bundle))
+}
+
+fn print_report(report: &Value) -> Result<()> {
+    let outcome = &report["outcome"];
+    if let Some(result) = outcome.get("result") {
+        print_line(format!("{result:#}\n"))?;
+    } else if let Some(error) = outcome.get("error") {
+        print_line(format!("{}: {}\n", plain(&error["kind"]), plain(&error["message"])))?;
     }
-    for difference in report.differences.iter().take(SHOWN_DIFFERENCES) {
-        let arguments = shorten(&difference.arguments.to_string(), SHOWN_COLUMNS);
-        print_line(format!("call {} with {arguments}", difference.call_id))?;
-        print_line(format!(
-            "--- recorded on {}\n+++ replayed on {}",
-            difference.version, difference.against
-        ))?;
-        for (index, line) in difference.diff.lines().enumerate().take(SHOWN_LINES + 1) {
+    for difference in items(&report["differences"]).take(SHOWN_DIFFERENCES) {
+        let [call_id, version, against, diff] =
+            ["call_id", "version", "against", "diff"].map(|key| plain(&difference[key]));
+        let arguments = shorten(&difference["arguments"].to_string(), SHOWN_COLUMNS);
+        print_line(format!("call {call_id} with {arguments}"))?;
+        print_line(format!("--- recorded on {version}\n+++ replayed on {against}"))?;
+        for (index, line) in diff.lines().enumerate().take(SHOWN_LINES + 1) {
             print_line(if index < SHOWN_LINES {
                 shorten(line, SHOWN_COLUMNS)
             } else {
@@ -157,18 +143,19 @@ fn print_report(report: &Report) -> Result<()> {
         }
         print_line("")?;
     }
-    if report.different > SHOWN_DIFFERENCES {
-        print_line(format!(
-            "{} more differ; --json shows all.",
-            report.different - SHOWN_DIFFERENCES
-        ))?;
+    let unshown = items(&report["differences"]).skip(SHOWN_DIFFERENCES).count();
+    if unshown > 0 {
+        print_line(format!("{unshown} more differ; --json shows all."))?;
     }
     let mut reasons = BTreeMap::<_, usize>::new();
-    report.skips.iter().for_each(|skip| *reasons.entry(&skip.reason).or_default() += 1);
+    for skip in items(&report["skips"]) {
+        *reasons.entry(plain(&skip["reason"])).or_default() += 1;
+    }
     for (reason, calls) in reasons {
         print_line(format!("{calls} skipped: {reason}"))?;
     }
-    let Report { replayed, same, different, skipped, .. } = report;
+    let [replayed, same, different, skipped] =
+        ["replayed", "same", "different", "skipped"].map(|key| &report[key]);
     print_line(format!(
         "{replayed} replayed: {same} same, {different} different; {skipped} skipped"
     ))

@@ -1,44 +1,195 @@
 //! What the store knows about calls and the people behind them.
 
+use std::borrow::Cow;
+use std::time::{Duration, SystemTime};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::Value;
+
 use super::Host;
+use crate::call::{Actor, Failure};
 use crate::error::Error;
-use crate::store::{Approval, Filter, Forgotten, Record};
+use crate::services::Recording;
+use crate::store::{self, Filter, Record};
 
 impl Host {
-    /// Consents to the call that failed with this `approval_id`. The next call by the same user,
-    /// to the same version and with the same arguments, then runs, once.
-    pub async fn approve(&self, approval_id: &str) -> Result<(), Error> {
-        self.approve_as(approval_id, "application").await.map(drop)
-    }
-
-    pub(crate) async fn approve_as(&self, id: &str, who: &str) -> Result<Approval, Error> {
-        self.inner.dispatcher.store.approve(id, who).await?.ok_or_else(|| {
-            Error::NotFound(format!("no approval `{id}` is pending; it may be used or expired"))
-        })
-    }
-
-    pub(crate) async fn approvals(&self) -> Result<Vec<Approval>, Error> {
-        self.inner.dispatcher.store.approvals().await
-    }
-
-    /// Newest first.
-    pub(crate) async fn calls(&self, filter: Filter) -> Result<Vec<Record>, Error> {
+    /// The recorded calls that match `query`, newest first.
+    pub async fn calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
-        self.inner.dispatcher.store.calls(&filter).await
+        let records = self.inner.dispatcher.store.calls(&query.0).await?;
+        Ok(records.into_iter().map(CallRecord).collect())
     }
 
-    /// The calls of one trace, by the id of the trace or of any call in it.
-    pub(crate) async fn trace(&self, id: &str) -> Result<Vec<Record>, Error> {
+    /// The calls of one trace, oldest first, by the id of the trace or of any call in it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`] if the journal has neither.
+    pub async fn trace(&self, id: &str) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
         let records = self.inner.dispatcher.store.trace(id).await?;
         if records.is_empty() {
             return Err(Error::NotFound(format!("the journal has no call or trace `{id}`")));
         }
-        Ok(records)
+        Ok(records.into_iter().map(CallRecord).collect())
     }
 
-    pub(crate) async fn forget(&self, user: &str) -> Result<Forgotten, Error> {
+    /// Erases a user's calls, recordings, state, idempotency keys and approvals.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if `user` is empty.
+    pub async fn forget(&self, user: &str) -> Result<Forgotten, Error> {
+        if user.is_empty() {
+            return Err(Error::Invalid("name the user to forget".to_owned()));
+        }
         self.inner.dispatcher.journal.flush().await?;
-        self.inner.dispatcher.store.forget(user).await
+        let store::Forgotten { calls, state, keys, approvals } =
+            self.inner.dispatcher.store.forget(user).await?;
+        Ok(Forgotten { calls, state, keys, approvals })
     }
+
+    pub(crate) async fn recording(&self, call_id: &str) -> Result<Option<Recording>, Error> {
+        self.inner.dispatcher.store.recording(call_id).await
+    }
+}
+
+/// Which calls to list. They have to match all that is set.
+///
+/// ```
+/// let query = skillhost::CallQuery::new().skill("refund_order").failed().limit(10);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct CallQuery(pub(crate) Filter);
+
+impl CallQuery {
+    /// The newest 50 calls.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only calls to the skill of this name.
+    pub fn skill(self, name: impl Into<String>) -> Self {
+        Self(Filter { skill: Some(name.into()), ..self.0 })
+    }
+
+    /// Only calls on this person's behalf.
+    pub fn user(self, user: impl Into<String>) -> Self {
+        Self(Filter { user: Some(user.into()), ..self.0 })
+    }
+
+    /// Only the calls of this conversation.
+    pub fn conversation(self, conversation: impl Into<String>) -> Self {
+        Self(Filter { conversation: Some(conversation.into()), ..self.0 })
+    }
+
+    /// Only calls that started at this time or later.
+    pub fn since(self, time: SystemTime) -> Self {
+        Self(Filter { since: Some(time), ..self.0 })
+    }
+
+    /// Leaves out the calls that succeeded.
+    pub fn failed(self) -> Self {
+        Self(Filter { failed: true, ..self.0 })
+    }
+
+    /// At most this many.
+    pub fn limit(self, limit: usize) -> Self {
+        Self(Filter { limit, ..self.0 })
+    }
+}
+
+/// One call in the journal, with its sensitive values masked.
+///
+/// It serialises as `skillhost calls --json` prints it, with its logs and all else that is known.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct CallRecord(pub(crate) Record);
+
+impl CallRecord {
+    /// As in the call's [`Outcome`](crate::Outcome).
+    pub fn call_id(&self) -> &str {
+        &self.0.call_id
+    }
+
+    /// Shared with the calls that it made, and with the others of its batch.
+    pub fn trace_id(&self) -> &str {
+        &self.0.trace_id
+    }
+
+    /// The call that made this one, if a skill did.
+    pub fn parent_call_id(&self) -> Option<&str> {
+        self.0.parent_call_id.as_deref()
+    }
+
+    /// The name that was asked for.
+    pub fn skill(&self) -> &str {
+        &self.0.skill
+    }
+
+    /// `None` if the call was refused before a version was chosen.
+    pub fn version(&self) -> Option<&str> {
+        self.0.version.as_deref()
+    }
+
+    /// Who asked.
+    pub fn actor(&self) -> Actor {
+        self.0.actor
+    }
+
+    /// On whose behalf.
+    pub fn user(&self) -> Option<&str> {
+        self.0.user.as_deref()
+    }
+
+    /// The conversation that it was part of.
+    pub fn conversation(&self) -> Option<&str> {
+        self.0.conversation.as_deref()
+    }
+
+    /// When it arrived.
+    pub fn started_at(&self) -> SystemTime {
+        self.0.started_at
+    }
+
+    /// From its arrival to its end.
+    pub fn duration(&self) -> Duration {
+        self.0.duration
+    }
+
+    /// What the skill was given.
+    pub fn arguments(&self) -> &Value {
+        &self.0.arguments
+    }
+
+    /// `None` if the call is still running, or its host was stopped.
+    pub fn result(&self) -> Option<Result<&Value, &Failure>> {
+        self.0.result.as_ref().map(Result::as_ref)
+    }
+}
+
+impl JsonSchema for CallRecord {
+    fn schema_name() -> Cow<'static, str> {
+        Record::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Record::json_schema(generator)
+    }
+}
+
+/// How much [`Host::forget`] erased.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Forgotten {
+    /// Calls in the journal, with their recordings.
+    pub calls: u64,
+    /// Entries of the user's own state.
+    pub state: u64,
+    /// Idempotency keys.
+    pub keys: u64,
+    /// Approvals, pending or decided.
+    pub approvals: u64,
 }

@@ -1,8 +1,10 @@
 //! The one public handle.
 
+mod approvals;
 mod builder;
 mod catalog;
 mod check;
+mod health;
 mod journal;
 mod offer;
 mod release;
@@ -14,9 +16,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use self::approvals::MAX_APPROVALS;
 pub use self::builder::Builder;
 pub(crate) use self::builder::{Setup, Tolerance};
 pub use self::catalog::SkillInfo;
+pub use self::journal::{CallQuery, CallRecord, Forgotten};
 use crate::call::{Call, Outcome};
 use crate::catalog::{Roots, Skill};
 use crate::config::Config;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::App;
 use super::error::{ApiError, Kind};
 use super::limits::BodyLimit;
-use super::tokens::Holder;
+use super::tokens::{Access, Holder};
 use crate::call::{Outcome, OutcomeJson};
 
 pub(super) struct Endpoint {
@@ -34,13 +34,6 @@ pub(super) struct Endpoint {
 }
 
 pub(super) type Describe = fn(&mut SchemaGenerator) -> Schema;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Access {
-    /// Any token, or none if none is configured.
-    Caller,
-    Admin,
-}
 
 /// A request that was let in, and parsed.
 pub(super) struct Request<Q = Nothing, B = Nothing> {
@@ -80,12 +73,15 @@ impl Endpoint {
         let handler = move |State(app): State<Arc<App>>, request: axum::extract::Request| async move {
             let (mut parts, body) = request.into_parts();
             let holder = app.tokens.holder(&parts.headers)?;
-            if access == Access::Admin {
-                holder.require_admin()?;
-            }
-            let is_operating =
-                access == Access::Admin || holder.admin && parts.method == Method::GET;
-            let _place = if is_operating { &app.admin_requests } else { &app.requests }.take()?;
+            holder.require(access)?;
+            // A call takes a caller's place whoever makes it.
+            let is_operating = access != Access::Caller || parts.method == Method::GET;
+            let places = match is_operating {
+                true if holder.admin => &app.admin_requests,
+                true if holder.approver => &app.approver_requests,
+                _ => &app.requests,
+            };
+            let _place = places.take()?;
             let limit = parts.extensions.get().copied().unwrap_or(BodyLimit::USUAL);
             let body = parse_body(&limit.read(body).await?, takes_any_json)?;
             let Query(query) = Query::try_from_uri(&parts.uri).map_err(invalid)?;

@@ -107,13 +107,9 @@ pub(super) async fn scrape(
 /// Gauges are read now, so nothing has to keep them up to date.
 fn encode(app: &App) -> Result<String, fmt::Error> {
     let Metrics { calls, durations, responses, refused_connections, .. } = app.metrics.clone();
-    let dispatcher = &app.host.inner.dispatcher;
-    let routes = dispatcher.routes.load_full();
-    let skills = routes.skills();
     let canaries = Family::<Version, Gauge>::default();
-    for canary in skills.iter().filter_map(|skill| routes.canary(skill.name())) {
+    for (canary, percent) in app.host.canary_shares() {
         let (skill, version) = (canary.name().to_string(), canary.version().to_string());
-        let percent = routes.canary_percent(&skill).unwrap_or_default();
         canaries.get_or_create(&Version { skill, version }).set(percent.into());
     }
     let gauge = |value: usize| ConstGauge::new(value as i64);
@@ -121,9 +117,9 @@ fn encode(app: &App) -> Result<String, fmt::Error> {
     let mut all = Registry::with_prefix("skillhost");
     all.register("calls", "Finished calls, nested ones included", calls);
     all.register("call_duration_seconds", "From a call's arrival to its end", durations);
-    all.register("skills", "Skills in the catalog", gauge(skills.len()));
+    all.register("skills", "Skills in the catalog", gauge(app.host.skills().len()));
     all.register("canary_percent", "The share of calls that each canary gets", canaries);
-    let lost = ConstCounter::new(dispatcher.journal.lost());
+    let lost = ConstCounter::new(app.host.lost_calls());
     all.register("journal_lost_rows", "Calls that could not be recorded", lost);
     all.register("http_responses", "Responses, by route and status", responses);
     all.register("http_requests_in_flight", "Callers' requests", gauge(app.requests.taken()));

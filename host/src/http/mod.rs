@@ -44,6 +44,10 @@ use crate::{Error, Host};
 
 /// Operators have places of their own, so that they can roll back a skill that uses up the others.
 const MAX_ADMIN_REQUESTS: usize = 32;
+/// So do approvers, whom waiting callers need, and who must not keep an operator out either.
+const MAX_APPROVER_REQUESTS: usize = 32;
+/// A replay runs several handlers outside the limits on calls, and holds its report in memory.
+const MAX_REPLAYS: usize = 2;
 /// What a drain allows beyond the longest timeout, for the wait for locks and for the reply.
 const DRAIN_MARGIN: Duration = Duration::from_secs(15);
 const OTLP_ENDPOINTS: [&str; 2] =
@@ -78,6 +82,8 @@ struct App {
     connections: Places,
     requests: Places,
     admin_requests: Places,
+    approver_requests: Places,
+    replays: Places,
     streams: Places,
 }
 
@@ -119,6 +125,8 @@ impl Server {
                 connections: Places::new(connections, "connections"),
                 requests: Places::new(max_requests.unwrap_or(connections / 2), "requests at once"),
                 admin_requests: Places::new(MAX_ADMIN_REQUESTS, "admin requests at once"),
+                approver_requests: Places::new(MAX_APPROVER_REQUESTS, "approver requests at once"),
+                replays: Places::new(MAX_REPLAYS, "replays at once"),
                 streams: Places::new(connections / 4, "MCP streams"),
                 host,
             }),

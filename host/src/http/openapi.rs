@@ -6,8 +6,9 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::endpoint::{Access, Endpoint};
+use super::endpoint::Endpoint;
 use super::error::ErrorBody;
+use super::tokens::Access;
 use crate::call::ErrorKind;
 
 pub(super) fn document(endpoints: &[Endpoint]) -> Value {
@@ -41,7 +42,7 @@ fn operation(endpoint: &Endpoint, schemas: &mut SchemaGenerator) -> Value {
     let mut operation = json!({
         "operationId": endpoint.id,
         "summary": endpoint.summary,
-        "tags": [if endpoint.access == Access::Admin { "admin" } else { "caller" }],
+        "tags": [if endpoint.access == Access::Caller { "caller" } else { "admin" }],
         "parameters": parameters(endpoint, schemas),
         "responses": responses(endpoint, schemas),
     });

@@ -32,6 +32,18 @@ pub(super) struct Holder {
     /// The first is the default.
     pub actors: Vec<Actor>,
     pub admin: bool,
+    /// It may list, approve and deny the calls that wait for consent, as an admin always may.
+    pub approver: bool,
+}
+
+/// Whom a route is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    /// Any token, or none if none is configured.
+    Caller,
+    /// An approver, or an admin.
+    Approver,
+    Admin,
 }
 
 impl Tokens {
@@ -40,7 +52,7 @@ impl Tokens {
         env: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, Error> {
         let mut known = Vec::new();
-        for Token { name, env: variable, actors, admin } in tokens {
+        for Token { name, env: variable, actors, admin, approver } in tokens {
             let invalid = |fault| Error::Invalid(format!("the token `{name}`: {variable} {fault}"));
             let value = env(variable).unwrap_or_default();
             // A value that was read from a file often ends in a line break.
@@ -58,7 +70,8 @@ impl Tokens {
                 tracing::warn!("the token `{name}` is short enough to guess; use a longer one");
             }
             let actors = if actors.is_empty() { vec![Actor::Model] } else { actors.clone() };
-            let holder = Holder { name: Some(name.clone()), actors, admin: *admin };
+            let holder =
+                Holder { name: Some(name.clone()), actors, admin: *admin, approver: *approver };
             known.push((digest(value), Arc::new(holder)));
         }
         Ok(Self { known, anonymous: None })
@@ -69,8 +82,10 @@ impl Tokens {
         let token = hex::encode(rand::random::<[u8; 24]>());
         let others = [Actor::Human, Actor::Agent, Actor::Application, Actor::Harness];
         let actors = [Actor::Model].into_iter().chain(others).collect();
-        let console = Holder { name: Some("console".to_owned()), actors, admin: true };
-        let anonymous = Holder { name: None, actors: vec![Actor::Model], admin: false };
+        let console =
+            Holder { name: Some("console".to_owned()), actors, admin: true, approver: false };
+        let anonymous =
+            Holder { name: None, actors: vec![Actor::Model], admin: false, approver: false };
         let known = vec![(digest(&token), Arc::new(console))];
         (Self { known, anonymous: Some(Arc::new(anonymous)) }, Some(token))
     }
@@ -106,12 +121,16 @@ impl Holder {
         }
     }
 
-    pub fn require_admin(&self) -> Result<(), ApiError> {
+    pub fn require(&self, access: Access) -> Result<(), ApiError> {
+        let (has_it, keys) = match access {
+            Access::Caller => return Ok(()),
+            Access::Approver => (self.approver || self.admin, "`approver: true` or `admin: true`"),
+            Access::Admin => (self.admin, "`admin: true`"),
+        };
         match &self.name {
-            _ if self.admin => Ok(()),
-            Some(name) => Err(Kind::Forbidden.because(format!(
-                "This takes a token with `admin: true`, and `{name}` is not one."
-            ))),
+            _ if has_it => Ok(()),
+            Some(name) => Err(Kind::Forbidden
+                .because(format!("This takes a token with {keys}, and `{name}` is not one."))),
             None => Err(Kind::Unauthorized
                 .because("This takes the admin token in the console link that `serve` printed.")),
         }

@@ -62,8 +62,8 @@ pub(super) async fn call(
         }
     };
     let Some(id) = approval_id(&outcome) else { return Ok(Ended::Outcome(outcome)) };
-    let pending = host.approvals().await.map_err(|error| refusal(&Failure::store(error)))?;
-    Ok(match pending.into_iter().find(|approval| approval.id == id) {
+    let pending = host.approval(id).await.map_err(|error| refusal(&Failure::store(error)))?;
+    Ok(match pending {
         Some(it) => {
             let question = question(&it.skill, &it.version, it.user.as_deref(), &it.arguments);
             let question = InputRequest::Elicitation(ElicitRequest::new(question));
@@ -86,8 +86,10 @@ async fn approve_and_call(host: &Host, call: Call, answered: &str) -> Reply<Outc
     Ok(host.call(call).await)
 }
 
+/// The approval that the call waits for. One that was denied is not asked about again.
 fn approval_id(outcome: &Outcome) -> Option<&str> {
-    outcome.result.as_ref().err()?.approval_id.as_deref()
+    let failure = outcome.result.as_ref().err()?;
+    failure.approval_id.as_deref().filter(|_| failure.kind == ErrorKind::ApprovalRequired)
 }
 
 impl Retry {

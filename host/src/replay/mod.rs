@@ -1,16 +1,22 @@
 //! Runs recorded calls again, and compares what they ask for and answer.
 
+mod operation;
 mod playback;
+mod query;
+mod report;
+mod request;
 mod transcript;
+mod upload;
 
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::Value;
-
 use self::playback::Playback;
+pub use self::query::Replay;
+pub use self::report::{ReplayDifference, ReplayReport, ReplaySkip};
+use self::report::{Replayed, Run};
+pub(crate) use self::request::{ReplayRequest, Target};
 use self::transcript::Transcript;
-use crate::call::{Call, ErrorKind, LogLine, Outcome};
+use crate::call::{Call, ErrorKind};
 use crate::catalog::Skill;
 use crate::dispatch::Rehearsal;
 use crate::dispatch::follow::explain;
@@ -19,72 +25,17 @@ use crate::host::Host;
 use crate::services::Recording;
 use crate::store::Record;
 
-/// What `replay --json` prints.
-#[derive(Default, Serialize)]
-pub(crate) struct Report {
-    /// `same` and `different` together.
-    pub replayed: usize,
-    pub same: usize,
-    pub different: usize,
-    pub skipped: usize,
-    pub differences: Vec<Difference>,
-    pub skips: Vec<Skip>,
-    /// For a single call, how its replay ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub outcome: Option<Outcome>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Difference {
-    pub call_id: String,
-    pub version: String,
-    pub against: String,
-    pub arguments: Value,
-    recorded: Transcript,
-    replayed: Transcript,
-    /// From `recorded` to `replayed`, as a unified diff.
-    pub diff: String,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Skip {
-    pub call_id: String,
-    pub reason: String,
-}
-
-pub(crate) enum Replay {
-    Skipped(Skip),
-    Ran(Box<Run>),
-}
-
-pub(crate) struct Run {
-    pub outcome: Outcome,
-    pub logs: Vec<LogLine>,
-    difference: Option<Difference>,
-}
-
-impl Report {
-    pub fn add(&mut self, replay: Replay) {
-        match replay {
-            Replay::Skipped(skip) => self.skips.push(skip),
-            Replay::Ran(run) => {
-                self.replayed += 1;
-                self.differences.extend(run.difference);
-            }
-        }
-        (self.skipped, self.different) = (self.skips.len(), self.differences.len());
-        self.same = self.replayed - self.different;
-    }
-}
-
 /// Runs a call on `against`, or else on the version that ran it. Nothing is sent or written.
-pub(crate) async fn replay(
+async fn replay(
     host: &Host,
     record: Record,
     against: Option<&Arc<Skill>>,
-) -> Result<Replay, Error> {
+) -> Result<Replayed, Error> {
     let skipped = |reason: &str| {
-        Ok(Replay::Skipped(Skip { call_id: record.call_id.clone(), reason: reason.to_owned() }))
+        Ok(Replayed::Skipped(ReplaySkip {
+            call_id: record.call_id.clone(),
+            reason: reason.to_owned(),
+        }))
     };
     let (Some(result), Some(version)) = (&record.result, &record.version) else {
         return skipped(if record.result.is_none() { "it has not finished" } else { NEVER_RAN });
@@ -102,7 +53,7 @@ pub(crate) async fn replay(
             found => found?,
         },
     };
-    let recording = match host.inner.dispatcher.store.recording(&record.call_id).await? {
+    let recording = match host.recording(&record.call_id).await? {
         Some(Recording { skipped: Some(reason), .. }) => return skipped(&reason),
         Some(recording) => recording,
         // An instruction skill runs no handler, and learns nothing.
@@ -147,7 +98,7 @@ pub(crate) async fn replay(
     let difference = (recorded != replayed).then(|| {
         let is_edited = skill.version().to_string() == *version
             && skill.contents().map(|contents| contents.digest) != record.digest;
-        Difference {
+        ReplayDifference {
             call_id: record.call_id,
             version: version.clone(),
             against: format!(
@@ -161,7 +112,7 @@ pub(crate) async fn replay(
             replayed,
         }
     });
-    Ok(Replay::Ran(Box::new(Run { outcome, logs, difference })))
+    Ok(Replayed::Ran(Box::new(Run { outcome, logs, difference })))
 }
 
 const NEVER_RAN: &str = "no handler ran for it";

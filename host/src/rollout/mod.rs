@@ -19,6 +19,6 @@ pub(crate) use self::canary::{Arm, Canary};
 pub(crate) use self::counts::{Counts, Observation, Pending};
 pub(crate) use self::deployment::{Deployment, Milestone, Transition};
 pub use self::request::{Attribution, RolloutPlan};
-pub(crate) use self::request::{ReleaseRequest, Steer, SteerRequest};
+pub(crate) use self::request::{File, ReleaseRequest, Steer, SteerRequest};
 pub use self::status::{ArmStatus, Arms, RolloutState, RolloutStatus};
 pub(crate) use self::verdict::{Verdict, verdict};

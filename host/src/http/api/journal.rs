@@ -1,12 +1,14 @@
-//! Recorded calls, and those that wait for consent.
+//! Recorded calls: listing, erasing and replaying them.
 
 use axum::Json;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::http::endpoint::{Answer, Request};
+use crate::host::{CallQuery, CallRecord, Forgotten};
+use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::http::error::Kind;
-use crate::store::{Approval, Filter, Record};
+use crate::replay::{ReplayReport, ReplayRequest};
+use crate::store::Filter;
 use crate::units::parse_since;
 
 /// A reply is built in memory.
@@ -28,7 +30,9 @@ pub(super) struct CallsQuery {
     limit: Option<usize>,
 }
 
-pub(super) async fn calls(Request { app, query, .. }: Request<CallsQuery>) -> Answer<Vec<Record>> {
+pub(super) async fn calls(
+    Request { app, query, .. }: Request<CallsQuery>,
+) -> Answer<Vec<CallRecord>> {
     let CallsQuery { skill, user, conversation, since, failed, limit } = query;
     let since = since.as_deref().map(parse_since).transpose();
     let since = since.map_err(|fault| Kind::InvalidRequest.because(fault))?;
@@ -36,17 +40,27 @@ pub(super) async fn calls(Request { app, query, .. }: Request<CallsQuery>) -> An
     if limit > MAX_CALLS {
         return Err(Kind::InvalidRequest.because(format!("`limit` may be {MAX_CALLS} at most.")));
     }
-    Ok(Json(app.host.calls(Filter { skill, user, conversation, since, failed, limit }).await?))
+    let filter = Filter { skill, user, conversation, since, failed, limit };
+    Ok(Json(app.host.calls(CallQuery(filter)).await?))
 }
 
-pub(super) async fn trace(request: Request) -> Answer<Vec<Record>> {
+pub(super) async fn trace(request: Request) -> Answer<Vec<CallRecord>> {
     Ok(Json(request.app.host.trace(&request.subject).await?))
 }
 
-pub(super) async fn approvals(request: Request) -> Answer<Vec<Approval>> {
-    Ok(Json(request.app.host.approvals().await?))
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ForgetRequest {
+    /// As the calls named them.
+    user: String,
 }
 
-pub(super) async fn approve(Request { app, holder, subject, .. }: Request) -> Answer<Approval> {
-    Ok(Json(app.host.approve_as(&subject, holder.who()).await?))
+pub(super) async fn forget(request: Request<Nothing, ForgetRequest>) -> Answer<Forgotten> {
+    Ok(Json(request.app.host.forget(&request.body.user).await?))
+}
+
+pub(super) async fn replay(request: Request<Nothing, ReplayRequest>) -> Answer<ReplayReport> {
+    let Request { app, body, .. } = request;
+    let _place = app.replays.take()?;
+    Ok(Json(app.host.replay(body.into_replay()?).await?))
 }

@@ -1,12 +1,13 @@
 //! The route table of `/v1`. It feeds both the router and the OpenAPI document.
 
+mod approvals;
 mod calls;
 mod catalog;
 mod journal;
 mod rollouts;
 
-use super::endpoint::Access::{Admin, Caller};
 use super::endpoint::Endpoint;
+use super::tokens::Access::{Admin, Approver, Caller};
 use crate::rollout::Steer;
 
 #[rustfmt::skip]
@@ -34,10 +35,17 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             "Recorded calls, newest first"),
         Endpoint::new(Admin, "GET /v1/traces/{id}", "showTrace", journal::trace,
             "The calls of one trace, by its id or by that of a call in it"),
-        Endpoint::new(Admin, "GET /v1/approvals", "listApprovals", journal::approvals,
-            "The calls that wait for consent"),
-        Endpoint::new(Admin, "POST /v1/approvals/{id}", "approve", journal::approve,
+        Endpoint::new(Admin, "POST /v1/forget", "forget", journal::forget,
+            "Erase a user's calls, state, idempotency keys and approvals"),
+        Endpoint::new(Admin, "POST /v1/replay", "replay", journal::replay,
+            "Run recorded calls again, with no side effect, and report what differs").taking_files(),
+
+        Endpoint::new(Approver, "GET /v1/approvals", "listApprovals", approvals::list,
+            "The calls that wait for consent, newest first"),
+        Endpoint::new(Approver, "POST /v1/approvals/{id}", "approve", approvals::approve,
             "Let a refused call run once, when it is made again"),
+        Endpoint::new(Approver, "POST /v1/approvals/{id}/deny", "deny", approvals::deny,
+            "Close the request, and have the call's next try told why"),
 
         Endpoint::new(Admin, "POST /v1/deploy", "deploy", rollouts::deploy,
             "Store a version and give it traffic").taking_files(),

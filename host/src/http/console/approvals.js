@@ -1,6 +1,6 @@
 import { get, path, post } from "./api.js";
 import { h, repaint } from "./dom.js";
-import { confirmThen, empty, heading, json, poll, time, toast } from "./parts.js";
+import { confirmThen, empty, field, heading, json, poll, time, toast } from "./parts.js";
 
 export function approvalsPage({ signal }) {
   const list = h("div.stack");
@@ -28,12 +28,26 @@ function card({ id, skill, version, user, requested_at, arguments: values }, ref
       toast(`Approved ${skill} ${whom}.`);
       await refresh();
     });
+  const deny = () => {
+    const input = h("input", { name: "reason", placeholder: "optional, told to the caller" });
+    const body = [json(values), field("Reason", input)];
+    const refusal = { title: `Deny ${skill} ${whom}?`, body, verb: "Deny", tone: "danger" };
+    confirmThen(refusal, async (controls) => {
+      await post(path`approvals/${id}/deny`, { reason: controls.reason.value });
+      toast(`Denied ${skill} ${whom}.`);
+      await refresh();
+    });
+  };
   const title = h(
     "div.row",
     h("h2", h("a.name", { href: path`#/skills/${skill}` }, skill)),
     h("span.muted.version", version),
     h("span.muted", whom, ", asked at ", time(requested_at)),
   );
-  const button = h("button.primary", { "data-key": id, onclick }, "Approve…");
-  return h("article.card.stack", h("div.row.apart", title, button), json(values));
+  const buttons = h(
+    "div.row",
+    h("button.caution", { "data-key": `deny-${id}`, onclick: deny }, "Deny…"),
+    h("button.primary", { "data-key": id, onclick }, "Approve…"),
+  );
+  return h("article.card.stack", h("div.row.apart", title, buttons), json(values));
 }
