@@ -1,4 +1,6 @@
-//! The table of layers in docs/architecture.md is true.
+//! The table of layers in docs/architecture.md is true, and no module's parts import in a circle.
+
+mod circles;
 
 use std::collections::HashMap;
 use std::fs;
@@ -55,4 +57,16 @@ fn each_module_uses_only_the_rows_below_it() {
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn no_siblings_import_each_other_in_a_circle() {
+    let root = repository().join("host/src");
+    let entries = walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap);
+    let files = entries.filter_map(|entry| {
+        let path = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
+        path.ends_with(".rs").then(|| (path.to_owned(), fs::read_to_string(entry.path()).unwrap()))
+    });
+    let circles = circles::find(files);
+    assert!(circles.is_empty(), "{circles:#?}");
 }
