@@ -13,6 +13,7 @@ mod http;
 mod layers;
 mod locks;
 mod mcp;
+mod messages;
 mod policy;
 mod rollouts;
 mod routing;
