@@ -43,6 +43,15 @@ mod replay;
 mod dispatch;
 mod host;
 
+// Owners, each of one invariant. `rollouts` uses the others, which do not use each other.
+mod admission;
+mod approvals;
+mod grants;
+mod handlers;
+mod keys;
+mod redaction;
+mod rollouts;
+
 // Capabilities, which do not use each other.
 mod catalog;
 mod egress;

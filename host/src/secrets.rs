@@ -1,7 +1,9 @@
 //! Values that guests, logs and the journal must never see.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
@@ -50,87 +52,138 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Replaces literals, in one pass however many there are.
+/// Text of this many characters does not turn up by chance inside other text.
+const LONG: usize = 8;
+
+/// Takes literals out of text: a long one anywhere, and a short one only where it stands whole.
 #[derive(Clone, Default)]
 pub(crate) struct Scrubber {
-    finder: Option<AhoCorasick>,
-    replacements: Vec<Cow<'static, str>>,
+    long: Option<AhoCorasick>,
+    short: Option<AhoCorasick>,
+    /// Fields, by key and value, that are known to be equal to a literal by chance.
+    spared: BTreeSet<(String, String)>,
 }
 
 impl Scrubber {
-    /// Redacts each literal, also as it is written inside a JSON string.
+    /// Each literal is also found as it is written inside a JSON string.
     pub fn new(literals: impl IntoIterator<Item = String>) -> Self {
-        let forms = literals.into_iter().flat_map(|literal| {
-            let escaped = Some(json_escaped(&literal)).filter(|escaped| *escaped != literal);
-            escaped.into_iter().chain([literal])
-        });
-        Self::replacing(forms.map(|form| (form, REDACTED.into())))
+        let (long, short): (Vec<_>, Vec<_>) =
+            literals.into_iter().filter(|it| !it.is_empty()).partition(|it| Self::is_long(it));
+        let finder = |literals: Vec<String>, kind| {
+            let escaped: Vec<_> = literals.iter().map(|it| json_escaped(it)).collect();
+            let forms: BTreeSet<_> = literals.into_iter().chain(escaped).collect();
+            // A scrubber serves one call, so the automaton that is quickest to build wins.
+            (!forms.is_empty()).then(|| {
+                AhoCorasick::builder()
+                    .kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA))
+                    .match_kind(kind)
+                    .build(forms)
+                    .expect("arguments and variables are far below the automaton's 2 GiB")
+            })
+        };
+        Self {
+            long: finder(long, MatchKind::LeftmostLongest),
+            short: finder(short, MatchKind::Standard),
+            spared: BTreeSet::new(),
+        }
     }
 
-    pub fn replacing(pairs: impl IntoIterator<Item = (String, Cow<'static, str>)>) -> Self {
-        let (literals, replacements): (Vec<_>, Vec<_>) =
-            pairs.into_iter().filter(|(literal, _)| !literal.is_empty()).unzip();
-        let finder = (!literals.is_empty()).then(|| {
-            // A scrubber serves one call, so the automaton that is quickest to build wins.
-            AhoCorasick::builder()
-                .kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA))
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(literals)
-                .expect("arguments and variables are far below the automaton's 2 GiB")
-        });
-        Self { finder, replacements }
+    pub fn sparing(self, spared: BTreeSet<(String, String)>) -> Self {
+        Self { spared, ..self }
+    }
+
+    pub fn is_long(literal: &str) -> bool {
+        literal.chars().nth(LONG - 1).is_some()
+    }
+
+    /// The text by which a string or a number would be searched for.
+    pub fn literal(value: &Value) -> Option<Cow<'_, str>> {
+        match value {
+            Value::String(text) => Some(text.into()),
+            Value::Number(number) => Some(number.to_string().into()),
+            _ => None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.finder.is_none()
+        self.long.is_none() && self.short.is_none()
     }
 
-    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match &self.finder {
-            Some(finder) if finder.is_match(text) => {
-                finder.replace_all(text, &self.replacements).into()
+    pub fn finds(&self, text: &str) -> bool {
+        self.spans(text).next().is_some()
+    }
+
+    /// Says whether it changed anything, as [`Self::value`] does.
+    pub fn text(&self, text: &mut String) -> bool {
+        replace(self.spans(text).collect(), text)
+    }
+
+    /// A number that holds a literal becomes a string. A key is searched for long literals only.
+    pub fn value(&self, value: &mut Value) -> bool {
+        match value {
+            _ if self.is_empty() => false,
+            Value::Null | Value::Bool(_) => false,
+            Value::String(text) => self.text(text),
+            Value::Number(number) => {
+                let mut text = number.to_string();
+                self.text(&mut text).then(|| *value = text.into()).is_some()
             }
-            _ => text.into(),
-        }
-    }
-
-    pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        match &self.finder {
-            Some(finder) if finder.is_match(bytes) => {
-                let replacements: Vec<_> = self.replacements.iter().map(|r| r.as_bytes()).collect();
-                finder.replace_all_bytes(bytes, &replacements).into()
-            }
-            _ => bytes.into(),
-        }
-    }
-
-    /// Scrubs strings and keys. A number that holds a literal becomes a string.
-    pub fn value(&self, value: &mut Value) {
-        let Some(finder) = &self.finder else { return };
-        let scrubbed = match value {
-            Value::Null | Value::Bool(_) => return,
-            Value::Array(items) => return items.iter_mut().for_each(|item| self.value(item)),
+            Value::Array(items) => items.iter_mut().fold(false, |any, it| self.value(it) | any),
             Value::Object(fields) => {
-                if fields.keys().any(|key| finder.is_match(key)) {
-                    let old = std::mem::take(fields).into_iter();
-                    fields.extend(old.map(|(key, item)| (self.text(&key).into_owned(), item)));
+                let mut changed = fields.keys().any(|key| self.long_spans(key).next().is_some());
+                if changed {
+                    for (mut key, field) in std::mem::take(fields) {
+                        replace(self.long_spans(&key).collect(), &mut key);
+                        fields.insert(key, field);
+                    }
                 }
-                return fields.values_mut().for_each(|item| self.value(item));
+                for (key, field) in fields {
+                    changed |= !self.spares(key, field) && self.value(field);
+                }
+                changed
             }
-            Value::Number(number) => self.changed(&number.to_string()),
-            Value::String(text) => self.changed(text),
-        };
-        if let Some(text) = scrubbed {
-            *value = text.into();
         }
     }
 
-    fn changed(&self, text: &str) -> Option<String> {
-        match self.text(text) {
-            Cow::Owned(scrubbed) => Some(scrubbed),
-            Cow::Borrowed(_) => None,
-        }
+    fn spares(&self, key: &str, field: &Value) -> bool {
+        let is_spared = |text: Cow<'_, str>| self.spared.contains(&(key.to_owned(), text.into()));
+        !self.spared.is_empty() && Self::literal(field).is_some_and(is_spared)
     }
+
+    fn spans<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+        let short = self.short.iter().flat_map(move |finder| finder.find_overlapping_iter(text));
+        let whole = short.map(|found| found.range()).filter(move |span| {
+            !runs_on(text[..span.start].bytes().rev()) && !runs_on(text[span.end..].bytes())
+        });
+        self.long_spans(text).chain(whole)
+    }
+
+    fn long_spans<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+        self.long.iter().flat_map(move |finder| finder.find_iter(text)).map(|found| found.range())
+    }
+}
+
+/// Whether a word or a number goes on in this direction, as in `R-500` and `500.25`. Scripts that
+/// leave no space between words never do.
+fn runs_on(mut bytes: impl Iterator<Item = u8>) -> bool {
+    let next = bytes.next().and_then(|it| if b".-_".contains(&it) { bytes.next() } else { Some(it) });
+    next.is_some_and(|byte| byte.is_ascii_alphanumeric())
+}
+
+fn replace(mut spans: Vec<Range<usize>>, text: &mut String) -> bool {
+    if spans.is_empty() {
+        return false;
+    }
+    spans.sort_unstable_by_key(|span| span.start);
+    let (mut scrubbed, mut done) = (String::new(), 0);
+    for span in spans {
+        if span.start >= done {
+            scrubbed.extend([&text[done..span.start], REDACTED]);
+        }
+        done = done.max(span.end);
+    }
+    *text = scrubbed + &text[done..];
+    true
 }
 
 /// `text` as it appears between the quotes of a JSON string.
@@ -150,23 +203,30 @@ mod tests {
     }
 
     #[test]
-    fn every_occurrence_goes_and_the_longest_wins() {
+    fn a_long_literal_goes_anywhere_and_a_short_one_where_it_stands_whole() {
         for (literals, text, expected) in [
-            (&["key"][..], "key, 退key款", "[redacted], 退[redacted]款"),
+            (&["key"][..], "key, 退key款 keys", "[redacted], 退[redacted]款 keys"),
+            (&["500"], "15000 R-500 500.25 a_500 cvv=500.", "15000 R-500 500.25 a_500 cvv=[redacted]."),
+            (&["41112222"], "x41112222y", "x[redacted]y"),
             (&["key", "key-2"], "key-2", "[redacted]"),
+            (&["ab", "ab cd", "cd ef"], "ab cd ef!", "[redacted]!"),
             (&["red", "x"], "x", "[redacted]"),
             (&["a\"b\n"], r#"{"card":"a\"b\n"}"#, r#"{"card":"[redacted]"}"#),
             (&[""], "untouched", "untouched"),
         ] {
-            assert_eq!(scrubber(literals).text(text), expected);
+            let mut scrubbed = text.to_owned();
+            assert_eq!(scrubber(literals).text(&mut scrubbed), text != expected);
+            assert_eq!(scrubbed, expected);
         }
     }
 
     #[test]
-    fn keys_and_numbers_are_scrubbed_too() {
-        let mut value = json!({"4111": [4111, "a4111", 7, true]});
-        scrubber(&["4111"]).value(&mut value);
-        assert_eq!(value, json!({"[redacted]": ["[redacted]", "a[redacted]", 7, true]}));
+    fn numbers_and_long_keys_are_scrubbed_but_no_coincidence() {
+        let mut value = json!({"41112222": [500, 5000, true], "500": 500, "amount": 500});
+        let spared = [("amount".to_owned(), "500".to_owned())].into();
+        scrubber(&["41112222", "500"]).sparing(spared).value(&mut value);
+        let expected = json!({REDACTED: [REDACTED, 5000, true], "500": REDACTED, "amount": 500});
+        assert_eq!(value, expected);
     }
 
     #[test]

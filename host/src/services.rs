@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::call::{Actor, Failure, Level, Progress};
+use crate::call::{self, Actor, Call, Failure, Level, Progress};
 
 /// The sandbox's one way out. A live call, a test's mocks and a replay each implement it.
 #[async_trait]
@@ -15,8 +15,10 @@ pub(crate) trait Services: Send + Sync {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal>;
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal>;
     async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure>;
-    /// Hears of a request that a rehearsal refused, because the manifest does not allow it.
+    /// Hears of a request that never came, because the guest may not make it.
     fn refused(&self, _: Event) {}
+    /// Hears that the guest is about to change something in a writable mount.
+    fn changing_files(&self) {}
     /// The sandbox bounds how much one call logs.
     fn log(&self, level: Level, message: String);
     fn progress(&self, progress: Progress);
@@ -36,6 +38,18 @@ pub(crate) struct Identity {
     pub actor: Actor,
     pub user: Option<String>,
     pub conversation: Option<String>,
+}
+
+impl Identity {
+    pub fn take_from(call: &mut Call, call_id: String) -> Self {
+        Self {
+            call_id,
+            trace_id: call.trace_id.take().unwrap_or_else(call::new_id),
+            actor: call.actor,
+            user: call.user.take(),
+            conversation: call.conversation.take(),
+        }
+    }
 }
 
 /// A request as the guest made it: secrets are still placeholders.
@@ -75,6 +89,12 @@ pub(crate) enum StateOp {
     Keys { prefix: String, after: Option<String> },
 }
 
+impl StateOp {
+    pub fn only_reads(&self) -> bool {
+        matches!(self, Self::Get { .. } | Self::Keys { .. } | Self::Swap { old: None, new: None, .. })
+    }
+}
+
 /// The length of one page of [`StateOp::Keys`], as the WIT promises it.
 pub(crate) const KEYS_PER_PAGE: usize = 1000;
 
@@ -87,7 +107,7 @@ pub(crate) enum StateReply {
     Keys(Vec<String>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SkillRequest {
     pub name: String,
     /// JSON text, as the guest wrote it. So is `expected_schema`.
@@ -188,6 +208,16 @@ pub(crate) enum Event {
     Skill { request: SkillRequest, reply: Result<Value, Failure> },
     WallClock(Duration),
     MonotonicClock(u64),
+}
+
+impl Event {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Http { reply, .. } => reply.as_ref().err(),
+            Self::State { reply, .. } => reply.as_ref().err(),
+            Self::Skill { .. } | Self::WallClock(_) | Self::MonotonicClock(_) => None,
+        }
+    }
 }
 
 /// For `#[serde(with)]` on bytes in JSON.

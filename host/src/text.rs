@@ -44,6 +44,12 @@ pub(crate) fn nearest<'a>(
         .map(|(_, candidate)| candidate)
 }
 
+/// A person's note, made so that it cannot pose as more than one line of text.
+pub(crate) fn one_line(note: &str, max_bytes: usize) -> String {
+    let words: Vec<_> = truncate(note, max_bytes).split_whitespace().collect();
+    printable(&words.join(" ")).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

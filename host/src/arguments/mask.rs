@@ -1,5 +1,7 @@
 //! Hiding `x-sensitive` values, also in arguments that were sent wrongly.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::shape::{Node, Shape, Step};
@@ -66,18 +68,45 @@ impl<'a> Masker<'a> {
                 {
                     self.visit(nodes, &mut inner);
                 }
-                self.collect(original);
+                collect(original, &mut self.hidden);
             }
         }
     }
+}
 
-    fn collect(&mut self, value: Value) {
+/// Masks each property, at any depth, that has one of these names. Says whether there was one.
+pub(crate) fn mask_named(
+    value: &mut Value,
+    names: &BTreeSet<String>,
+    literals: &mut Vec<String>,
+) -> bool {
+    let mut is_masked = false;
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
         match value {
-            Value::String(text) if !text.is_empty() => self.hidden.push(text),
-            Value::Number(number) => self.hidden.push(number.to_string()),
-            Value::Array(items) => items.into_iter().for_each(|item| self.collect(item)),
-            Value::Object(map) => map.into_iter().for_each(|(_, member)| self.collect(member)),
+            Value::Array(items) => pending.extend(items),
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    if names.contains(key) && !field.is_null() {
+                        collect(std::mem::replace(field, MASK.into()), literals);
+                        is_masked = true;
+                    } else {
+                        pending.push(field);
+                    }
+                }
+            }
             _ => {}
         }
+    }
+    is_masked
+}
+
+fn collect(value: Value, literals: &mut Vec<String>) {
+    match value {
+        Value::String(text) if !text.is_empty() && text != MASK => literals.push(text),
+        Value::Number(number) => literals.push(number.to_string()),
+        Value::Array(items) => items.into_iter().for_each(|item| collect(item, literals)),
+        Value::Object(map) => map.into_iter().for_each(|(_, member)| collect(member, literals)),
+        _ => {}
     }
 }

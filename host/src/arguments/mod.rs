@@ -17,6 +17,7 @@ use jsonschema::{ValidationOptions, Validator, ValidatorMap};
 use serde_json::Value;
 
 pub(crate) use self::extensions::{edit_subschemas, without_extensions};
+pub(crate) use self::mask::mask_named;
 use self::shape::{Node, Shape};
 use crate::call::{ErrorKind, Failure};
 
@@ -133,6 +134,21 @@ impl Schema {
     /// `value` needn't be valid: whatever might hold a sensitive value is masked whole.
     pub(crate) fn mask(&self, value: &Value) -> (Value, Vec<String>) {
         if self.is_sensitive() { mask::mask(self, value) } else { (value.clone(), Vec::new()) }
+    }
+
+    /// [`Self::mask`], which also says whether anything was masked.
+    pub(crate) fn mask_in_place(&self, value: &mut Value, literals: &mut Vec<String>) -> bool {
+        if !self.is_sensitive() {
+            return false;
+        }
+        let (masked, found) = self.mask(value);
+        literals.extend(found);
+        std::mem::replace(value, masked) != *value
+    }
+
+    /// The names of the properties, at any depth, that are `x-sensitive`.
+    pub(crate) fn sensitive_names(&self) -> impl Iterator<Item = &str> {
+        self.shape.sensitive_names()
     }
 
     /// Whether `value` is valid by one subschema.

@@ -18,7 +18,8 @@ pub struct Failure {
     /// A trap, a traceback or the like, for the skill's author. It is never serialised.
     #[serde(skip)]
     pub detail: Option<String>,
-    /// With [`ErrorKind::ApprovalRequired`], what to approve before calling again.
+    /// What to approve before calling again: with [`ErrorKind::ApprovalRequired`], or when a
+    /// nested call got that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<String>,
     /// With [`ErrorKind::RateLimited`], how long until a call would be let in.
@@ -34,6 +35,14 @@ impl Failure {
     pub(crate) fn with_detail(mut self, detail: impl Into<String>) -> Self {
         self.detail = Some(detail.into());
         self
+    }
+
+    /// As an operator should read it.
+    pub(crate) fn explain(&self) -> String {
+        match &self.detail {
+            Some(detail) => format!("{}\n{detail}", self.message),
+            None => self.message.clone(),
+        }
     }
 
     /// The store failed a call that needs it.
@@ -58,7 +67,7 @@ super::words! {
         InvalidArguments = "invalid_arguments",
         /// The idempotency key was used with other arguments.
         Conflict = "conflict",
-        /// The first call with this idempotency key never finished.
+        /// The first call with this idempotency key never finished, or cannot be resumed.
         OutcomeUnknown = "outcome_unknown",
         /// The skill's rate is used up.
         RateLimited = "rate_limited",
@@ -84,6 +93,8 @@ super::words! {
         InvalidOutput = "invalid_output",
         /// The handler cannot be loaded.
         InvalidHandler = "invalid_handler",
+        /// A person refused to consent.
+        ApprovalDenied = "approval_denied",
     }
 }
 
@@ -92,7 +103,7 @@ impl ErrorKind {
     pub(crate) fn http_status(self) -> u16 {
         match self {
             Self::UnknownSkill => 404,
-            Self::NotEligible | Self::PermissionDenied | Self::ApprovalRequired => 403,
+            Self::NotEligible | Self::PermissionDenied | Self::ApprovalRequired | Self::ApprovalDenied => 403,
             Self::InvalidArguments => 422,
             Self::Conflict | Self::OutcomeUnknown => 409,
             Self::RateLimited => 429,
@@ -108,9 +119,13 @@ impl ErrorKind {
         }
     }
 
-    /// Whether the version that ran is to blame, so that a rollout counts it. `InvalidArguments`
-    /// also counts, but only when the stable version would have accepted them.
-    pub(crate) fn counts(self) -> bool {
-        self.http_status() == 200
+    /// Whether it is a refusal that invites the same call again.
+    pub(crate) fn is_passing(self) -> bool {
+        matches!(self, Self::Busy | Self::RateLimited | Self::Unavailable | Self::ApprovalRequired)
+    }
+
+    /// For a later kind, the nearest that release 1 can read.
+    pub(crate) fn in_release_1(self) -> Option<Self> {
+        (self == Self::ApprovalDenied).then_some(Self::NotEligible)
     }
 }

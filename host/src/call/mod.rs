@@ -2,12 +2,14 @@
 
 mod actor;
 mod effect;
+mod ending;
 mod failure;
 mod outcome;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -15,9 +17,11 @@ use serde_json::Value;
 
 pub use self::actor::Actor;
 pub(crate) use self::effect::Effect;
+pub(crate) use self::ending::{Blame, Ending, Stop};
 pub use self::failure::{ErrorKind, Failure};
 pub use self::outcome::{Outcome, Stage};
 pub(crate) use self::outcome::{OutcomeJson, milliseconds};
+use crate::bundle::Digest;
 
 /// A request to run one skill.
 ///
@@ -38,6 +42,8 @@ pub struct Call {
     pub(crate) conversation: Option<String>,
     pub(crate) trace_id: Option<String>,
     pub(crate) idempotency_key: Option<String>,
+    /// Set along with a key that was derived from a whole message's.
+    pub(crate) message: Option<Arc<Message>>,
     /// The name of the token that let the caller in.
     pub(crate) token: Option<String>,
     /// A valid W3C `traceparent`, to pass on to outbound requests.
@@ -62,6 +68,7 @@ impl Call {
             conversation: None,
             trace_id: None,
             idempotency_key: None,
+            message: None,
             token: None,
             traceparent: None,
             raw_arguments: None,
@@ -112,6 +119,26 @@ impl Call {
     }
 }
 
+/// The same text however the same arguments were spelled, and whichever version gets them.
+pub(crate) fn canonical_arguments(asked: &Value) -> String {
+    let parsed = asked.as_str().and_then(|text| serde_json::from_str(text).ok());
+    canonical(parsed.as_ref().unwrap_or(asked))
+}
+
+/// The same text for equal values, whatever the order of their keys.
+pub(crate) fn canonical(value: &Value) -> String {
+    let mut value = value.clone();
+    value.sort_all_objects();
+    value.to_string()
+}
+
+/// A model's message that was sent with an idempotency key.
+pub(crate) struct Message {
+    pub key: String,
+    /// Of the names and arguments of its calls, in order.
+    pub calls: Digest,
+}
+
 /// Leaves out the arguments, which may be sensitive.
 impl fmt::Debug for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -136,7 +163,41 @@ pub struct ApprovalRequest {
     pub arguments: Value,
 }
 
-pub(crate) type Approver = Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>;
+/// Someone who can consent while the call waits.
+#[derive(Clone)]
+pub(crate) struct Approver {
+    /// What the journal calls them.
+    pub name: String,
+    pub ask: Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>,
+}
+
+impl Approver {
+    pub fn new<F>(
+        name: impl Into<String>,
+        ask: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        Self { name: name.into(), ask: Arc::new(move |request| Box::pin(ask(request))) }
+    }
+}
+
+/// The consent that let a call run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub(crate) struct Approved {
+    /// Null if it was given while the call waited, and no request was filed.
+    pub id: Option<String>,
+    pub by: String,
+    /// Null if a host of release 1 took it.
+    pub at: Option<String>,
+}
+
+impl Approved {
+    pub fn new(id: Option<String>, by: String, at: Option<SystemTime>) -> Self {
+        Self { id, by, at: at.map(|at| humantime::format_rfc3339_millis(at).to_string()) }
+    }
+}
 
 /// How far a running handler says it has come.
 #[derive(Clone, Debug, PartialEq)]
@@ -163,10 +224,20 @@ pub(crate) struct Notes {
     pub lock_wait_ms: Option<f64>,
     /// The call whose stored outcome was returned for the idempotency key.
     pub repeat_of: Option<String>,
+    /// The paused call that this one went on with.
+    pub resume_of: Option<String>,
+    pub approval: Option<Approved>,
+    /// Null while it runs, and in the rows of release 1.
+    pub effect: Option<Effect>,
     pub logs: Vec<LogLine>,
     /// The caller's, for observers. It is not stored.
     #[serde(skip)]
     pub traceparent: Option<String>,
+}
+
+impl Notes {
+    /// Starts a line of `permissions` that quotes what a guest asked for.
+    pub const DENIED: &str = "denied: ";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{DENIED, Global, output};
-use crate::call::{Actor, Approver, Call, ErrorKind, Outcome};
+use crate::call::{Actor, Approver, Call, Outcome};
 use crate::catalog::SkillKind;
 use crate::error::Error;
 use crate::host::Host;
@@ -62,7 +62,7 @@ impl Caller {
             conversation: self.conversation.clone(),
             trace_id: self.trace_id.clone(),
             idempotency_key: self.idempotency_key.clone(),
-            approver: self.yes.then(|| -> Approver { Arc::new(|_| Box::pin(async { true })) }),
+            approver: self.yes.then(|| Approver::new(super::operator(), async |_| true)),
             ..call
         }
     }
@@ -119,9 +119,9 @@ fn report(host: &Host, outcome: &Outcome, with_detail: bool) -> Result<()> {
     if let Some(detail) = failure.detail.as_ref().filter(|_| with_detail) {
         output::note(detail.trim_end());
     }
-    match failure.approval_id.as_ref().filter(|_| failure.kind == ErrorKind::ApprovalRequired) {
+    match failure.approval_id.as_ref() {
         Some(id) => output::note(format!("To approve it: skillhost approve {id}")),
-        None if failure.kind.counts() => {
+        None if failure.kind.http_status() == 200 => {
             output::note(format!("For more: skillhost trace {}", outcome.call_id))
         }
         None => {}

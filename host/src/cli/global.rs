@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
+use crate::call::Approver;
 use crate::error::Error;
 use crate::host::{Builder, Host, Setup, Tolerance};
 
@@ -56,7 +57,7 @@ impl Global {
     /// A host for one command. It asks for approvals at the terminal, if there is one.
     pub async fn host(&self) -> Result<Host> {
         self.build(
-            self.builder().one_shot(Tolerance::Nothing).approver(super::consent::ask_at_terminal),
+            self.builder().one_shot(Tolerance::Nothing).approved_by(Approver::new(super::operator(), super::consent::ask_at_terminal)),
         )
         .await
     }

@@ -12,7 +12,7 @@ use super::output::{self, items, plain, print_json, print_line};
 use super::remote::{Server, segment};
 use crate::host::CallQuery;
 use crate::store::Filter;
-use crate::units::parse_since;
+use crate::units::{Span, parse_since};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -36,6 +36,11 @@ pub(super) enum Command {
         user: String,
         #[command(flatten)]
         server: Server,
+    },
+    /// Show how long the store keeps calls, or set that for every host
+    Retention {
+        /// Such as 30d. Calls that are older are then erased
+        keep: Option<Span>,
     },
 }
 
@@ -72,6 +77,11 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
             }
             None => (json!(global.store_host().await?.forget(&user).await?), print_erased),
         },
+        Command::Retention { keep } => {
+            let retention = global.store_host().await?.retention(keep.map(|span| span.0)).await?;
+            let (keep, by) = retention.map(|it| (Span(it.keep), it.by)).unzip();
+            (json!({"keep": keep, "set_by": by}), print_retention)
+        }
     };
     if global.json {
         print_json(&data)?
@@ -97,6 +107,13 @@ async fn calls(query: Query, server: &Server, global: &Global) -> Result<Value> 
     ];
     let pairs: Vec<_> = pairs.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
     remote.get("/v1/calls", &pairs).await
+}
+
+fn print_retention(retention: &Value) -> Result<()> {
+    print_line(match ["keep", "set_by"].map(|key| retention[key].as_str()) {
+        [Some(keep), Some(by)] => format!("Calls are kept for {keep}, as set from {by}."),
+        _ => "Nobody has said how long calls are kept, so none is erased for its age.".to_owned(),
+    })
 }
 
 fn outcome(call: &Value) -> &str {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-use super::{Dispatcher, pipeline};
+use super::{Dispatcher, steps};
 use crate::call::{self, Call, Outcome};
 use crate::error::Error;
 use crate::locks;
@@ -44,18 +44,15 @@ impl Dispatcher {
     /// still takes its locks itself.
     async fn foresee_locks(&self, call: &Call) -> Vec<Lock> {
         let (name, version) = call.name_and_version();
-        let versions = match version.map(parse_version) {
-            Some(Ok(version)) => [self.version(name, &version).await.ok().flatten(), None],
-            _ => {
-                let routes = self.routes.load();
-                [routes.serving(name).cloned(), routes.canary(name).cloned()]
-            }
-        };
-        let with_locks = versions.iter().flatten().filter(|it| !it.manifest.resources.is_empty());
+        let mut versions = Vec::from_iter(self.rollouts.routes().live(name).cloned());
+        if let Some(Ok(version)) = version.map(parse_version) {
+            versions.extend(self.rollouts.version(name, &version).await.ok().flatten());
+        }
+        let with_locks = versions.iter().filter(|it| !it.manifest.resources.is_empty());
         with_locks
             .filter_map(|skill| {
                 let bound = skill.parameters().bind(call.arguments.clone()).ok()?;
-                pipeline::locks(skill, &bound.value).ok()
+                steps::locks(skill, &bound.value).ok()
             })
             .flatten()
             .collect()

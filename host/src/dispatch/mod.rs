@@ -1,65 +1,60 @@
-//! The way of a call. Every door leads to [`Dispatcher::call`], and every rule is applied there.
+//! The way of a call. Every door leads to [`Dispatcher::call`], which asks each owner in turn.
+//!
+//! Start reading at `pipeline`.
 
-mod access;
-mod approval;
+// A call, from the door to the journal.
+mod account;
 mod batch;
-pub(crate) mod canary;
-pub(crate) mod deployments;
-mod entry;
-mod files;
-pub(crate) mod follow;
-mod idempotency;
-mod live;
 mod pipeline;
+mod request;
+mod steps;
+mod version;
+
+// What a running guest may do, and the worlds that answer it.
+mod chain;
+mod guard;
+mod lineage;
+mod live;
 mod recorder;
 mod rehearsal;
-pub(crate) mod routes;
-mod throttle;
-mod webhook;
+mod resume;
+mod trail;
 
 use std::sync::Arc;
 
-use arc_swap::ArcSwap;
 use parking_lot::RwLock;
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::access::Machine;
 pub(crate) use self::rehearsal::Rehearsal;
-use self::routes::Routes;
-use self::throttle::Throttle;
+use crate::admission::Admission;
+use crate::approvals::Approvals;
 use crate::call::Approver;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::egress::Gate;
-use crate::journal::Journal;
-use crate::locks::Locks;
+use crate::grants::{Grants, Machine};
+use crate::handlers::Handlers;
+use crate::journal::{Journal, Keeping};
+use crate::keys::Keys;
+use crate::redaction::Redaction;
+use crate::rollouts::{self, Rollouts};
 use crate::sandbox::Sandbox;
-use crate::secrets::Scrubber;
 use crate::store::{Record, Store};
 
+/// The owners, each with its own state and its own invariant.
 pub(crate) struct Dispatcher {
-    pub config: Config,
-    pub machine: Machine,
+    pub config: Arc<Config>,
     pub store: Arc<dyn Store>,
     pub journal: Journal,
-    pub sandbox: Sandbox,
-    pub routes: ArcSwap<Routes>,
-    /// Counts the times that `routes` was swapped.
-    pub changes: watch::Sender<u64>,
-    pub observers: RwLock<Vec<Observer>>,
-    /// The process makes one call, or one batch, and exits.
-    pub one_shot: bool,
-    /// Ends the background tasks.
-    pub stopping: CancellationToken,
-    canaries: canary::Canaries,
-    follower: follow::Follower,
-    locks: Locks,
+    pub grants: Arc<Grants>,
+    pub handlers: Arc<Handlers>,
+    pub rollouts: Arc<Rollouts>,
+    pub approvals: Approvals,
+    keys: Keys,
+    admission: Admission,
+    redaction: Redaction,
     gate: Gate,
-    throttle: Throttle,
-    approver: Option<Approver>,
-    /// For every secret and token that the configuration names.
-    secrets: Scrubber,
+    pub observers: RwLock<Vec<Observer>>,
 }
 
 /// Told of every finished call.
@@ -71,34 +66,43 @@ pub(crate) struct Parts {
     pub machine: Machine,
     pub catalog: Catalog,
     pub store: Arc<dyn Store>,
+    pub keeping: Keeping,
     pub sandbox: Sandbox,
     pub approver: Option<Approver>,
+    /// The process makes one call, or one batch, and exits.
     pub one_shot: bool,
+    /// Ends the background tasks.
+    pub stopping: CancellationToken,
 }
 
 impl Dispatcher {
     pub fn new(parts: Parts) -> Self {
-        let Parts { config, machine, catalog, store, sandbox, approver, one_shot } = parts;
-        let confidential =
-            machine.environment.iter().filter(|(name, _)| config.is_confidential(name));
+        let Parts { config, machine, catalog, store, keeping, sandbox, approver, .. } = parts;
+        let config = Arc::new(config);
+        let grants = Arc::new(Grants::new(config.clone(), machine));
+        let handlers = Arc::new(Handlers::new(&store, sandbox));
+        let rollouts = Rollouts::new(rollouts::Parts {
+            catalog,
+            store: store.clone(),
+            grants: grants.clone(),
+            handlers: handlers.clone(),
+            webhook: config.webhook.clone(),
+            one_shot: parts.one_shot,
+            stopping: parts.stopping,
+        });
         Self {
-            secrets: Scrubber::new(confidential.map(|(_, value)| value.clone())),
-            journal: Journal::new(store.clone(), config.journal.keep.0),
-            locks: Locks::new(&store),
-            routes: ArcSwap::from_pointee(Routes::new(Arc::new(catalog))),
-            changes: watch::Sender::new(0),
-            observers: RwLock::default(),
-            stopping: CancellationToken::new(),
-            canaries: canary::Canaries::default(),
-            follower: follow::Follower::default(),
+            journal: Journal::new(store.clone(), keeping),
+            rollouts: Arc::new(rollouts),
+            approvals: Approvals::new(&store, approver),
+            keys: Keys::new(&store),
+            admission: Admission::new(&store),
+            redaction: Redaction::new(grants.confidential()),
             gate: Gate::new(),
-            throttle: Throttle::new(),
+            observers: RwLock::default(),
             config,
-            machine,
             store,
-            sandbox,
-            approver,
-            one_shot,
+            grants,
+            handlers,
         }
     }
 }

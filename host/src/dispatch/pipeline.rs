@@ -1,35 +1,51 @@
-//! The steps of a call, in order.
+//! The steps of a call, in order. Each gives a value that a later one takes.
 //!
 //! A step that most calls skip boxes its work, since a call's future is copied whole on its way in.
 
-use std::mem;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Dispatcher;
-use super::access::Access;
-use super::entry::Entry;
-use super::idempotency::Key;
+use super::account::{Account, End};
+use super::chain::Chain;
+use super::lineage::{Lineage, Parent, Resumption};
 use super::live::Live;
-use super::routes::Routes;
-use crate::call::{Actor, Call, ErrorKind, Failure, Outcome, Stage, milliseconds};
-use crate::catalog::{Skill, SkillKind};
-use crate::locks::Held;
-use crate::manifest::{Lock, MissingDependency, Name, parse_version};
-use crate::sandbox::{Handler, Job};
-use crate::text;
+use super::request::Request;
+use super::resume::Resume;
+use super::steps::{self, Prepared, Scene};
+use super::trail::Trail;
+use super::version::Chosen;
+use crate::admission::{Pass, Wants};
+use crate::approvals::{Consent, Petition, fingerprint};
+use crate::arguments::Schema;
+use crate::bundle::Digest;
+use crate::call::{Blame, Call, ErrorKind, Failure, Outcome, Stage, Stop, milliseconds};
+use crate::catalog::Skill;
+use crate::keys::{self, Answer, Fate, Key, KeyId, Lookup};
+use crate::locks::{self, Held, Queued};
+use crate::manifest::Lock;
+use crate::services::{Identity, Services};
+use crate::store::Writes;
+
+/// Each round that a call loses is one that a duplicate or an operator has won.
+const MAX_ROUNDS: usize = 8;
+
+/// A call that its key has not answered.
+struct Turn {
+    key: Option<Key>,
+    resumption: Option<Resumption>,
+}
+
+/// Another call got the key or the approval first. With a place, it is one of another process.
+struct Lost(Option<Queued>);
 
 impl Dispatcher {
     /// Dropping the future cancels the call, and the journal says so.
-    pub fn call(
-        self: &Arc<Self>,
-        call: Call,
-        parent: Option<Parent<'_>>,
-    ) -> impl Future<Output = Outcome> {
+    pub fn call(self: &Arc<Self>, call: Call, parent: Option<Parent<'_>>) -> impl Future<Output = Outcome> {
         self.call_in_turn(call, parent, &[])
     }
 
@@ -41,297 +57,339 @@ impl Dispatcher {
         parent: Option<Parent<'_>>,
         earlier: &[CancellationToken],
     ) -> Outcome {
-        let mut entry = Entry::open(self, call, parent);
+        let mut account = Account::open(self, Request::new(call, parent, self.store.clock()));
         for rival in earlier {
             rival.cancelled().await;
         }
-        // Even a refusal is a row, so back-pressure comes before anything else.
-        let room = if entry.parent.is_none() { self.journal.admit().await } else { Ok(()) };
-        let result = match room {
-            Ok(()) => self.pipeline(&mut entry).await,
-            Err(error) => Err(Failure::store(error)),
-        };
-        let ticket = entry.ticket.take();
-        let outcome = entry.close(result);
-        if let Some(ticket) = ticket
-            && let Some(failed) = entry.verdict(&outcome)
-        {
-            self.observe(ticket, failed, outcome.duration).await;
-        }
-        outcome
+        let end = self.dispatch(&mut account).await.unwrap_or_else(End::refused);
+        account.close(end).await
     }
 
-    async fn pipeline(self: &Arc<Self>, entry: &mut Entry<'_>) -> Result<Value, Failure> {
-        let routes = self.routes.load_full();
-
-        let serving = self.eligible(&routes, entry)?;
-        entry.stage = Some(Stage::Eligible);
-
-        let skill = self.select(&routes, serving, entry).await?;
-        entry.stage = Some(Stage::Selected);
-        let contents = self.contents(&skill).await;
-        entry.digest = contents.as_ref().ok().map(|contents| contents.digest);
-
-        entry.bind(&skill, serving)?;
-        let locks = locks(&skill, &entry.call.arguments)?;
-        entry.stage = Some(Stage::Bound);
-
-        if skill.kind == SkillKind::Draft {
-            return Err(not_implemented(&skill));
+    async fn dispatch(self: &Arc<Self>, account: &mut Account<'_>) -> Result<End, Stop> {
+        // Even a refusal is a row, so room in the journal comes before anything else.
+        if account.request.parent.is_none() {
+            self.journal.admit().await.map_err(Failure::store).map_err(Blame::Host.of())?;
         }
-        let access = self.access(&skill)?;
+        for _ in 0..MAX_ROUNDS {
+            let serving = self.eligible(&account.request, &mut account.row.notes);
+            let serving = serving.map_err(Blame::Caller.of())?;
+            account.row.stage = Some(Stage::Eligible);
+
+            let turn = match self.turn(&account.request, &serving).await.map_err(Blame::Caller.of())? {
+                Ok(turn) => turn,
+                Err(answer) => return Ok(account.repeat(*answer)),
+            };
+            let looked_up = turn.key.as_ref().map(|key| (key.id(), key.paused_at()));
+
+            match (self.attempt(account, serving, turn).await, looked_up) {
+                (Ok(Ok(end)), _) => return Ok(end),
+                (Ok(Err(Lost(None))), _) => {}
+                (Ok(Err(Lost(Some(place)))), _) => {
+                    Box::pin(self.keys.outwait(place)).await.map_err(Blame::Host.of())?;
+                }
+                // What was in its way may have been its own duplicate, in another process.
+                (Err(stop), Some((id, paused_at)))
+                    if stop.failure.kind.is_passing()
+                        && account.stake.key.is_none()
+                        && Box::pin(self.keys.is_overtaken(&id, paused_at)).await => {}
+                (Err(stop), _) => return Err(stop),
+            }
+            account.start_over();
+        }
+        let message = "Other calls kept taking this one's turn. Try again.";
+        Err(Blame::Host.of()(Failure::new(ErrorKind::Busy, message)))
+    }
+
+    /// From the choice of a version to the end of its run.
+    async fn attempt(
+        self: &Arc<Self>,
+        account: &mut Account<'_>,
+        serving: Arc<Skill>,
+        Turn { key, resumption }: Turn,
+    ) -> Result<Result<End, Lost>, Stop> {
+        let key_id = key.as_ref().map(|key| key.id().key);
+        let (chosen, digest) = self.select(account, serving, key_id, resumption.as_ref()).await?;
+        account.row.stage = Some(Stage::Selected);
+
+        let locks = self.bind(account, &chosen)?;
+        account.row.stage = Some(Stage::Bound);
+
+        let skill = &chosen.skill;
+        self.require_dependencies(skill).map_err(Blame::Version.of())?;
+        let prepared = self.prepare(skill, None).await?;
         let granted = skill.manifest.permissions.lines().into_iter();
-        entry.notes.permissions.extend(granted.map(|line| format!("granted {line}")));
-        self.require_dependencies(&routes, &skill)?;
-        // A call may wait long, and must not keep replaced versions alive meanwhile.
-        drop(routes);
-        // The key's lock is held from here on, so a duplicate waits and then finds the outcome.
-        let key = self.lock_key(entry, &skill, &access).await?;
-        if let Some(key) = &key
-            && let Some(outcome) = self.earlier_outcome(entry, key).await?
-        {
-            return outcome;
-        }
-        let contents = contents?;
-        let handler = self.load(&skill, &contents).await?;
-        let approval = self.seek_approval(entry, &skill, contents.digest).await?;
-        self.throttle.rate(&skill)?;
-        let patience = Instant::now() + entry.within_deadline(access.limits.wait);
-        let held = self.take_locks(entry, &locks, patience).await?;
-        let _slot = self.throttle.slot(&skill, entry.parent.is_none(), patience).await?;
-        require_enabled(&self.routes.load(), skill.name())?;
-        if skill.manifest.permissions.can_change_things() {
-            let durable = self.journal.begin(&entry.begun());
-            durable.await.map_err(Failure::store)?;
-        }
-        self.spend_approval(approval).await?;
-        self.claim_key(entry, key.as_ref()).await?;
-        entry.stage = Some(Stage::Activated);
+        account.row.notes.permissions.extend(granted.map(|line| format!("granted {line}")));
 
-        let result = match handler {
-            None => self.instruct(&skill, &entry.call, access.limits.output).await,
-            Some(handler) => {
-                entry.stage = Some(Stage::Executing);
-                let result =
-                    self.execute(entry, &skill, &handler, access, held, key.as_ref()).await;
-                result.and_then(|value| check_result(&skill, value)).inspect(|_| {
-                    entry.stage = Some(Stage::Completed);
-                    entry.verified = skill.returns().is_some();
-                })
-            }
-        };
-        self.settle_key(entry, key, &result).await;
-        result
-    }
-
-    /// The version that speaks for the name, if this actor may ask for it.
-    fn eligible<'r>(
-        &self,
-        routes: &'r Routes,
-        entry: &mut Entry<'_>,
-    ) -> Result<&'r Arc<Skill>, Failure> {
-        let Some(serving) = routes.serving(entry.name()) else {
-            return Err(self.unknown_skill(entry, &routes.skills()));
-        };
-        entry.mask_by(serving);
-        entry.check_labels()?;
-        self.admit(entry, serving)?;
-        Ok(serving)
-    }
-
-    fn admit(&self, entry: &mut Entry<'_>, skill: &Skill) -> Result<(), Failure> {
-        let policy = &self.config.policy;
-        let decision = match &entry.parent {
-            None => policy.decide(skill.target(), entry.call.actor),
-            Some(Parent { live, .. }) => {
-                policy.decide_nested(&live.skill.manifest, skill.target(), live.chain.first)
-            }
-        };
-        entry.notes.rule = Some(decision.rule.into());
-        entry.notes.adapter = Some(decision.adapter.into());
-        let denial = match &entry.parent {
-            _ if !decision.allowed => Some(decision.rule),
-            Some(parent) => parent.live.chain.denial(skill, parent.max_depth),
-            // Only a running skill has permissions to be checked against.
-            None if entry.call.actor == Actor::Skill => Some("no skill is calling"),
-            None if entry.call.actor.is_implicit() && entry.version().is_some() => {
-                Some("a model or agent cannot choose a version")
+        let has_consent = account.row.notes.approval.is_some();
+        let consent = match digest.filter(|_| chosen.needs_approval() && !has_consent) {
+            Some(digest) => {
+                let seek = self.seek_consent(account, skill, digest, key_id, resumption.is_some());
+                Some(Box::pin(seek).await.map_err(Blame::Host.of())?)
             }
             None => None,
         };
-        let Some(rule) = denial else { return Ok(()) };
-        entry.notes.rule = Some(rule.into());
-        Err(not_eligible(skill.name(), entry.call.actor, rule))
+
+        let pass = self.wait(account, skill, &locks, &prepared, resumption.as_ref()).await;
+        let pass = pass.map_err(Blame::Host.of())?;
+
+        let commit = self.commit(account, skill, key, consent.as_ref(), resumption.as_ref());
+        if let Err(lost) = commit.await.map_err(Blame::Host.of())? {
+            return Ok(Err(lost));
+        }
+
+        let end = self.run(account, skill, prepared, resumption, &pass).await;
+        if let Some(consent) = consent.filter(|_| end.fate == Fate::Free) {
+            account.row.notes.approval = None;
+            Box::pin(self.approvals.give_back(consent, account.request.behalf())).await;
+        }
+        Ok(Ok(end))
     }
 
-    fn unknown_skill(&self, entry: &Entry<'_>, skills: &[Arc<Skill>]) -> Failure {
-        let name = entry.name();
-        let declared = entry.parent.as_ref().map(|it| &it.live.skill.manifest.permissions.skills);
-        if declared.is_some_and(|declared| declared.iter().any(|it| it.as_str() == name)) {
-            return Failure::new(
-                ErrorKind::MissingDependency,
-                format!("`{name}` is not installed."),
-            );
-        }
-        let usable = skills.iter().filter(|skill| {
-            declared.is_none_or(|declared| declared.contains(skill.name()))
-                && self.config.policy.decide(skill.target(), entry.call.actor).allowed
-        });
-        let mut message = format!("There is no skill named `{}`.", text::truncate(name, 64));
-        if let Some(nearest) = text::nearest(name, usable.map(|skill| skill.name().as_str())) {
-            message += &format!(" Did you mean `{nearest}`?");
-        }
-        Failure::new(ErrorKind::UnknownSkill, message)
+    /// A repeat gets its answer here, whatever has changed since the first call.
+    async fn turn(&self, request: &Request<'_>, serving: &Skill) -> Result<Result<Turn, Box<Answer>>, Failure> {
+        let (call, user) = (&request.call, request.user());
+        let may_have_paused = request.parent.is_none() && !serving.manifest.permissions.skills.is_empty();
+        let id = match KeyId::of(call, user) {
+            None if may_have_paused => Box::pin(self.keys.paused(&keys::request_of(call, user))).await?,
+            id => id,
+        };
+        let Some(id) = id else {
+            let resumption = request.parent.as_ref().and_then(|parent| parent.resumption.clone());
+            return Ok(Ok(Turn { key: None, resumption }));
+        };
+        // The first call may itself have to wait, and then to run.
+        let limits = serving.manifest.limits.or_defaults(&self.config.max_limits);
+        let wait = limits.wait.iter().chain(&limits.timeout).map(|span| span.0).sum();
+        Ok(match Box::pin(self.keys.look_up(id, call, user, request.within_deadline(wait))).await? {
+            Lookup::Free(key) => Ok(Turn { key: Some(key), resumption: None }),
+            Lookup::Paused(key, frames) => {
+                let resumption = Resumption::new(id.key, frames);
+                let resumption = resumption.ok_or_else(|| keys::cannot_resume("its recording is empty"))?;
+                Ok(Turn { key: Some(key), resumption: Some(resumption) })
+            }
+            Lookup::Answered(answer) => Err(Box::new(answer)),
+        })
     }
 
+    /// The digest is missing only if the version's files cannot be read, as `prepare` will say.
     async fn select(
         &self,
-        routes: &Routes,
-        serving: &Arc<Skill>,
-        entry: &mut Entry<'_>,
-    ) -> Result<Arc<Skill>, Failure> {
-        let name = serving.name();
-        require_enabled(routes, name)?;
-        let skill = if let Some(version) = entry.version() {
-            let unknown = |message| Failure::new(ErrorKind::UnknownSkill, message);
-            let version = parse_version(text::truncate(version, 64)).map_err(unknown)?;
-            let found = self.version(name, &version).await.map_err(Failure::store)?;
-            let skill =
-                found.ok_or_else(|| unknown(format!("`{name}` has no version {version}.")))?;
-            entry.mask_by(&skill);
-            self.admit(entry, &skill)?;
-            skill
-        } else if let Some((skill, ticket)) = routes.select(name, entry.pin()) {
-            entry.mask_by(&skill);
-            entry.notes.arm = Some(ticket.arm().into());
-            entry.ticket = Some(ticket);
-            skill
-        } else {
-            serving.clone()
-        };
-        entry.served_by = Some(skill.version().to_string());
-        Ok(skill)
-    }
-
-    /// The first skill in `permissions.skills` that is absent.
-    pub fn missing_dependency<'s>(&self, routes: &Routes, skill: &'s Skill) -> Option<&'s Name> {
-        skill.manifest.permissions.skills.iter().find(|name| routes.serving(name).is_none())
-    }
-
-    fn require_dependencies(&self, routes: &Routes, skill: &Skill) -> Result<(), Failure> {
-        match (skill.manifest.invocation.missing_dependency, self.missing_dependency(routes, skill))
-        {
-            (MissingDependency::Stop, Some(missing)) => {
-                let message =
-                    format!("`{}` needs `{missing}`, which is not installed.", skill.name());
-                Err(Failure::new(ErrorKind::MissingDependency, message))
+        account: &mut Account<'_>,
+        serving: Arc<Skill>,
+        key: Option<Digest>,
+        resumption: Option<&Resumption>,
+    ) -> Result<(Chosen, Option<Digest>), Stop> {
+        let (request, frame) = (&account.request, resumption.map(|it| &it.frame));
+        let petition = Petition { call: &request.call, behalf: request.behalf(), key, resumes: false };
+        let chosen = self.choose(request, serving, &petition, frame, &mut account.row.notes).await;
+        let (chosen, ticket) = chosen.map_err(Blame::Caller.of())?;
+        let digest = self.handlers.contents(&chosen.skill).await.ok().map(|it| it.digest);
+        account.served_by(&chosen, digest, ticket);
+        if let Some(frame) = frame {
+            if digest != Some(frame.digest) {
+                let why = format!("the files of `{}` have changed", frame.skill);
+                return Err(Blame::Host.of()(keys::cannot_resume(why)));
             }
-            _ => Ok(()),
+            account.row.notes.resume_of = Some(frame.call_id.clone());
+            account.row.notes.approval.clone_from(&frame.approval);
         }
+        Ok((chosen, digest))
     }
 
-    /// The call's own locks together with its ancestors', if there are any.
-    async fn take_locks(
+    fn bind(&self, account: &mut Account<'_>, chosen: &Chosen) -> Result<Vec<Lock>, Stop> {
+        let asked = &account.request.call.arguments;
+        let bound = steps::bind(&chosen.skill, asked).map_err(|failure| {
+            let is_narrower = steps::bind(&chosen.serving, asked).is_ok();
+            Stop { failure, blame: if is_narrower { Blame::Refusal } else { Blame::Caller } }
+        })?;
+        account.bound(bound);
+        chosen.locks(&account.request.call.arguments, account.arguments()).map_err(Blame::Caller.of())
+    }
+
+    async fn seek_consent(
         &self,
-        entry: &mut Entry<'_>,
+        account: &Account<'_>,
+        skill: &Skill,
+        digest: Digest,
+        key: Option<Digest>,
+        resumes: bool,
+    ) -> Result<Consent, Failure> {
+        let (request, arguments) = (&account.request, account.arguments());
+        let petition = Petition { call: &request.call, behalf: request.behalf(), key, resumes };
+        let shown = self.redaction.for_approver(&account.row.masks, arguments);
+        let fingerprint = fingerprint(request.user(), &digest, arguments);
+        self.approvals.seek(&petition, skill, fingerprint, shown).await
+    }
+
+    async fn wait(
+        &self,
+        account: &mut Account<'_>,
+        skill: &Skill,
         locks: &[Lock],
-        patience: Instant,
-    ) -> Result<Option<Held>, Failure> {
-        let inherited = entry.parent.as_ref().and_then(|parent| parent.live.held());
-        if locks.is_empty() {
-            return Ok(inherited);
+        prepared: &Prepared,
+        resumption: Option<&Resumption>,
+    ) -> Result<Pass<'_>, Failure> {
+        let request = &account.request;
+        // A resumed call has spent its rate.
+        if resumption.is_none() {
+            self.admission.check_rate(skill)?;
         }
-        let since = Instant::now();
-        let wait = patience.duration_since(since);
-        let held = Box::pin(self.locks.acquire(locks, inherited.as_ref(), wait)).await;
-        entry.notes.lock_wait_ms = Some(milliseconds(since.elapsed()));
-        held.map(Some)
+        let inherited = request.parent.as_ref().map(|it| it.lineage.trail.lock().held.clone());
+        let keys = locks.iter().map(|lock| (locks::key(lock), lock.exclusive));
+        let own = keys.filter(|(key, _)| inherited.as_ref().is_none_or(|held| !held.holds(key)));
+        account.stake.locks = own.collect();
+
+        let (since, wait) = (Instant::now(), request.within_deadline(prepared.access.limits.wait));
+        let pass = self.admission.enter(Wants { skill, locks, inherited, wait }).await;
+        account.row.notes.lock_wait_ms = (!locks.is_empty()).then(|| milliseconds(since.elapsed()));
+        let pass = pass?;
+        if let Some(resumption) = resumption {
+            Box::pin(self.check_unchanged(resumption, request.behalf())).await?;
+        }
+        Ok(pass)
     }
 
-    async fn execute(
+    /// Puts the row, the key's claim and the approval's use on disk together, and spends the rate.
+    async fn commit(
+        &self,
+        account: &mut Account<'_>,
+        skill: &Skill,
+        key: Option<Key>,
+        consent: Option<&Consent>,
+        resumption: Option<&Resumption>,
+    ) -> Result<Result<(), Lost>, Failure> {
+        self.rollouts.routes().require_enabled(skill.name())?;
+        if resumption.is_none() {
+            account.stake.rate = self.admission.spend_rate(skill)?;
+        }
+        let (mut writes, can_change) = (Writes::default(), skill.manifest.permissions.can_change_things());
+        account.stake.is_rival = can_change && !account.stake.locks.is_empty();
+        for (lock, exclusive) in account.stake.locks.iter().filter(|_| can_change) {
+            let call_id = &account.request.identity.call_id;
+            writes.take_lock(call_id, *lock, *exclusive, resumption.map(|it| &it.key));
+        }
+        if key.is_some() || consent.is_some() {
+            return Box::pin(self.commit_contested(account, key, consent, writes)).await;
+        }
+        if can_change {
+            let written = self.journal.commit(Some(&account.begun(None)), writes, None);
+            written.await.map_err(Failure::store)?;
+        }
+        Ok(Ok(()))
+    }
+
+    async fn commit_contested(
+        &self,
+        account: &mut Account<'_>,
+        key: Option<Key>,
+        consent: Option<&Consent>,
+        mut writes: Writes,
+    ) -> Result<Result<(), Lost>, Failure> {
+        let behalf = account.request.behalf();
+        writes.begin(&account.begun(consent).to_row());
+        if let Some(key) = key {
+            // From here on the claim may be in the store, whatever becomes of this future.
+            match self.keys.claim(key, behalf, &mut writes).await? {
+                Ok(claimed) => account.stake.key = Some(claimed),
+                Err(place) => return Ok(Err(Lost(Some(place)))),
+            }
+        }
+        if let Some(consent) = consent {
+            consent.spend(&mut writes);
+        }
+        writes.unless_forgotten(behalf);
+        if self.store.apply(writes).await.map_err(Failure::store)? {
+            account.consented(consent);
+            return Ok(Ok(()));
+        }
+        if self.store.is_forgotten(behalf).await.map_err(Failure::store)? {
+            let message = "The user's data was erased while this call waited, so it has not run.";
+            return Err(Failure::new(ErrorKind::Cancelled, message));
+        }
+        Ok(Err(Lost(None)))
+    }
+
+    async fn run(
         self: &Arc<Self>,
-        entry: &mut Entry<'_>,
+        account: &mut Account<'_>,
         skill: &Arc<Skill>,
-        handler: &Handler,
-        mut access: Access,
-        held: Option<Held>,
-        key: Option<&Key>,
-    ) -> Result<Value, Failure> {
-        let mut limits = access.limits;
-        limits.timeout = entry.within_deadline(limits.timeout);
-        entry.hurried = limits.timeout < access.limits.timeout;
-        let (mounts, environment) =
-            (mem::take(&mut access.mounts), mem::take(&mut access.environment));
-        let live = Arc::new(Live::new(self, entry, skill, access, held.clone(), limits.timeout));
-        entry.live = Some(live.clone());
-        let job = Job {
-            arguments: entry.call.arguments.to_string(),
-            identity: entry.identity.clone(),
-            limits,
-            mounts,
-            environment,
-            services: live,
-            keep: held.clone().map(|held| Box::new(held) as _),
+        mut prepared: Prepared,
+        resumption: Option<Resumption>,
+        pass: &Pass<'_>,
+    ) -> End {
+        let request = &account.request;
+        let limits = &mut prepared.access.limits;
+        limits.timeout = request.within_deadline(limits.timeout);
+        let started = Instant::now();
+        let deadline = started + limits.timeout;
+        let chain = match &request.parent {
+            Some(parent) => parent.lineage.role.chain.then(skill, parent.request.max_depth),
+            None => Chain::root(skill, request.call.actor),
         };
-        tokio::select! {
+        let cast = prepared.cast(identity_told(request, resumption.as_ref()), chain);
+        let [running, done] = cast.stages();
+
+        account.row.masks.mark(account.arguments());
+        let lineage = Arc::new(Lineage {
+            role: cast.role.clone(),
+            identity: request.identity.clone(),
+            token: request.call.token.clone(),
+            traceparent: request.traceparent(),
+            since: request.since,
+            deadline,
+            masks: account.row.masks.for_children(),
+            seed: OnceLock::new(),
+            trail: Mutex::new(trail(skill, pass.held.clone(), resumption.is_some())),
+        });
+        (account.row.stage, account.stake.lineage) = (Some(running), Some(lineage.clone()));
+
+        let progress = request.call.progress.clone();
+        let live = Live { dispatcher: self.clone(), lineage, progress, started };
+        let halted = resumption.as_ref().map(|_| CancellationToken::new());
+        let world: Arc<dyn Services> = match resumption.zip(halted.clone()) {
+            Some((resumption, halted)) => Arc::new(Resume::new(live, resumption, halted)),
+            None => Arc::new(live),
+        };
+        let (arguments, raw_arguments) = (account.arguments(), request.call.raw_arguments.as_deref());
+        let scene = Scene { arguments, raw_arguments, world, vet: None, held: &pass.held };
+        let key = account.stake.key.as_ref().map(|key| &key.held);
+        let result: Result<Value, Failure> = tokio::select! {
             biased;
-            result = self.sandbox.run(handler, job) => result,
-            () = lost(held.as_ref()) => Err(lock_lost()),
-            () = lost(key.map(|key| &key.held)) => Err(lock_lost()),
+            result = self.perform(cast, scene) => result,
+            () = pass.held.lost() => Err(lock_lost()),
+            () = when(key.map(Held::lost)) => Err(lock_lost()),
+            // The trail says why.
+            () = when(halted.as_ref().map(CancellationToken::cancelled)) => Ok(Value::Null),
+        };
+        let end = account.ran(result);
+        if end.ending.result.is_ok() {
+            account.row.stage = Some(done);
+            account.row.verified = done == Stage::Completed && skill.returns().is_some();
         }
+        end
     }
 }
 
-/// The running call that makes a nested one, and what it asks of it.
-pub(crate) struct Parent<'a> {
-    pub(super) live: &'a Live,
-    pub(super) reason: Option<String>,
-    pub(super) max_depth: Option<u32>,
+fn identity_told(request: &Request<'_>, resumption: Option<&Resumption>) -> Arc<Identity> {
+    let Some(Resumption { frame, .. }) = resumption else { return request.identity.clone() };
+    let (call_id, trace_id) = (frame.call_id.clone(), frame.trace_id.clone());
+    Arc::new(Identity { call_id, trace_id, ..Identity::clone(&request.identity) })
 }
 
-impl Entry<'_> {
-    pub fn within_deadline(&self, limit: Duration) -> Duration {
-        let left = |parent: &Parent<'_>| parent.live.deadline.duration_since(Instant::now());
-        self.parent.as_ref().map_or(limit, |parent| limit.min(left(parent)))
+fn trail(skill: &Skill, held: Held, is_resumed: bool) -> Trail {
+    let mut trail = Trail::new(held, is_resumed);
+    if skill.manifest.permissions.writes_files() {
+        trail.recorder.skip("it has a writable mount");
+    } else if skill.returns().is_some_and(Schema::is_sensitive) {
+        // Even if it fails, since the recording could make the result again.
+        trail.recorder.skip("its result is masked");
     }
+    trail
 }
 
-pub(super) fn locks(skill: &Skill, arguments: &Value) -> Result<Vec<Lock>, Failure> {
-    skill.manifest.resources.iter().map(|resource| resource.lock(arguments)).collect()
-}
-
-pub(super) fn check_result(skill: &Skill, result: Value) -> Result<Value, Failure> {
-    match skill.returns().map(|schema| schema.check(&result)) {
-        Some(Err(detail)) => {
-            let message = "The skill's result does not have the shape that it promises.";
-            Err(Failure::new(ErrorKind::InvalidOutput, message).with_detail(detail))
-        }
-        _ => Ok(result),
-    }
-}
-
-pub(super) fn not_eligible(name: &str, actor: Actor, rule: &str) -> Failure {
-    let message = format!("`{name}` is not available to `{actor}` ({rule}).");
-    Failure::new(ErrorKind::NotEligible, message)
-}
-
-pub(super) fn not_implemented(skill: &Skill) -> Failure {
-    let message = format!("`{}` is a draft: it has no handler yet.", skill.name());
-    Failure::new(ErrorKind::NotImplemented, message)
-}
-
-fn require_enabled(routes: &Routes, name: &str) -> Result<(), Failure> {
-    let message = match routes.disabled(name) {
-        None => return Ok(()),
-        Some("") => format!("`{name}` is disabled."),
-        Some(reason) => format!("`{name}` is disabled: {reason}"),
-    };
-    Err(Failure::new(ErrorKind::Unavailable, message))
-}
-
-async fn lost(held: Option<&Held>) {
-    match held {
-        Some(held) => held.lost().await,
+async fn when(event: Option<impl Future<Output = ()>>) {
+    match event {
+        Some(event) => event.await,
         None => std::future::pending().await,
     }
 }

@@ -20,8 +20,17 @@ impl Recorder {
         self.recording = Recording::skipped(reason);
     }
 
-    pub fn is_on(&self) -> bool {
+    fn is_on(&self) -> bool {
         self.recording.skipped.is_none()
+    }
+
+    pub fn position(&self) -> usize {
+        self.recording.events.len()
+    }
+
+    /// The events before a position, or why there are none.
+    pub fn before(&self, position: usize) -> Result<&[Event], String> {
+        self.recording.skipped.clone().map_or_else(|| Ok(&self.recording.events[..position]), Err)
     }
 
     pub fn add(&mut self, event: Event) {

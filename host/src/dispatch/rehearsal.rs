@@ -2,22 +2,17 @@
 //! needs no approval, and leaves nothing in the store.
 
 use std::collections::BTreeMap;
-use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use async_trait::async_trait;
-use serde_json::Value;
-
-use super::access::Access;
-use super::{Dispatcher, entry, live, pipeline};
-use crate::call::{self, Actor, Call, Failure, Level, Outcome, Progress, Stage};
-use crate::catalog::{Skill, SkillKind};
-use crate::sandbox::Job;
-use crate::services::{
-    Event, HttpRequest, HttpResponse, Identity, Refusal, Scope, Services, SkillRequest, StateOp,
-    StateReply,
-};
+use super::Dispatcher;
+use super::chain::{Chain, require_allowed};
+use super::guard::Vet;
+use super::steps::{self, Scene};
+use crate::call::{self, Actor, Call, Outcome, Stage};
+use crate::catalog::Skill;
+use crate::locks::Held;
+use crate::services::{Identity, Services};
 
 pub(crate) struct Rehearsal {
     pub services: Arc<dyn Services>,
@@ -29,64 +24,31 @@ pub(crate) struct Rehearsal {
 
 impl Dispatcher {
     /// Policy is asked about `harness`. The call's own actor is only what the guest is told.
-    pub async fn rehearse(
-        &self,
-        skill: &Arc<Skill>,
-        mut call: Call,
-        rehearsal: Rehearsal,
-    ) -> Outcome {
-        let started = Instant::now();
-        let identity = Arc::new(Identity {
-            call_id: rehearsal.call_id.unwrap_or_else(call::new_id),
-            trace_id: call.trace_id.take().unwrap_or_else(call::new_id),
-            actor: call.actor,
-            user: call.user.take(),
-            conversation: call.conversation.take(),
-        });
+    pub async fn rehearse(&self, skill: &Arc<Skill>, mut call: Call, rehearsal: Rehearsal) -> Outcome {
+        let (started, Rehearsal { services, vars, call_id }) = (Instant::now(), rehearsal);
+        let identity = Arc::new(Identity::take_from(&mut call, call_id.unwrap_or_else(call::new_id)));
         let mut stage = None;
         let mut result = async {
-            let decision = self.config.policy.decide(skill.target(), Actor::Harness);
-            if !decision.allowed {
-                return Err(pipeline::not_eligible(skill.name(), Actor::Harness, decision.rule));
-            }
+            require_allowed(skill.name(), self.config.policy.decide(skill.target(), Actor::Harness))?;
             stage = Some(Stage::Selected);
 
-            call.arguments = skill.parameters().bind(mem::take(&mut call.arguments))?.value;
-            pipeline::locks(skill, &call.arguments)?;
+            let bound = steps::bind(skill, &call.arguments)?;
+            let arguments = bound.as_ref().map_or(&call.arguments, |bound| &bound.value);
+            steps::locks(skill, arguments)?;
             stage = Some(Stage::Bound);
 
-            if skill.kind == SkillKind::Draft {
-                return Err(pipeline::not_implemented(skill));
-            }
-            let mut access = self.access_with(skill, Some(&rehearsal.vars))?;
-            let contents = self.contents(skill).await?;
-            let handler = self.load(skill, &contents).await?;
-            stage = Some(Stage::Activated);
-            let Some(handler) = handler else {
-                return self.instruct(skill, &call, access.limits.output).await;
-            };
+            let prepared = self.prepare(skill, Some(&vars)).await.map_err(|stop| stop.failure)?;
+            // No child really runs, so its rules for `harness` have no say.
+            let cast = prepared.cast(identity.clone(), Chain::root(skill, Actor::Skill));
+            let [running, done] = cast.stages();
+            stage = Some(running);
 
-            stage = Some(Stage::Executing);
-            let job = Job {
-                arguments: call.arguments.to_string(),
-                identity: identity.clone(),
-                limits: access.limits,
-                mounts: mem::take(&mut access.mounts),
-                environment: mem::take(&mut access.environment),
-                keep: None,
-                services: Arc::new(Declared {
-                    pretended: rehearsal.services,
-                    skill: skill.clone(),
-                    identity: identity.clone(),
-                    access,
-                }),
-            };
-            let result = pipeline::check_result(skill, self.sandbox.run(&handler, job).await?)?;
-            stage = Some(Stage::Completed);
-            Ok(result)
+            let (raw_arguments, vet) = (call.raw_arguments.as_deref(), Some(self.vet()));
+            let scene = Scene { arguments, raw_arguments, world: services, vet, held: &Held::default() };
+            self.perform(cast, scene).await.inspect(|_| stage = Some(done))
         }
         .await;
-        entry::scrub_result(&self.secrets, &mut result);
+        self.redaction.for_caller(&mut result);
         Outcome {
             skill: skill.name().to_string(),
             version: Some(skill.version().to_string()),
@@ -98,65 +60,13 @@ impl Dispatcher {
             result,
         }
     }
-}
 
-/// Refuses what a live call would be refused, so that a passing test means a sufficient manifest.
-struct Declared {
-    pretended: Arc<dyn Services>,
-    skill: Arc<Skill>,
-    identity: Arc<Identity>,
-    access: Access,
-}
-
-#[async_trait]
-impl Services for Declared {
-    async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
-        if let Err(refusal) = crate::egress::permit(&request, &self.access.network) {
-            self.pretended.refused(Event::Http { request, reply: Err(refusal.clone()) });
-            return Err(refusal);
-        }
-        self.pretended.http(request).await
-    }
-
-    async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal> {
-        if let Err(refusal) = self.access.check_state(scope, &op, &self.identity) {
-            self.pretended.refused(Event::State { scope, op, reply: Err(refusal.clone()) });
-            return Err(refusal);
-        }
-        self.pretended.state(scope, op).await
-    }
-
-    async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure> {
-        let name = request.name.split('@').next().unwrap_or_default();
-        let declared = self.skill.manifest.permissions.skills.iter().any(|it| it.as_str() == name);
-        let expected = live::expected_schema(&request).and_then(|expected| match declared {
-            true => Ok(expected),
-            false => Err(pipeline::not_eligible(name, Actor::Skill, crate::policy::UNDECLARED)),
-        });
-        let expected = expected.inspect_err(|failure| {
-            let (request, reply) = (request.clone(), Err(failure.clone()));
-            self.pretended.refused(Event::Skill { request, reply });
-        })?;
-        live::as_expected(expected.as_ref(), self.pretended.call_skill(request).await?)
-    }
-
-    fn log(&self, level: Level, message: String) {
-        self.pretended.log(level, message);
-    }
-
-    fn progress(&self, progress: Progress) {
-        self.pretended.progress(progress);
-    }
-
-    fn wall_clock(&self) -> Duration {
-        self.pretended.wall_clock()
-    }
-
-    fn monotonic_clock(&self) -> u64 {
-        self.pretended.monotonic_clock()
-    }
-
-    fn seed(&self) -> [u8; 32] {
-        self.pretended.seed()
+    fn vet(&self) -> Vet {
+        let (config, routes) = (self.config.clone(), self.rollouts.routes().clone());
+        Box::new(move |chain, request| {
+            let name = request.name.split('@').next().unwrap_or_default();
+            let target = routes.serving(name).map(|skill| &**skill);
+            require_allowed(name, chain.decide(&config.policy, name, target, request.max_depth))
+        })
     }
 }

@@ -6,8 +6,6 @@ use crate::store::Approval;
 
 /// On one page: more than anyone reads through, and few enough to hold in memory.
 pub(crate) const MAX_APPROVALS: usize = 1_000;
-/// A reason becomes part of a message that a model reads.
-const MAX_REASON_BYTES: usize = 1_000;
 /// Who the store says decided, when the library's caller did.
 const APPLICATION: &str = "application";
 
@@ -30,7 +28,7 @@ impl Host {
     }
 
     pub(crate) async fn approve_as(&self, id: &str, who: &str) -> Result<Approval, Error> {
-        self.inner.dispatcher.store.approve(id, who).await?.ok_or_else(|| not_pending(id))
+        self.inner.dispatcher.approvals.approve(id, who).await
     }
 
     pub(crate) async fn deny_as(
@@ -39,12 +37,7 @@ impl Host {
         who: &str,
         reason: &str,
     ) -> Result<Approval, Error> {
-        if reason.len() > MAX_REASON_BYTES {
-            let message = format!("the reason may be {MAX_REASON_BYTES} bytes at most");
-            return Err(Error::Invalid(message));
-        }
-        let denied = self.inner.dispatcher.store.deny(id, who, reason.trim()).await?;
-        denied.ok_or_else(|| not_pending(id))
+        self.inner.dispatcher.approvals.deny(id, who, reason).await
     }
 
     /// Those that are pending, newest first. `before` is the last id of the page before.
@@ -56,15 +49,11 @@ impl Host {
         if !(1..=MAX_APPROVALS).contains(&limit) {
             return Err(Error::Invalid(format!("`limit` must be from 1 to {MAX_APPROVALS}")));
         }
-        self.inner.dispatcher.store.approvals_before(before, limit).await
+        self.inner.dispatcher.store.approvals(before, limit).await
     }
 
     /// `None` unless it is pending.
     pub(crate) async fn approval(&self, id: &str) -> Result<Option<Approval>, Error> {
         self.inner.dispatcher.store.approval(id).await
     }
-}
-
-fn not_pending(id: &str) -> Error {
-    Error::NotFound(format!("no approval `{id}` is pending; it may be used or expired"))
 }

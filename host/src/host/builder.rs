@@ -5,14 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fmt, fs};
 
+use tokio_util::sync::CancellationToken;
+
 use super::{Host, Inner};
 use crate::call::{ApprovalRequest, Approver};
 use crate::catalog::{Catalog, Roots};
 use crate::config::Config;
-use crate::dispatch::{Dispatcher, Machine, Parts};
+use crate::dispatch::{Dispatcher, Parts};
 use crate::error::Error;
+use crate::grants::Machine;
+use crate::journal::Keeping;
 use crate::problem::Problem;
 use crate::sandbox::{Sandbox, Settings};
+use crate::store::Retention;
 use crate::{catalog, store, yaml};
 
 /// Sets up a [`Host`]. What is set here comes before what `skillhost.yaml` says.
@@ -97,11 +102,15 @@ impl Builder {
 
     /// Sets who is asked when a skill has `approval: required`. If the answer is `false`, or
     /// there is nobody to ask, the call fails with an id for [`Host::approve`].
-    pub fn approver<F>(mut self, ask: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static) -> Self
+    pub fn approver<F>(self, ask: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = bool> + Send + 'static,
     {
-        self.approver = Some(Arc::new(move |request| Box::pin(ask(request))));
+        self.approved_by(Approver::new("application", ask))
+    }
+
+    pub(crate) fn approved_by(mut self, approver: Approver) -> Self {
+        self.approver = Some(approver);
         self
     }
 
@@ -159,7 +168,13 @@ impl Builder {
             store: (!is_url(&config.state)).then(|| absolute(config.state.as_ref())).transpose()?,
             guarded: roots.paths.iter().map(|root| absolute(root)).collect::<Result<_, _>>()?,
         };
+        let keeping = Keeping {
+            wanted: Retention { keep: config.journal.keep.0, by: file.display().to_string() },
+            is_written: file.exists(),
+            is_meant: !self.one_shot || config.journal.keep != Config::default().journal.keep,
+        };
         machine.guarded.push(file);
+        let stopping = CancellationToken::new();
         let settings = Settings {
             cache,
             pooling: !self.one_shot,
@@ -171,15 +186,18 @@ impl Builder {
             sandbox: Sandbox::new(settings),
             approver: self.approver,
             one_shot: self.one_shot,
+            stopping: stopping.clone(),
+            keeping,
             config,
             machine,
             catalog,
         }));
-        dispatcher.refresh().await?;
+        dispatcher.rollouts.refresh().await?;
 
         let host = Host {
             inner: Arc::new(Inner {
                 dispatcher,
+                stopping,
                 roots,
                 config_file,
                 config_problems,
@@ -187,7 +205,7 @@ impl Builder {
             }),
         };
         if !self.one_shot {
-            host.inner.dispatcher.follow();
+            host.inner.dispatcher.rollouts.follow();
         }
         if self.watch {
             super::watch::start(&host)?;
@@ -258,7 +276,7 @@ fn is_url(state: &str) -> bool {
     state.contains("://")
 }
 
-fn absolute(path: &Path) -> Result<PathBuf, Error> {
+pub(super) fn absolute(path: &Path) -> Result<PathBuf, Error> {
     std::path::absolute(path).map_err(|error| {
         Error::Invalid(format!("cannot use the path `{}`: {error}", path.display()))
     })

@@ -44,7 +44,7 @@ impl Host {
     }
 
     pub(crate) fn info(&self, skill: &Skill) -> SkillInfo {
-        let routes = self.inner.dispatcher.routes.load();
+        let routes = self.inner.dispatcher.rollouts.routes();
         let name = skill.name();
         let busy = [routes.serving(name), routes.canary(name)].map(|it| it.map(|it| it.version()));
         let idle = routes.catalog.versions(name).filter(|it| !busy.contains(&Some(it.version())));
@@ -61,18 +61,18 @@ impl Host {
 
     /// The serving version of each skill, by name.
     pub(crate) fn skills(&self) -> Vec<Arc<Skill>> {
-        self.inner.dispatcher.routes.load().skills()
+        self.inner.dispatcher.rollouts.routes().skills()
     }
 
     pub(crate) fn skill(&self, name: &str) -> Option<Arc<Skill>> {
-        self.inner.dispatcher.routes.load().serving(name).cloned()
+        self.inner.dispatcher.rollouts.routes().serving(name).cloned()
     }
 
     /// The skill that an operator means by `NAME` or `NAME@VERSION`.
     pub(crate) async fn find(&self, spec: &str) -> Result<Arc<Skill>, Error> {
         if let Some((name, version)) = spec.split_once('@') {
             let version = parse_version(version).map_err(Error::Invalid)?;
-            let found = self.inner.dispatcher.version(name, &version).await?;
+            let found = self.inner.dispatcher.rollouts.version(name, &version).await?;
             return found
                 .ok_or_else(|| Error::NotFound(format!("`{name}` has no version {version}")));
         }
@@ -96,7 +96,7 @@ impl Host {
 
     /// Moves whenever the skills or their routing may have changed.
     pub(crate) fn changes(&self) -> watch::Receiver<u64> {
-        self.inner.dispatcher.changes.subscribe()
+        self.inner.dispatcher.rollouts.changes()
     }
 
     /// Reads the folders again. If they have a fault, the catalog stays as it was.
@@ -107,17 +107,17 @@ impl Host {
         if catalog.errors().next().is_some() {
             return Err(Problem::into_error(catalog.errors().cloned()));
         }
-        self.inner.dispatcher.set_catalog(catalog).await
+        self.inner.dispatcher.rollouts.set_catalog(catalog).await
     }
 
     /// The files that come with an instruction skill's SKILL.md.
     pub(crate) async fn files(&self, skill: &Arc<Skill>) -> Result<Vec<String>, Failure> {
-        self.inner.dispatcher.files(skill).await
+        self.inner.dispatcher.handlers.files(skill).await
     }
 
     /// One of [`Self::files`], or SKILL.md itself.
     pub(crate) async fn read_file(&self, skill: &Arc<Skill>, path: &str) -> Result<Bytes, Failure> {
-        self.inner.dispatcher.read_file(skill, path).await
+        self.inner.dispatcher.handlers.read_file(skill, path).await
     }
 
     /// All that an operator may want to know about one version.
@@ -130,12 +130,12 @@ impl Host {
         });
         let details = json!({
             "folder": skill.folder.as_ref().map(|folder| folder.display().to_string()),
-            "digest": dispatcher.contents(&skill).await.ok().map(|contents| contents.digest),
+            "digest": dispatcher.handlers.contents(&skill).await.ok().map(|contents| contents.digest),
             "parameters": manifest.parameters,
             "returns": manifest.returns,
             "permissions": manifest.permissions,
             "permission_lines": manifest.permissions.lines(),
-            "denial": dispatcher.access(&skill).err().map(|failure| failure.message),
+            "denial": dispatcher.rollouts.access(&skill).err().map(|failure| failure.message),
             "dependencies": dependencies.collect::<Vec<_>>(),
             "resources": manifest.resources,
             "limits": manifest.limits.or_defaults(&self.config().max_limits),

@@ -18,7 +18,7 @@ const AT_ONCE: usize = 4;
 impl Host {
     /// Every version in the folders.
     pub(crate) fn folder_versions(&self) -> Vec<Arc<Skill>> {
-        let catalog = self.inner.dispatcher.routes.load().catalog.clone();
+        let catalog = self.inner.dispatcher.rollouts.routes().catalog.clone();
         catalog.names().flat_map(|name| catalog.versions(name)).cloned().collect()
     }
 
@@ -26,7 +26,7 @@ impl Host {
     /// specification.
     pub(crate) async fn check(&self, strict: bool) -> Vec<Problem> {
         let mut problems = self.inner.config_problems.clone();
-        for problem in &self.inner.dispatcher.routes.load().catalog.problems {
+        for problem in &self.inner.dispatcher.rollouts.routes().catalog.problems {
             let fails = problem.is_error() || strict && problem.skipped;
             let severity = if fails { Severity::Error } else { Severity::Warning };
             problems.push(Problem { severity, ..problem.clone() });
@@ -69,7 +69,7 @@ impl Host {
             problems.push(Problem { severity, ..skill.problem(path, message) });
         };
 
-        if let Err(denial) = dispatcher.access(skill) {
+        if let Err(denial) = dispatcher.rollouts.access(skill) {
             note(Severity::Warning, &["permissions"], denial.message);
         }
         for variable in &manifest.permissions.environment {
@@ -96,8 +96,8 @@ impl Host {
         }
 
         let loaded = async {
-            let contents = dispatcher.contents(skill).await?;
-            dispatcher.load(skill, &contents).await.map(|_| contents)
+            let contents = dispatcher.handlers.contents(skill).await?;
+            dispatcher.handlers.load(skill, &contents).await.map(|_| contents)
         };
         match loaded.await {
             Err(Failure { message, detail, .. }) => {
@@ -105,7 +105,7 @@ impl Host {
                 note(Severity::Error, &["handler"], message.trim_end().to_owned());
             }
             Ok(contents) => {
-                if let Ok(Some(stored)) = dispatcher.version(name, version).await
+                if let Ok(Some(stored)) = dispatcher.rollouts.version(name, version).await
                     && stored.contents().is_some_and(|stored| stored.digest != contents.digest)
                 {
                     let message = format!(

@@ -11,7 +11,7 @@ use super::Host;
 use crate::call::{Actor, Failure};
 use crate::error::Error;
 use crate::services::Recording;
-use crate::store::{self, Filter, Record};
+use crate::store::{self, Filter, Record, Retention};
 
 impl Host {
     /// The recorded calls that match `query`, newest first.
@@ -35,7 +35,8 @@ impl Host {
         Ok(records.into_iter().map(CallRecord).collect())
     }
 
-    /// Erases a user's calls, recordings, state, idempotency keys and approvals.
+    /// Erases a user's calls, recordings, state and approvals, also what calls that are still
+    /// running would write. Their idempotency keys answer `outcome_unknown` until they expire.
     ///
     /// # Errors
     ///
@@ -48,6 +49,16 @@ impl Host {
         let store::Forgotten { calls, state, keys, approvals } =
             self.inner.dispatcher.store.forget(user).await?;
         Ok(Forgotten { calls, state, keys, approvals })
+    }
+
+    /// The store's retention. With `keep`, this host's configuration first takes it over.
+    pub(crate) async fn retention(&self, keep: Option<Duration>) -> Result<Option<Retention>, Error> {
+        let store = &self.inner.dispatcher.store;
+        if let Some(keep) = keep {
+            let by = super::builder::absolute(&self.inner.config_file)?.display().to_string();
+            store.set_retention(&Retention { keep, by }).await?;
+        }
+        store.retention().await
     }
 
     pub(crate) async fn recording(&self, call_id: &str) -> Result<Option<Recording>, Error> {

@@ -16,6 +16,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio_util::sync::CancellationToken;
+
 pub(crate) use self::approvals::MAX_APPROVALS;
 pub use self::builder::Builder;
 pub(crate) use self::builder::{Setup, Tolerance};
@@ -38,6 +40,8 @@ pub struct Host {
 
 pub(crate) struct Inner {
     pub dispatcher: Arc<Dispatcher>,
+    /// Ends the background tasks.
+    stopping: CancellationToken,
     pub roots: Roots,
     config_file: PathBuf,
     /// Only a host that was built for `check` has any.
@@ -70,8 +74,8 @@ impl Host {
     /// exits, or the last calls that could change nothing may go unrecorded.
     pub async fn shutdown(&self) -> Result<(), Error> {
         let dispatcher = &self.inner.dispatcher;
-        dispatcher.settle().await;
-        dispatcher.stopping.cancel();
+        dispatcher.rollouts.settle().await;
+        self.inner.stopping.cancel();
         dispatcher.journal.flush().await
     }
 
@@ -89,7 +93,7 @@ impl Host {
     }
 
     pub(crate) fn env(&self, name: &str) -> Option<&str> {
-        self.inner.dispatcher.machine.environment.get(name).map(String::as_str)
+        self.inner.dispatcher.grants.machine.environment.get(name).map(String::as_str)
     }
 
     pub(crate) fn observe(&self, observer: Observer) {
@@ -105,6 +109,6 @@ impl fmt::Debug for Host {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        self.dispatcher.stopping.cancel();
+        self.stopping.cancel();
     }
 }

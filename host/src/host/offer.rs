@@ -19,7 +19,7 @@ pub(crate) struct Offer {
 
 impl Host {
     pub(crate) fn offer(&self, actor: Actor) -> Offer {
-        let routes = self.inner.dispatcher.routes.load();
+        let routes = self.inner.dispatcher.rollouts.routes();
         let mut offer = Offer::default();
         for skill in routes.skills() {
             let decision = self.decide(&skill, actor);
@@ -45,13 +45,13 @@ impl Host {
             return Vec::new();
         }
         let dispatcher = &self.inner.dispatcher;
-        let routes = dispatcher.routes.load();
+        let routes = dispatcher.rollouts.routes();
         let mut skills = self.offer(actor).open;
         skills.retain(|skill| {
             skill.kind == SkillKind::Instructions
                 && skill.manifest.invocation.approval == Approval::None
-                && dispatcher.access(skill).is_ok()
-                && dispatcher.missing_dependency(&routes, skill).is_none()
+                && dispatcher.rollouts.access(skill).is_ok()
+                && routes.missing_dependency(skill).is_none()
         });
         skills
     }

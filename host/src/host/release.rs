@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use super::Host;
 use crate::bundle::Bundle;
-use crate::call;
+use crate::call::{self, Failure};
 use crate::catalog::{Skill, SkillKind};
-use crate::dispatch::deployments::{Snapshot, conflict};
-use crate::dispatch::follow::explain;
 use crate::error::Error;
 use crate::problem::Problem;
 use crate::rollout::gate::{self, Change};
 use crate::rollout::{Attribution, ReleaseRequest, RolloutPlan, RolloutStatus, Transition};
+use crate::rollouts::{Snapshot, conflict};
 
 /// A version, and its files unless the store has them already.
 struct Candidate {
@@ -49,10 +48,10 @@ impl Host {
         };
         // The folder comes first, so that an edit under a stored version's number is a conflict.
         let number = crate::manifest::parse_version(number).map_err(Error::Invalid)?;
-        let folder = self.inner.dispatcher.routes.load().catalog.version(name, &number).cloned();
+        let folder = self.inner.dispatcher.rollouts.routes().catalog.version(name, &number).cloned();
         let candidate = match folder {
             Some(skill) => Candidate::read(skill).await?,
-            None => match self.inner.dispatcher.stored_version(name, &number).await? {
+            None => match self.inner.dispatcher.rollouts.stored_version(name, &number).await? {
                 Some(skill) => Candidate { skill, bundle: None },
                 None => {
                     self.find(name).await?;
@@ -105,7 +104,7 @@ impl Host {
         let (name, version) = (new.skill.name(), new.skill.version().clone());
         // If someone else changes the skill meanwhile, the gate has to look again.
         loop {
-            let snapshot = dispatcher.snapshot(name).await?;
+            let snapshot = dispatcher.rollouts.snapshot(name).await?;
             let old = self.incumbent(&snapshot).await?;
             let versions = self.yet_to_store(old.as_ref(), &new).await?;
             let (version, serving) =
@@ -132,9 +131,9 @@ impl Host {
 
             let changes = changes(old.as_ref().map(|it| &*it.skill), &new.skill, split.is_none());
             self.pass_gate(&new, &changes, plan).await?;
-            if plan.dry_run || dispatcher.commit(snapshot, transition, by.clone(), versions).await?
+            if plan.dry_run || dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
             {
-                let mut status = self.status(&dispatcher.snapshot(name).await?).await?;
+                let mut status = self.status(&dispatcher.rollouts.snapshot(name).await?).await?;
                 status.changes = changes;
                 return Ok(status);
             }
@@ -145,10 +144,10 @@ impl Host {
     async fn incumbent(&self, snapshot: &Snapshot) -> Result<Option<Candidate>, Error> {
         let dispatcher = &self.inner.dispatcher;
         if let Some(version) = &snapshot.deployment.stable {
-            let skill = dispatcher.stored_version(&snapshot.skill, version).await?;
+            let skill = dispatcher.rollouts.stored_version(&snapshot.skill, version).await?;
             return Ok(skill.map(|skill| Candidate { skill, bundle: None }));
         }
-        let folder = dispatcher.routes.load().catalog.lowest(&snapshot.skill).cloned();
+        let folder = dispatcher.rollouts.routes().catalog.lowest(&snapshot.skill).cloned();
         let Some(skill) = folder else { return Ok(None) };
         Candidate::read(skill).await.map(Some).map_err(|error| {
             Error::Refused(format!(
@@ -193,14 +192,11 @@ impl Host {
         if !plan.accept_changes && changes.iter().any(|change| change.needs_acceptance) {
             obstacles.push("The changes marked `!` need --accept-changes.".to_owned());
         }
-        if let Some(missing) = dispatcher.missing_dependency(&dispatcher.routes.load(), skill) {
+        if let Some(missing) = dispatcher.rollouts.routes().missing_dependency(skill) {
             obstacles.push(format!("It calls `{missing}`, which is not installed."));
         }
-        let prepared = match &new.bundle {
-            Some(bundle) => dispatcher.prepare_with(skill, bundle).await,
-            None => dispatcher.prepare(skill).await,
-        };
-        obstacles.extend(prepared.err().as_ref().map(explain));
+        let prepared = dispatcher.rollouts.prepare(skill, new.bundle.as_ref()).await;
+        obstacles.extend(prepared.err().as_ref().map(Failure::explain));
         if obstacles.is_empty() {
             return Ok(());
         }

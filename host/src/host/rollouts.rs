@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::Host;
-use crate::dispatch::deployments::Snapshot;
 use crate::error::Error;
 use crate::rollout::{Attribution, Counts, RolloutStatus, Steer, SteerRequest};
+use crate::rollouts::Snapshot;
 use crate::store::{Filter, Tally};
 
 impl Host {
@@ -47,13 +47,13 @@ impl Host {
 
     /// Which versions take a skill's calls, and how they are doing on all hosts.
     pub async fn rollout(&self, name: &str) -> Result<RolloutStatus, Error> {
-        self.inner.dispatcher.flush_counts().await;
+        self.inner.dispatcher.rollouts.flush_counts().await;
         self.status(&self.known(name).await?).await
     }
 
     /// Every skill that has been deployed or disabled, by name.
     pub(crate) async fn rollouts(&self) -> Result<Vec<RolloutStatus>, Error> {
-        self.inner.dispatcher.flush_counts().await;
+        self.inner.dispatcher.rollouts.flush_counts().await;
         let mut statuses = Vec::new();
         for row in self.inner.dispatcher.store.deployments().await? {
             statuses.push(self.status(&row.try_into()?).await?);
@@ -92,11 +92,11 @@ impl Host {
                 return Err(Error::Conflict(format!("that canary of {name} has ended. {reason}")));
             }
             let stable = snapshot.deployment.stable.clone();
-            if dispatcher.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await? {
-                return self.status(&dispatcher.snapshot(name).await?).await;
+            if dispatcher.rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await? {
+                return self.status(&dispatcher.rollouts.snapshot(name).await?).await;
             }
             // Two rollbacks that race must come to one, and not go two versions back.
-            snapshot = dispatcher.snapshot(name).await?;
+            snapshot = dispatcher.rollouts.snapshot(name).await?;
             rollout = running.filter(|_| is_about_a_canary);
             if is_about_a_canary && snapshot.deployment.stable != stable {
                 let reason = snapshot.deployment.reason.unwrap_or_default();
@@ -110,7 +110,7 @@ impl Host {
     async fn known(&self, name: &str) -> Result<Snapshot, Error> {
         name.parse::<crate::manifest::Name>().map_err(Error::Invalid)?;
         let dispatcher = &self.inner.dispatcher;
-        let snapshot = dispatcher.snapshot(name).await?;
+        let snapshot = dispatcher.rollouts.snapshot(name).await?;
         if snapshot.revision > 0 {
             return Ok(snapshot);
         }
@@ -119,7 +119,7 @@ impl Host {
         if dispatcher.store.calls(&calls).await?.iter().any(|call| call.version.is_some()) {
             return Ok(snapshot);
         }
-        if dispatcher.routes.load().catalog.errors().next().is_some() {
+        if dispatcher.rollouts.routes().catalog.errors().next().is_some() {
             tracing::warn!(
                 "{unknown}; going on, since one of the faulty manifests may have that name"
             );
@@ -136,7 +136,7 @@ impl Host {
             None => BTreeMap::new(),
         };
         let events = dispatcher.store.events(skill).await?;
-        let folder = dispatcher.routes.load().catalog.lowest(skill).map(|it| it.version().clone());
+        let folder = dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
         let counts = Counts::from_counters(&counters);
         Ok(RolloutStatus::new(
             skill,

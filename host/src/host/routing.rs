@@ -159,14 +159,14 @@ impl Host {
 
     #[cfg(feature = "embeddings")]
     async fn model(&self, name: &str) -> Result<Arc<router::Model>, Error> {
-        let mut folder = self.inner.dispatcher.machine.base.join(name);
+        let mut folder = self.inner.dispatcher.grants.machine.base.join(name);
         if !folder.is_dir() {
             crate::egress::install_crypto();
             let hub =
                 router::Hub { endpoint: self.env("HF_ENDPOINT"), token: self.env("HF_TOKEN") };
-            folder = hub.fetch(name, &self.inner.dispatcher.machine.cache.join("models")).await?;
+            folder = hub.fetch(name, &self.inner.dispatcher.grants.machine.cache.join("models")).await?;
         }
-        let vectors = self.inner.dispatcher.machine.cache.join("vectors");
+        let vectors = self.inner.dispatcher.grants.machine.cache.join("vectors");
         blocking(move || router::Model::load(&folder, &vectors).map(Arc::new)).await
     }
 

@@ -28,13 +28,13 @@ const LONGEST_WRITE: Duration = Duration::from_secs(60);
 pub(super) fn start(host: &Host) -> Result<(), Error> {
     let activity = Arc::new(Activity {
         roots: host.inner.roots.paths.clone(),
-        private: host.inner.dispatcher.machine.private().cloned().collect(),
+        private: host.inner.dispatcher.grants.machine.private().cloned().collect(),
         stirred: Notify::new(),
         being_written: Mutex::default(),
     });
     let watcher = activity.watch()?;
     let work = run(Arc::downgrade(&host.inner), activity, watcher);
-    tokio::spawn(host.inner.dispatcher.stopping.clone().run_until_cancelled_owned(work));
+    tokio::spawn(host.inner.stopping.clone().run_until_cancelled_owned(work));
     Ok(())
 }
 

@@ -4,20 +4,21 @@
 //! record is dropped: callers are slowed down instead. While it does not, records are kept up to a
 //! limit, and those beyond it are counted.
 
+mod keeping;
 #[cfg(test)]
 mod tests;
 mod writer;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
+pub(crate) use self::keeping::Keeping;
 use self::writer::Writer;
 use crate::error::Error;
-use crate::store::{Bulk, Record, Store};
+use crate::store::{Bulk, Record, Store, Writes};
 
 /// With this much unwritten, new calls wait. It is some thousands of small calls, which is enough to
 /// ride out a slow commit.
@@ -33,10 +34,10 @@ const MAX_BYTES: u64 = 4 << 30;
 pub(crate) struct Journal(Arc<Shared>);
 
 impl Journal {
-    /// Starts the task that writes records, and removes them after `keep`.
-    pub fn new(store: Arc<dyn Store>, keep: Duration) -> Self {
+    /// Starts the task that writes records, and removes those that have expired.
+    pub fn new(store: Arc<dyn Store>, keeping: Keeping) -> Self {
         let shared = Arc::<Shared>::default();
-        tokio::spawn(Writer::new(shared.clone(), store, keep, MAX_BYTES).run());
+        tokio::spawn(Writer::new(shared.clone(), store, keeping, MAX_BYTES).run());
         Self(shared)
     }
 
@@ -56,16 +57,24 @@ impl Journal {
         if shared.closed.load(SeqCst) { Err(stopped()) } else { Ok(()) }
     }
 
-    /// Makes the record of a call durable before the call runs. Concurrent ones share a commit.
-    pub fn begin(&self, record: &Record) -> impl Future<Output = Result<(), Error>> + use<> {
+    /// Queues a record and `writes` for one transaction, which concurrent calls share. The future
+    /// says how the first attempt went. Further ones are made until one succeeds, and `keep` is
+    /// dropped only then.
+    pub fn commit(
+        &self,
+        record: Option<&Record>,
+        writes: Writes,
+        keep: Option<Keep>,
+    ) -> impl Future<Output = Result<(), Error>> + use<> {
         let (done, written) = oneshot::channel();
-        self.push(Some(record), Some(done));
+        let batch = Batch { kept: Vec::from_iter(keep), ..Batch::of(record, writes) };
+        self.push(Some(batch), Some(done));
         async { written.await.unwrap_or_else(|_| Err(stopped())) }
     }
 
     /// Queues the record of a finished call, which replaces the one that it began with.
-    pub fn record(&self, record: &Record) {
-        self.push(Some(record), None);
+    pub fn record(&self, record: &Record, writes: Writes) {
+        self.push(Some(Batch::of(Some(record), writes)), None);
     }
 
     /// Waits until everything queued so far is in the store.
@@ -80,16 +89,16 @@ impl Journal {
         self.0.lost.load(SeqCst)
     }
 
-    fn push(&self, record: Option<&Record>, waiter: Option<Waiter>) {
+    fn push(&self, row: Option<Batch>, waiter: Option<Waiter>) {
         let shared = &self.0;
-        let row = record.map(Batch::of);
         let hurry = waiter.is_some();
         let mut inbox = shared.inbox.lock();
         let closed = shared.closed.load(SeqCst);
         let full = shared.failing.load(SeqCst) && shared.unwritten.load(SeqCst) > GIVE_UP_BYTES;
         let was_empty = inbox.batches.is_empty();
         match row {
-            Some(row) if closed || full => {
+            // No call gets a key while the store is down, so few can have one to settle.
+            Some(row) if closed || full && row.kept.is_empty() => {
                 drop(inbox);
                 if let Some(waiter) = waiter {
                     let message = "the journal is full, because the store is out of reach";
@@ -164,7 +173,8 @@ impl Inbox {
     fn add(&mut self, row: Batch) {
         match self.batches.last_mut().filter(|last| last.rows.bytes() < BATCH_BYTES) {
             Some(last) => {
-                last.rows.append(&row.rows);
+                last.rows.append(row.rows);
+                last.kept.extend(row.kept);
                 last.finished_calls += row.finished_calls;
             }
             None => self.batches.push(row),
@@ -175,14 +185,20 @@ impl Inbox {
 /// Records that share a commit. Writing them twice does no harm.
 struct Batch<Rows = Bulk> {
     rows: Rows,
+    kept: Vec<Keep>,
     finished_calls: u64,
 }
 
 impl Batch {
-    fn of(record: &Record) -> Self {
-        Self { rows: record.to_row(), finished_calls: record.result.is_some().into() }
+    fn of(record: Option<&Record>, writes: Writes) -> Self {
+        let rows = record.map(Record::to_row).unwrap_or_default().with(writes);
+        let finished_calls = record.is_some_and(|record| record.result.is_some()).into();
+        Self { rows, kept: Vec::new(), finished_calls }
     }
 }
+
+/// Locks that must outlast a write.
+pub(crate) type Keep = Box<dyn Send + Sync>;
 
 /// Is told when all that was queued before it is written, or cannot be.
 type Waiter = oneshot::Sender<Result<(), Error>>;

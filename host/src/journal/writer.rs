@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
+use super::keeping::Keeping;
 use super::{Batch, Inbox, Shared, Waiter};
 use crate::error::Error;
 use crate::store::{Bulk, Store};
@@ -25,7 +26,7 @@ const PRUNE_IDLE: Duration = Duration::from_secs(3600);
 pub(super) struct Writer {
     shared: Arc<Shared>,
     store: Arc<dyn Store>,
-    keep: Duration,
+    keeping: Keeping,
     max_bytes: u64,
     /// Not yet written, oldest first. It is out here, and not in a future's frame, so that `drop`
     /// finds every record.
@@ -38,11 +39,11 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn new(shared: Arc<Shared>, store: Arc<dyn Store>, keep: Duration, max_bytes: u64) -> Self {
+    pub fn new(shared: Arc<Shared>, store: Arc<dyn Store>, keeping: Keeping, max_bytes: u64) -> Self {
         Self {
             shared,
             store,
-            keep,
+            keeping,
             max_bytes,
             backlog: VecDeque::new(),
             pruned: None,
@@ -58,7 +59,7 @@ impl Writer {
             let waiters = self.empty_inbox();
             let had_rows = !self.backlog.is_empty();
             let result = self.write().await;
-            let due = self.pruned.is_none_or(|at| at.elapsed() >= PRUNE_BUSY.min(self.keep));
+            let due = self.pruned.is_none_or(|at| at.elapsed() >= PRUNE_BUSY.min(self.keeping.wanted.keep));
             // Before the waiters hear, because a one-shot command exits as soon as they do.
             if result.is_ok() && (idle || self.overgrown || had_rows && due) {
                 self.prune().await;
@@ -93,7 +94,7 @@ impl Writer {
     /// Moves the records to the backlog, and returns those who wait for them.
     fn empty_inbox(&mut self) -> Vec<Waiter> {
         let Inbox { batches, waiters } = mem::take(&mut *self.shared.inbox.lock());
-        let share = |Batch { rows, finished_calls }| Batch { rows: Arc::new(rows), finished_calls };
+        let share = |Batch { rows, kept, finished_calls }| Batch { rows: Arc::new(rows), kept, finished_calls };
         self.backlog.extend(batches.into_iter().map(share));
         waiters
     }
@@ -119,7 +120,8 @@ impl Writer {
 
     async fn prune(&mut self) {
         let pass = async {
-            let more = self.store.expire(self.keep).await?;
+            let keep = self.keeping.settle(&*self.store, self.pruned.is_none()).await?;
+            let more = self.store.expire(keep).await?;
             Ok::<_, Error>((
                 more,
                 if more { 0 } else { self.store.trim_calls(self.max_bytes).await? },

@@ -45,8 +45,7 @@ impl Locks {
         let inherited = inherited.cloned().unwrap_or_default();
         let mut missing = BTreeMap::new();
         for lock in wanted {
-            // Names may hold sensitive arguments, so only their digests go any further.
-            let key = Digest::of_parts(["lock", lock.name.as_str()]);
+            let key = key(lock);
             match inherited.grants().find(|grant| grant.key == key) {
                 None => *missing.entry(key).or_insert(false) |= lock.exclusive,
                 Some(grant) if grant.exclusive || !lock.exclusive => {}
@@ -68,6 +67,25 @@ impl Locks {
             grants.push(Grant { key, exclusive, lease, _place: place });
         }
         Ok(Held(Some(Arc::new(Link { grants, inherited }))))
+    }
+
+    /// Waits for the other calls of this process alone, and so holds nothing in the store.
+    pub async fn queue(&self, lock: &Lock, wait: Duration) -> Result<Queued, Failure> {
+        let (key, patience) = (key(lock), Patience { wait, start: tokio::time::Instant::now() });
+        Ok(Queued { key, patience, place: patience.bear(self.queues.enter(key, true)).await? })
+    }
+
+    /// Hands the place back if another process has the lock.
+    pub async fn try_take(&self, queued: Queued) -> Result<Result<Held, Queued>, Failure> {
+        let lease = self.store.try_lock(&queued.key, true, None).await.map_err(Failure::store)?;
+        let Some(lease) = lease else { return Ok(Err(queued)) };
+        let grants = vec![Grant { key: queued.key, exclusive: true, lease, _place: queued.place }];
+        Ok(Ok(Held(Some(Arc::new(Link { grants, inherited: Held::default() })))))
+    }
+
+    /// Waits for the other processes too.
+    pub async fn outwait(&self, queued: &Queued) -> Result<Lease, Failure> {
+        self.lease(&queued.key, true, queued.patience).await
     }
 
     /// Whoever has to wait holds the lock's turnstile meanwhile, and nobody passes a held turnstile.
@@ -106,6 +124,18 @@ impl Locks {
             pause = longest.min(pause * 2);
         }
     }
+}
+
+/// Names may hold sensitive arguments, so only their digests go any further.
+pub(crate) fn key(lock: &Lock) -> Digest {
+    Digest::of_parts(["lock", lock.name.as_str()])
+}
+
+/// The front of this process's queue for a write lock.
+pub(crate) struct Queued {
+    key: Digest,
+    patience: Patience,
+    place: Place,
 }
 
 /// How long a call waits for other holders, over all of its locks.
@@ -147,6 +177,14 @@ struct Grant {
 }
 
 impl Held {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn holds(&self, key: &Digest) -> bool {
+        self.grants().any(|grant| grant.key == *key)
+    }
+
     /// Resolves if the store takes one of the locks back, as Postgres does when a connection ends.
     pub async fn lost(&self) {
         let revocable = self.grants().filter_map(|grant| grant.lease.revoked.as_ref());

@@ -4,7 +4,6 @@
 //! question, and the client sends the request again with the answer, possibly to another host.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::ErrorData;
@@ -23,6 +22,9 @@ use crate::text::printable;
 
 /// The name of our one question.
 const QUESTION: &str = "approval";
+
+/// What the journal calls whoever answers it.
+const APPROVER: &str = "the user of an MCP client";
 
 /// How long a call stays open for a person to read the question and answer it.
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
@@ -81,7 +83,7 @@ async fn approve_and_call(host: &Host, call: Call, answered: &str) -> Reply<Outc
     if approval_id(&outcome) != Some(answered) {
         return Ok(outcome);
     }
-    let approved = host.approve_as(answered, "the user of an MCP client").await;
+    let approved = host.approve_as(answered, APPROVER).await;
     approved.map_err(|error| refusal(&Failure::store(error)))?;
     Ok(host.call(call).await)
 }
@@ -108,13 +110,13 @@ impl Retry {
 
 fn ask_within_call(context: &Context) -> Approver {
     let peer = context.peer.clone();
-    Arc::new(move |it| {
+    Approver::new(APPROVER, move |it| {
         let question = question(&it.skill, &it.version, it.user.as_deref(), &it.arguments);
         let peer = peer.clone();
-        Box::pin(async move {
+        async move {
             let answer = peer.create_elicitation_with_timeout(question, Some(PATIENCE)).await;
             answer.is_ok_and(|answer| answer.action == ElicitationAction::Accept)
-        })
+        }
     })
 }
 

@@ -23,9 +23,6 @@ pub(crate) struct Policy {
     pub skill_caller_allowlist: Option<Vec<Name>>,
 }
 
-/// The rule that keeps a skill from calling one that it does not declare.
-pub(crate) const UNDECLARED: &str = "the caller's permissions.skills";
-
 /// What policy needs to know about a skill.
 #[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
@@ -41,15 +38,20 @@ impl Policy {
 
     /// Whether `caller` may call `target`, in a chain that `first` began.
     pub fn decide_nested(&self, caller: &Manifest, target: Target<'_>, first: Actor) -> Decision {
-        let denial = if !caller.permissions.skills.contains(&target.manifest.name) {
-            Some(UNDECLARED)
-        } else if excludes(&self.skill_caller_allowlist, &caller.name) {
-            Some("policy.skill_caller_allowlist")
+        let waived = target.manifest.invocation.actors.skill == Some(Ruling::Allow);
+        let denial = (self.decide_caller(caller, &target.manifest.name).denial())
+            .or_else(|| self.host_denial(target, Actor::Skill))
+            .or_else(|| self.skill_denial(target, Actor::Skill))
+            .or_else(|| self.decide(target, first).denial().filter(|_| !waived));
+        self.decision(Actor::Skill, denial)
+    }
+
+    /// The part of that which needs nothing of the target but its name.
+    pub fn decide_caller(&self, caller: &Manifest, target: &str) -> Decision {
+        let denial = if !caller.permissions.skills.iter().any(|it| it.as_str() == target) {
+            Some("the caller's permissions.skills")
         } else {
-            let waived = target.manifest.invocation.actors.skill == Some(Ruling::Allow);
-            self.host_denial(target, Actor::Skill)
-                .or_else(|| self.skill_denial(target, Actor::Skill))
-                .or_else(|| self.decide(target, first).denial().filter(|_| !waived))
+            excludes(&self.skill_caller_allowlist, &caller.name).then_some("policy.skill_caller_allowlist")
         };
         self.decision(Actor::Skill, denial)
     }

@@ -6,13 +6,16 @@ mod messages;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::messages::ToolCall;
 pub(crate) use self::messages::read as read_calls;
 use crate::Host;
-use crate::call::{Actor, Call, Failure};
+use crate::bundle::Digest;
+use crate::call::{Actor, Call, Failure, Message, canonical_arguments};
 use crate::error::Error;
 
 /// A vendor's API.
@@ -77,11 +80,17 @@ pub(crate) async fn dispatch(
     template: &Call,
 ) -> Result<Value, Error> {
     let mut asked = read_calls(format, &message).map_err(Error::Invalid)?;
+    // Vendors make up the calls' ids, so those play no part.
+    let message = template.idempotency_key.clone().map(|key| {
+        let calls = asked.iter().flat_map(|it| [it.name.clone(), canonical_arguments(&it.arguments)]);
+        Arc::new(Message { key, calls: Digest::of_parts(calls) })
+    });
     let calls = asked.iter_mut().enumerate().map(|(position, call)| Call {
         skill: call.name.clone(),
         arguments: call.arguments.take(),
         // One message may call a skill twice, which a shared key would make a conflict.
         idempotency_key: template.idempotency_key.as_ref().map(|key| format!("{key}/{position}")),
+        message: message.clone(),
         ..template.clone()
     });
     let outcomes = host.batch(calls.collect()).await?;

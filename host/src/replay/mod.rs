@@ -19,7 +19,6 @@ use self::transcript::Transcript;
 use crate::call::{Call, ErrorKind};
 use crate::catalog::Skill;
 use crate::dispatch::Rehearsal;
-use crate::dispatch::follow::explain;
 use crate::error::Error;
 use crate::host::Host;
 use crate::services::Recording;
@@ -89,7 +88,7 @@ async fn replay(
         return Err(Error::Refused(format!(
             "cannot replay on {}: {}",
             skill.version(),
-            explain(failure)
+            failure.explain()
         )));
     }
 

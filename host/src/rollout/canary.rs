@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::bundle::Digest;
 
+/// The keys of a stored object that a later release wrote. They are written back as they were.
+pub(crate) type Unknown = serde_json::Map<String, serde_json::Value>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Canary {
     /// Salts the split, so that the same people are not the first to get every new version.
@@ -20,6 +23,8 @@ pub(crate) struct Canary {
     /// How often `percent` has changed. Each phase earns its step with calls of its own.
     pub phase: u32,
     pub phase_started_at: SystemTime,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// How a canary gains traffic by itself.
@@ -29,6 +34,8 @@ pub(crate) struct Schedule {
     pub steps: Vec<u8>,
     pub min_calls: u64,
     pub min_time: Duration,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +93,7 @@ impl Canary {
             started_at: SystemTime::UNIX_EPOCH,
             phase: 0,
             phase_started_at: SystemTime::UNIX_EPOCH,
+            unknown: Unknown::new(),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! [`Transition`]. Its [`Canary`] splits the calls, [`Pending`] gathers how they went, and
 //! [`verdict`] decides from the [`Counts`] of all processes what happens next.
 
+mod attribution;
 mod canary;
 mod counts;
 mod deployment;
@@ -18,7 +19,8 @@ mod verdict;
 pub(crate) use self::canary::{Arm, Canary};
 pub(crate) use self::counts::{Counts, Observation, Pending};
 pub(crate) use self::deployment::{Deployment, Milestone, Transition};
-pub use self::request::{Attribution, RolloutPlan};
+pub use self::attribution::Attribution;
+pub use self::request::RolloutPlan;
 pub(crate) use self::request::{File, ReleaseRequest, Steer, SteerRequest};
 pub use self::status::{ArmStatus, Arms, RolloutState, RolloutStatus};
 pub(crate) use self::verdict::{Verdict, verdict};

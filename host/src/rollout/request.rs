@@ -7,20 +7,18 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::attribution::Attribution;
 use super::canary::Schedule;
 use super::deployment::Transition;
 use crate::bundle::{self, Bundle};
 use crate::error::Error;
 use crate::services::as_base64;
-use crate::text;
 use crate::units::Span;
 
 /// A version that fails one call in twenty gets through this many unharmed once in 170 tries.
 const DEFAULT_MIN_CALLS: u64 = 100;
 /// Time for slow calls to end, and for an operator to look.
 const DEFAULT_MIN_TIME: Duration = Duration::from_secs(300);
-/// Room for a paragraph and a link. Every host reads the document that holds it.
-const MAX_NOTE_BYTES: usize = 2_000;
 
 /// How a new version gets its traffic.
 ///
@@ -99,7 +97,7 @@ impl RolloutPlan {
             return invalid("a step needs at least one call, or it would test nothing");
         }
         let min_time = self.min_time.unwrap_or(DEFAULT_MIN_TIME);
-        Ok(Some((percent, Some(Schedule { steps: self.steps.clone(), min_calls, min_time }))))
+        Ok(Some((percent, Some(Schedule { steps: self.steps.clone(), min_calls, min_time, unknown: Default::default() }))))
     }
 }
 
@@ -108,60 +106,6 @@ fn checked(percent: u8) -> Result<u8, Error> {
         0..=100 => Ok(percent),
         _ => Err(Error::Invalid(format!("{percent} is not a percentage; use 0 to 100"))),
     }
-}
-
-/// Who makes a change, and why. It goes into the skill's history.
-///
-/// ```
-/// # use skillhost::Attribution;
-/// let by = Attribution::new("ada").reason("refunds are rounded down");
-/// ```
-#[derive(Clone, Debug)]
-pub struct Attribution {
-    /// `None` for the host's own verdicts.
-    who: Option<String>,
-    pub(crate) reason: Option<String>,
-}
-
-impl Attribution {
-    /// A change by this person or program.
-    pub fn new(who: impl AsRef<str>) -> Self {
-        Self { who: Some(one_line(who.as_ref())), reason: None }
-    }
-
-    /// Sets why the change is made.
-    #[must_use]
-    pub fn reason(mut self, reason: impl AsRef<str>) -> Self {
-        self.reason = Some(one_line(reason.as_ref())).filter(|reason| !reason.is_empty());
-        self
-    }
-
-    pub(crate) fn automatic(reason: String) -> Self {
-        Self { who: None, reason: Some(reason) }
-    }
-
-    pub(crate) fn is_automatic(&self) -> bool {
-        self.who.is_none()
-    }
-
-    pub(crate) fn who(&self) -> &str {
-        self.who.as_deref().unwrap_or("skillhost")
-    }
-
-    /// Completes a clause such as "2.0.0 was promoted".
-    pub(super) fn sign(&self, clause: &str) -> String {
-        let by = self.who.as_ref().map_or("automatically".to_owned(), |who| format!("by {who}"));
-        match &self.reason {
-            Some(reason) => format!("{clause} {by}: {}.", reason.trim_end_matches('.')),
-            None => format!("{clause} {by}."),
-        }
-    }
-}
-
-/// So that a note cannot pose as another line of the history.
-fn one_line(note: &str) -> String {
-    let words: Vec<_> = text::truncate(note, MAX_NOTE_BYTES).split_whitespace().collect();
-    text::printable(&words.join(" ")).into_owned()
 }
 
 /// A version to give traffic to.
@@ -297,11 +241,5 @@ mod tests {
             let percent = plan.split().ok().map(|split| split.map_or(100, |(percent, _)| percent));
             assert_eq!(percent, expected, "{plan:?}");
         }
-    }
-
-    #[test]
-    fn a_note_stays_one_line_of_text() {
-        let by = Attribution::new("ada").reason(" two\r\nlines\x1b[2J. ");
-        assert_eq!(by.sign("It was disabled"), "It was disabled by ada: two lines\\u{1b}[2J.");
     }
 }

@@ -183,13 +183,13 @@ fn timestamp(time: SystemTime) -> String {
 fn progress(canary: &Canary, counts: &Counts, now: SystemTime) -> String {
     let next = match Wait::of(canary, counts, now) {
         None => "until it is set or promoted".to_owned(),
-        Some(Wait { step, calls, time, success }) => {
+        Some(Wait { step, calls, time, needs_success }) => {
             let seconds = Span(Duration::from_secs(time.as_secs_f64().ceil() as u64));
             let needs = [
                 (calls > 0)
                     .then(|| format!("{calls} more call{}", if calls > 1 { "s" } else { "" })),
                 (!time.is_zero()).then(|| seconds.to_string()),
-                (success && calls == 0).then(|| "a call that succeeds".to_owned()),
+                (needs_success && calls == 0).then(|| "a call that succeeds".to_owned()),
             ];
             let needs = needs.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
             let then = if step == 100 { "is promoted".into() } else { format!("moves to {step}%") };

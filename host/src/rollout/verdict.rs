@@ -95,7 +95,7 @@ pub(super) struct Wait {
     pub time: Duration,
     /// Its latest call failed. With a low `min_calls`, a broken canary could otherwise be promoted
     /// before there is evidence enough to roll it back.
-    pub success: bool,
+    pub needs_success: bool,
 }
 
 impl Wait {
@@ -107,12 +107,12 @@ impl Wait {
             step,
             calls: schedule.min_calls.saturating_sub(calls),
             time: schedule.min_time.saturating_sub(time),
-            success: counts.streak.canary_failures > 0,
+            needs_success: counts.streak.canary_failures > 0,
         })
     }
 
     fn is_over(&self) -> bool {
-        self.calls == 0 && self.time.is_zero() && !self.success
+        self.calls == 0 && self.time.is_zero() && !self.needs_success
     }
 }
 
@@ -206,7 +206,7 @@ mod tests {
     #[test]
     fn steps() {
         let min_time = Duration::from_secs(60);
-        let schedule = Schedule { steps: vec![10, 50, 90], min_calls: 3, min_time };
+        let schedule = Schedule { steps: vec![10, 50, 90], min_calls: 3, min_time, unknown: Default::default() };
         for (percent, calls, seconds, expected) in [
             (10, "ccc", 60, Some(50)),
             (10, "cCc", 60, Some(50)),

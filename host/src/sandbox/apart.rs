@@ -12,7 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{LOAD_TIMEOUT, compile, engine, invalid_handler, schedule, too_slow, unavailable};
+use super::{LOAD_TIMEOUT, engine, invalid_handler, schedule, too_slow, translate, unavailable};
 use crate::call::{ErrorKind, Failure};
 
 /// The program's name, when it is started to compile.
@@ -93,7 +93,7 @@ fn serve() -> wasmtime::Result<ExitCode> {
     });
 
     let engine = engine::on_demand()?;
-    let (status, output) = match compile::compile(&engine, &wasm) {
+    let (status, output) = match translate::compile(&engine, &wasm) {
         Ok(code) => (ExitCode::SUCCESS, code),
         Err(failure) => (REFUSED.into(), serde_json::to_vec(&(failure.message, failure.detail))?),
     };

@@ -10,13 +10,15 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDe
 use super::cache::Cache;
 use super::guest::{Guest, MAX_TABLE_ELEMENTS};
 use super::ticker::Ticker;
-use super::{SLOTS, Settings, compile, config, files, world};
+use super::{SLOTS, Settings, config, file_guards, world};
 use crate::bundle::Digest;
 
 /// Twice wasmtime's default, for interpreters that recurse on the native stack.
 const WASM_STACK_BYTES: usize = 1 << 20;
 /// Host functions run on the guest's stack, and one of them is a whole nested call.
 const HOST_STACK_BYTES: usize = 2 << 20;
+/// Each compilation uses every core, and a large one takes hundreds of megabytes.
+const COMPILERS: usize = 4;
 /// Room for every root call and three calls below it. Each reserves 4 GiB of addresses.
 const POOLED_INSTANCES: u32 = 4 * SLOTS as u32;
 /// A Python handler, the largest in common use, is some twenty modules with three tables.
@@ -47,12 +49,12 @@ impl Runtime {
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         world::add_to_linker(&mut linker)?;
         config::add_to_linker(&mut linker)?;
-        files::guard_in_linker(&mut linker)?;
+        file_guards::add_to_linker(&mut linker)?;
         Ok(Self {
             linker,
             ticker: Ticker::start(engine.clone())?,
             cache: Cache::new(settings.cache.join("handlers"), &engine),
-            compilers: Semaphore::new(compile::AT_ONCE),
+            compilers: Semaphore::new(COMPILERS),
             settings: settings.clone(),
             engine,
         })

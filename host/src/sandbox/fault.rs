@@ -5,12 +5,18 @@ use std::time::Duration;
 use wasmtime::component::ResourceTableError;
 use wasmtime::{PoolConcurrencyLimitError, Trap, WasmBacktrace};
 
-use super::{files, guest, unavailable};
+use super::unavailable;
 use crate::call::{ErrorKind, Failure};
 use crate::manifest::Limits;
 use crate::text::truncate;
 use crate::units::{Size, Span};
 
+/// Streams, pollables, headers and the like. A busy guest holds a few dozen.
+pub(super) const MAX_HANDLES: usize = 2048;
+/// Descriptors are the whole process's, and there are often only 1,024.
+pub(super) const MAX_OPEN: usize = 64;
+/// Twice a call's default memory: more than a tool saves, less than fills a disk.
+pub(super) const MAX_WRITTEN_BYTES: u64 = 256 << 20;
 /// A long paragraph for the user, and a deep traceback for the author.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 const MAX_DETAIL_BYTES: usize = 16 << 10;
@@ -35,9 +41,9 @@ impl Exceeded {
             Self::Memory => format!("needed more than its {} of memory", Size(limits.memory)),
             Self::Stack => "ran out of stack".to_owned(),
             Self::Output => format!("gave more than its {} of output", Size(limits.output)),
-            Self::Handles => format!("held more than {} handles", guest::MAX_HANDLES),
-            Self::OpenFiles => format!("held more than {} open files", files::MAX_OPEN),
-            Self::Disk => format!("wrote more than {} to files", Size(files::MAX_WRITTEN_BYTES)),
+            Self::Handles => format!("held more than {} handles", MAX_HANDLES),
+            Self::OpenFiles => format!("held more than {} open files", MAX_OPEN),
+            Self::Disk => format!("wrote more than {} to files", Size(MAX_WRITTEN_BYTES)),
             Self::Transfer => "handed the host too much at once".to_owned(),
         };
         Failure::new(ErrorKind::ResourceLimit, format!("The skill {what}, and was stopped."))

@@ -1,4 +1,4 @@
-//! Mounts, and the limits that WASI leaves to its host: open files, bytes written and links.
+//! Mounts, and what one guest has open and has written.
 
 use std::fs::File;
 use std::sync::atomic::AtomicU64;
@@ -6,35 +6,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use async_trait::async_trait;
-use bytes::Bytes;
-use wasmtime::StoreContextMut;
-use wasmtime::component::{Linker, Resource, ResourceTable};
-use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemCtxView, WasiFilesystemView};
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemCtxView};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
-use wasmtime_wasi::p2::bindings::filesystem::types::{
-    DescriptorFlags, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
-};
-use wasmtime_wasi::p2::{
-    DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
-};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxBuilder};
 
-use super::fault::Exceeded;
-use super::guest::Guest;
+use super::fault::{Exceeded, MAX_WRITTEN_BYTES};
 use super::unavailable;
 use crate::call::{ErrorKind, Failure};
 use crate::permissions::Mount;
 
-/// Descriptors are the whole process's, and there are often only 1,024.
-pub(super) const MAX_OPEN: usize = 64;
-/// Twice a call's default memory: more than a tool saves, less than fills a disk.
-pub(super) const MAX_WRITTEN_BYTES: u64 = 256 << 20;
 /// How often a stopped call looks whether its last file operation has ended.
 const SETTLE_INTERVAL: Duration = Duration::from_millis(2);
-
-/// Must be the version that wasmtime-wasi defines, or the guards would replace nothing.
-const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
 
 /// The files that one guest has open.
 ///
@@ -43,7 +26,7 @@ const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
 pub(super) struct Files {
     open: Vec<Weak<File>>,
     /// Set if any mount is writable.
-    quota: Option<Quota>,
+    pub quota: Option<Quota>,
     keep: Option<Box<dyn Send + Sync>>,
 }
 
@@ -76,19 +59,19 @@ impl Files {
         Ok(wasi)
     }
 
-    fn track(&mut self, descriptor: &Descriptor) {
+    pub fn track(&mut self, descriptor: &Descriptor) {
         self.open.push(Arc::downgrade(match descriptor {
             Descriptor::File(file) => &file.file,
             Descriptor::Dir(folder) => &folder.dir,
         }));
     }
 
-    fn count_open(&mut self) -> usize {
+    pub fn count_open(&mut self) -> usize {
         self.open.retain(|file| file.strong_count() > 0);
         self.open.len()
     }
 
-    fn spend(&self, bytes: u64) -> wasmtime::Result<()> {
+    pub fn spend(&self, bytes: u64) -> wasmtime::Result<()> {
         self.quota.as_ref().map_or(Ok(()), |quota| quota.spend(bytes))
     }
 }
@@ -120,121 +103,16 @@ fn preopen(wasi: &mut WasiCtxBuilder, mount: &Mount) -> wasmtime::Result<()> {
     Ok(())
 }
 
-type Context<'a> = StoreContextMut<'a, Guest>;
-type Fd = Resource<Descriptor>;
-type Reply<T> = wasmtime::Result<(Result<T, ErrorCode>,)>;
-
-/// Puts a guard in front of each WASI function that opens, writes or links.
-pub(super) fn guard_in_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    let mut types = linker.allow_shadowing(true).instance(INTERFACE)?;
-    types.func_wrap_async("[method]descriptor.open-at", |cx, args| Box::new(open_at(cx, args)))?;
-    types.func_wrap_async("[method]descriptor.write", |cx, args| Box::new(write(cx, args)))?;
-    types
-        .func_wrap_async("[method]descriptor.set-size", |cx, args| Box::new(set_size(cx, args)))?;
-    types.func_wrap("[method]descriptor.write-via-stream", |mut cx, (fd, offset): (Fd, u64)| {
-        let stream = cx.data_mut().filesystem().write_via_stream(fd, offset);
-        meter(cx.data_mut(), stream)
-    })?;
-    types.func_wrap("[method]descriptor.append-via-stream", |mut cx, (fd,): (Fd,)| {
-        let stream = cx.data_mut().filesystem().append_via_stream(fd);
-        meter(cx.data_mut(), stream)
-    })?;
-    // The guest could not follow a link out of its mount, but the next program to come by would.
-    types.func_wrap("[method]descriptor.symlink-at", |_, _: (Fd, String, String)| -> Reply<()> {
-        Ok((Err(ErrorCode::NotPermitted),))
-    })
-}
-
-async fn open_at(
-    mut cx: Context<'_>,
-    (fd, follow, path, how, flags): (Fd, PathFlags, String, OpenFlags, DescriptorFlags),
-) -> Reply<Fd> {
-    let guest = cx.data_mut();
-    if guest.files.count_open() >= MAX_OPEN {
-        return Err(Exceeded::OpenFiles.into());
-    }
-    let opened = guest.filesystem().open_at(fd, follow, path, how, flags).await;
-    if let Ok(fd) = &opened {
-        guest.files.track(guest.table.get(fd)?);
-    }
-    reply(opened)
-}
-
-async fn write(mut cx: Context<'_>, (fd, bytes, offset): (Fd, Vec<u8>, u64)) -> Reply<u64> {
-    cx.data().files.spend(bytes.len() as u64)?;
-    reply(cx.data_mut().filesystem().write(fd, bytes, offset).await)
-}
-
-async fn set_size(mut cx: Context<'_>, (fd, size): (Fd, u64)) -> Reply<()> {
-    let guest = cx.data_mut();
-    let before = guest.filesystem().stat(Resource::new_borrow(fd.rep())).await;
-    guest.files.spend(size.saturating_sub(before.map_or(0, |stat| stat.size)))?;
-    reply(guest.filesystem().set_size(fd, size).await)
-}
-
-fn meter(
-    guest: &mut Guest,
-    stream: FsResult<Resource<DynOutputStream>>,
-) -> Reply<Resource<DynOutputStream>> {
-    match (stream, guest.files.quota.clone()) {
-        (Ok(stream), Some(quota)) => {
-            let stream = guest.table.delete(stream)?;
-            let metered: DynOutputStream = Box::new(Metered { stream, quota });
-            Ok((Ok(guest.table.push(metered)?),))
-        }
-        (stream, _) => reply(stream),
-    }
-}
-
-fn reply<T>(result: FsResult<T>) -> Reply<T> {
-    Ok((match result {
-        Ok(value) => Ok(value),
-        Err(error) => Err(error.downcast()?),
-    },))
-}
-
 /// The bytes written so far.
 #[derive(Clone, Default)]
-struct Quota(Arc<AtomicU64>);
+pub(super) struct Quota(Arc<AtomicU64>);
 
 impl Quota {
-    fn spend(&self, bytes: u64) -> wasmtime::Result<()> {
+    pub fn spend(&self, bytes: u64) -> wasmtime::Result<()> {
         if self.0.fetch_add(bytes, Relaxed).saturating_add(bytes) > MAX_WRITTEN_BYTES {
             return Err(Exceeded::Disk.into());
         }
         Ok(())
-    }
-}
-
-struct Metered {
-    stream: DynOutputStream,
-    quota: Quota,
-}
-
-#[async_trait]
-impl OutputStream for Metered {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.quota.spend(bytes.len() as u64).map_err(StreamError::Trap)?;
-        self.stream.write(bytes)
-    }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        self.stream.flush()
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        self.stream.check_write()
-    }
-
-    async fn cancel(&mut self) {
-        self.stream.cancel().await;
-    }
-}
-
-#[async_trait]
-impl Pollable for Metered {
-    async fn ready(&mut self) {
-        self.stream.ready().await;
     }
 }
 

@@ -10,7 +10,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::console::Streams;
-use super::fault::Exceeded;
+use super::fault::{Exceeded, MAX_HANDLES};
 use super::files::Files;
 use super::http::Http;
 use super::{Job, ambient};
@@ -19,8 +19,6 @@ use crate::manifest::Limits;
 use crate::permissions::Mount;
 use crate::services::{Identity, Services};
 
-/// Streams, pollables, headers and the like. A busy guest holds a few dozen.
-pub(super) const MAX_HANDLES: usize = 2048;
 /// One `wasi:http` header section, with its overhead in memory. Every handle may be one.
 const MAX_FIELD_BYTES: usize = 64 << 10;
 /// A table holds a guest's function pointers, of which the largest interpreters have 20,000.

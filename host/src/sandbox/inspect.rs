@@ -6,7 +6,7 @@ use wasmtime::component::Component;
 use wasmtime::{Engine, OptLevel};
 
 use super::function::Function;
-use super::{compile, engine};
+use super::{translate, engine};
 
 pub(crate) struct Inspection {
     /// The functions that `handler.export` can name. None if the handler needs no `export`, being
@@ -25,7 +25,7 @@ pub(crate) struct Export {
 
 /// Compiles `wasm`, which takes seconds for a large one, and runs none of it.
 pub(crate) fn inspect(wasm: &[u8]) -> anyhow::Result<Inspection> {
-    let wasm = compile::as_component(wasm).map_err(|failure| anyhow!(failure.message))?;
+    let wasm = translate::as_component(wasm).map_err(|failure| anyhow!(failure.message))?;
     let component = Engine::new(engine::config().cranelift_opt_level(OptLevel::None))
         .and_then(|engine| Component::from_binary(&engine, &wasm))
         .map_err(|error| anyhow!("it is not a component that this host can run: {error:#}"))?;

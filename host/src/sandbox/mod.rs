@@ -14,6 +14,7 @@ mod handler;
 #[cfg(feature = "cli")]
 mod inspect;
 mod loaded;
+mod translate;
 
 // One call.
 mod fault;
@@ -26,6 +27,7 @@ mod ticker;
 mod ambient;
 mod config;
 mod console;
+mod file_guards;
 mod files;
 mod http;
 mod world;

@@ -49,7 +49,7 @@ impl dyn Store {
             text += " AND error IS NOT NULL";
         }
         text += " ORDER BY started_at DESC, call_id DESC LIMIT ?2";
-        self.read(Statement::new(text, values)).await?.all(Record::read)
+        self.records(Statement::new(text, values)).await
     }
 
     /// The trace that has this id, or that holds the call with this id. Oldest first.
@@ -61,7 +61,19 @@ impl dyn Store {
             Record::COLUMNS
         );
         let find = sql!(text, Cell::label(id), MAX_TRACE);
-        self.read(find).await?.all(Record::read)
+        self.records(find).await
+    }
+
+    /// A repeat's row holds no arguments, so it gets those of the call that it repeats.
+    async fn records(&self, find: Statement) -> Result<Vec<Record>, Error> {
+        let mut records = self.read(find).await?.all(Record::read)?;
+        for record in records.iter_mut().filter(|record| record.arguments.is_null()) {
+            let Some(first) = &record.notes.repeat_of else { continue };
+            let text = format!("SELECT {} FROM calls WHERE call_id = ?1", Record::COLUMNS);
+            let first = self.read(sql!(text, Cell::label(first))).await?.first(Record::read)?;
+            record.arguments = first.map(|first| first.arguments).unwrap_or_default();
+        }
+        Ok(records)
     }
 
     pub async fn recording(&self, call_id: &str) -> Result<Option<Recording>, Error> {

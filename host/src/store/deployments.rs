@@ -7,9 +7,9 @@ use bytes::Bytes;
 use semver::Version;
 use serde::Serialize;
 
-use super::Store;
+use super::{Store, approvals, pauses};
 use super::record::as_rfc3339;
-use super::sql::{Access, Cell, Cells, Ending, damaged, sql};
+use super::sql::{Access, Cell, Cells, Transacted, damaged, sql};
 use crate::bundle::{Bundle, Digest};
 use crate::error::Error;
 
@@ -30,6 +30,8 @@ pub(crate) struct Change {
     pub document: String,
     /// To be stored, unless they already are.
     pub versions: Vec<(Version, Bundle)>,
+    /// The version that it takes back, whose approvals and pauses are void.
+    pub rolled_back: Option<Version>,
     pub event: Event,
 }
 
@@ -79,7 +81,10 @@ impl dyn Store {
 
     /// Makes the whole change, or none of it.
     pub async fn commit(&self, change: Change) -> Result<Commit, Error> {
-        let Change { skill, expected, document, versions, event } = change;
+        let Change { skill, expected, document, versions, rolled_back, event } = change;
+        let voids = rolled_back.map(|version| {
+            [approvals::void_version, pauses::void_version].map(|it| it(&skill, &version.to_string()))
+        });
         let skill = || Cell::label(&skill);
         let revision = expected.map_or(1, |revision| revision + 1);
         let swap = match expected {
@@ -123,9 +128,10 @@ impl dyn Store {
             event.at,
             Cell::json(&(event.who, event.action, event.reason)),
         ));
+        statements.extend(voids.into_iter().flatten());
         Ok(match self.run(Access::Announce, statements.into()).await? {
-            Ending::Committed(_) => Commit::Done,
-            Ending::RolledBack(index) => match index.checked_sub(first_version) {
+            Transacted::Committed(_) => Commit::Done,
+            Transacted::RolledBack(index) => match index.checked_sub(first_version) {
                 None => Commit::Stale,
                 Some(index) => Commit::VersionConflict(versions[index].0.clone()),
             },

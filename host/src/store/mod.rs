@@ -7,7 +7,10 @@ mod approvals;
 mod bulk;
 mod calls;
 mod claims;
+mod clock;
 mod deployments;
+mod forget;
+mod pauses;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
@@ -19,21 +22,27 @@ mod state;
 mod tallies;
 #[cfg(test)]
 pub(crate) mod tests;
+mod writes;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::approvals::Approval;
+pub(crate) use self::approvals::{Approval, Filed, Filing, Standing};
 pub(crate) use self::bulk::Bulk;
 pub(crate) use self::calls::Filter;
+pub(crate) use self::claims::Claim;
+pub(crate) use self::clock::Clock;
 pub(crate) use self::deployments::{Change, Commit, Event, Row};
+pub(crate) use self::forget::{Forgotten, OnBehalf};
+pub(crate) use self::pauses::{Pause, Tie};
+pub(crate) use self::writes::Writes;
 #[cfg(feature = "postgres")]
 pub(crate) use self::postgres::copy;
 pub(crate) use self::record::Record;
-pub(crate) use self::retention::Forgotten;
-use self::sql::{Access, Ending, Statement};
+pub(crate) use self::retention::Retention;
+use self::sql::{Access, Transacted, Statement};
 pub(crate) use self::tallies::Tally;
 use crate::bundle::Digest;
 use crate::error::Error;
@@ -71,7 +80,7 @@ pub(crate) fn is_postgres(location: &str) -> bool {
 pub(crate) trait Store: Send + Sync {
     /// Runs the statements as one transaction, which is durable when this returns. If the future
     /// is dropped, the transaction may still commit.
-    async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Ending, Error>;
+    async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Transacted, Error>;
 
     /// Writes the rows in order, as one transaction of [`Self::run`] would.
     async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error>;
@@ -90,6 +99,14 @@ pub(crate) trait Store: Send + Sync {
 
     /// Resolves once the generation may have moved since it last did. One task at a time asks.
     async fn changed(&self);
+
+    fn clock(&self) -> &Clock;
+
+    /// Makes sure that the clock is right, before something is erased by it.
+    async fn set_clock(&self) -> Result<(), Error>;
+
+    /// Returns once each transaction that has begun to write users' data has ended.
+    async fn outwait_writers(&self) -> Result<(), Error>;
 
     /// The bytes in use, if nobody but skillhost looks after the space.
     async fn size(&self) -> Result<Option<u64>, Error>;

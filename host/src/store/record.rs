@@ -9,20 +9,13 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::bulk::{Bulk, Table};
+use super::bulk::Bulk;
+use super::forget;
 use super::sql::{self, Cells};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes, Outcome, OutcomeJson, Stage};
 use crate::error::Error;
 use crate::services::Recording;
-
-static CALLS: Table = Table {
-    name: "calls",
-    columns: 9,
-    upsert: "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-             ON CONFLICT (call_id) DO UPDATE
-             SET error = excluded.error, body = excluded.body, recording = excluded.recording",
-};
 
 /// Whoever makes one has already masked its sensitive values and scrubbed its secrets.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +32,8 @@ pub(crate) struct Record {
     /// The name of the token that let the caller in.
     pub token: Option<String>,
     pub started_at: SystemTime,
+    /// As in [`OnBehalf`](super::OnBehalf). It is not stored.
+    pub since: SystemTime,
     pub duration: Duration,
     pub stage: Option<Stage>,
     pub verified: bool,
@@ -83,6 +78,25 @@ impl Record {
         object
     }
 
+    /// A copy without what may be large: its values, notes and recording.
+    pub fn bare(&self) -> Self {
+        Self {
+            call_id: self.call_id.clone(),
+            trace_id: self.trace_id.clone(),
+            parent_call_id: self.parent_call_id.clone(),
+            skill: self.skill.clone(),
+            version: self.version.clone(),
+            user: self.user.clone(),
+            conversation: self.conversation.clone(),
+            token: self.token.clone(),
+            arguments: Value::Null,
+            result: None,
+            notes: Notes::default(),
+            recording: None,
+            ..*self
+        }
+    }
+
     /// What writes it to `calls`, in place of any earlier record of the same call.
     pub fn to_row(&self) -> Bulk {
         let error = match &self.result {
@@ -90,7 +104,7 @@ impl Record {
             Some(Err(failure)) => Some(failure.kind),
             None => Some(ErrorKind::OutcomeUnknown),
         };
-        let mut row = Bulk::new(&CALLS);
+        let mut row = Bulk::new();
         row.push_label(Some(&self.call_id));
         row.push_label(Some(&self.trace_id));
         row.push_integer(sql::micros(self.started_at));
@@ -100,10 +114,11 @@ impl Record {
         row.push_label(error.map(ErrorKind::as_str));
         row.push_json(Some(&self.body()));
         row.push_json(self.recording.as_ref());
+        row.owners.extend(self.user.iter().map(|it| (0, forget::alias(it), sql::micros(self.since))));
         row
     }
 
-    fn body(&self) -> Body<&str, &Value, &Failure, BriefNotes<'_>> {
+    fn body(&self) -> Body<&str, &Value, Cow<'_, Failure>, BriefNotes<'_>> {
         fn unless_label(name: &str) -> Option<&str> {
             (sql::label(name) != name).then_some(name)
         }
@@ -124,7 +139,12 @@ impl Record {
             arguments: &self.arguments,
             end: self.result.as_ref().map(|result| match result {
                 Ok(value) => End::Result(value),
-                Err(failure) => End::Error { detail: failure.detail.as_deref(), failure },
+                Err(failure) => {
+                    let (detail, older) = (failure.detail.as_deref(), failure.kind.in_release_1());
+                    let kind = older.map(|_| failure.kind.as_str());
+                    let older = older.map(|kind| Failure { kind, ..failure.clone() });
+                    End::Error { failure: older.map_or(Cow::Borrowed(failure), Cow::Owned), detail, kind }
+                }
             }),
             notes: BriefNotes(&self.notes),
         }
@@ -136,6 +156,7 @@ impl Record {
     pub(super) fn read(row: &mut Cells) -> Result<Self, Error> {
         let body: Body<String, Box<RawValue>, Failure, Notes> = row.json()?;
         let (call_id, trace_id, skill) = (row.text()?, row.text()?, row.text()?);
+        let started_at = row.time()?;
         Ok(Self {
             call_id: body.call_id.unwrap_or(call_id),
             trace_id: body.trace_id.unwrap_or(trace_id),
@@ -147,14 +168,18 @@ impl Record {
             user: body.user,
             conversation: body.conversation,
             token: body.token,
-            started_at: row.time()?,
+            started_at,
+            since: started_at,
             duration: Duration::from_micros(body.duration_us),
             stage: body.stage,
             verified: body.verified,
             arguments: parse_or_quote(body.arguments.get()),
             result: body.end.map(|end| match end {
                 End::Result(value) => Ok(parse_or_quote(value.get())),
-                End::Error { failure, detail } => Err(Failure { detail, ..failure }),
+                End::Error { failure, detail, kind } => {
+                    let kind = kind.and_then(|it| it.parse().ok()).unwrap_or(failure.kind);
+                    Err(Failure { kind, detail, ..failure })
+                }
             }),
             notes: body.notes,
             recording: None,
@@ -233,7 +258,14 @@ struct Body<S, V, F, N> {
 #[serde(rename_all = "lowercase")]
 enum End<S, V, F> {
     Result(V),
-    Error { failure: F, detail: Option<S> },
+    Error {
+        /// Its kind is one that every release knows.
+        failure: F,
+        detail: Option<S>,
+        /// The exact kind, if it is a later one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        kind: Option<S>,
+    },
 }
 
 /// Notes without those that are empty, as most are. They are read back as their defaults.
@@ -259,6 +291,9 @@ impl Serialize for BriefNotes<'_> {
             permissions,
             lock_wait_ms,
             repeat_of,
+            resume_of,
+            approval,
+            effect,
             logs
         );
         map.end()

@@ -1,8 +1,8 @@
-//! Removing what has expired, and what a user has asked to have erased.
+//! Removing what has expired. The store itself says how long calls are kept.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::sql::{Access, Cell, Cells, sql};
@@ -10,43 +10,52 @@ use crate::error::Error;
 
 /// Few enough rows that removing them holds up other writers for only milliseconds.
 const ROWS_PER_PASS: u64 = 2_000;
+/// Calls from before this are not those of the process that is looking.
+const JUST_NOW: Duration = Duration::from_secs(60);
 
-/// Idempotency keys and approvals from before this have expired.
-pub(super) fn a_day_ago() -> SystemTime {
-    ago(Duration::from_secs(86_400))
-}
-
-fn ago(span: Duration) -> SystemTime {
-    SystemTime::now().checked_sub(span).unwrap_or(SystemTime::UNIX_EPOCH)
-}
-
-/// How many rows of each kind were erased.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
-pub(crate) struct Forgotten {
-    pub calls: u64,
-    pub state: u64,
-    pub keys: u64,
-    pub approvals: u64,
+/// How long a store keeps calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Retention {
+    pub keep: Duration,
+    /// The path of the configuration that set it.
+    pub by: String,
 }
 
 impl dyn Store {
-    pub async fn forget(&self, user: &str) -> Result<Forgotten, Error> {
-        let deletes = ["calls", "state", "claims", "approvals"]
-            .map(|table| sql!(format!("DELETE FROM {table} WHERE owner = ?1"), Cell::label(user)));
-        let replies = self.replies(Access::Amend, deletes).await?;
-        self.scrub().await?;
-        let [calls, state, keys, approvals] = std::array::from_fn(|index| replies[index].changed);
-        Ok(Forgotten { calls, state, keys, approvals })
+    pub async fn retention(&self) -> Result<Option<Retention>, Error> {
+        let find = sql!("SELECT value FROM settings WHERE name = 'retention'");
+        self.read(find).await?.first(Cells::json)
+    }
+
+    pub async fn set_retention(&self, retention: &Retention) -> Result<(), Error> {
+        let text = "INSERT INTO settings VALUES ('retention', ?1)
+                    ON CONFLICT (name) DO UPDATE SET value = ?1";
+        self.write(sql!(text, Cell::json(retention))).await.map(drop)
+    }
+
+    /// From the oldest call to the newest that is not brand new.
+    pub async fn span_of_calls(&self) -> Result<Duration, Error> {
+        let text = "SELECT (SELECT MIN(started_at) FROM calls),
+                           (SELECT MAX(started_at) FROM calls WHERE started_at < ?1)";
+        let reply = self.read(sql!(text, self.clock().ago(JUST_NOW))).await?;
+        let ends = reply.first(|row| Ok(row.optional_time()?.zip(row.optional_time()?)))?;
+        Ok(ends.flatten().and_then(|(old, new)| new.duration_since(old).ok()).unwrap_or_default())
     }
 
     /// Removes some of what has expired, and says whether there may be more.
-    pub async fn expire(&self, keep_calls: Duration) -> Result<bool, Error> {
-        let deletes = [
-            ("calls", "call_id", "started_at", ago(keep_calls)),
-            ("claims", "key", "claimed_at", a_day_ago()),
-            ("approvals", "id", "requested_at", a_day_ago()),
-        ]
-        .map(|(table, key, time, cutoff)| {
+    pub async fn expire(&self, keep_calls: Option<Duration>) -> Result<bool, Error> {
+        self.set_clock().await?;
+        let (clock, day) = (self.clock(), self.clock().a_day_ago());
+        let calls = keep_calls.map(|keep| ("calls", "call_id", "started_at", clock.ago(keep)));
+        let by_time = calls.into_iter().chain([
+            ("claims", "key", "claimed_at", day),
+            ("approvals", "id", "requested_at", day),
+            ("filings", "id", "filed_at", day),
+            ("denials", "id", "requested_at", day),
+            ("pauses", "key", "paused_at", day),
+            ("forgotten", "alias", "at", day),
+        ]);
+        let by_time = by_time.map(|(table, key, time, cutoff)| {
             // The outer test spares a key that was claimed anew after the inner one.
             let text = format!(
                 "DELETE FROM {table} WHERE {key} IN
@@ -55,7 +64,12 @@ impl dyn Store {
             );
             sql!(text, cutoff, ROWS_PER_PASS)
         });
-        let replies = self.replies(Access::Amend, deletes).await?;
+        let orphans = ["pause_ties", "pause_rivals"].map(|table| {
+            sql!(format!(
+                "DELETE FROM {table} WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE key = {table}.key)"
+            ))
+        });
+        let replies = self.replies(Access::Amend, Vec::from_iter(by_time.chain(orphans))).await?;
         Ok(replies.iter().any(|reply| reply.changed == ROWS_PER_PASS))
     }
 

@@ -61,6 +61,45 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX calls_failed ON calls (started_at) WHERE error IS NOT NULL;
 "];
 
+/// Tables that an earlier release can do without, and so need no new version: it goes on opening
+/// the store, and a fleet is upgraded one replica at a time. Add to the end.
+pub(super) const ADDITIONS: &str = "
+    CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS forgotten (alias TEXT PRIMARY KEY, at BIGINT NOT NULL);
+
+    CREATE TABLE IF NOT EXISTS filings (
+        id TEXT PRIMARY KEY, subject TEXT NOT NULL, filer TEXT NOT NULL, owner TEXT,
+        filed_at BIGINT NOT NULL, approved_at BIGINT
+    );
+    CREATE INDEX IF NOT EXISTS filings_by_subject ON filings (subject);
+    CREATE INDEX IF NOT EXISTS filings_by_filer ON filings (filer);
+    CREATE INDEX IF NOT EXISTS filings_by_time ON filings (filed_at);
+    CREATE TABLE IF NOT EXISTS denials (
+        id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, owner TEXT, requested_at BIGINT NOT NULL,
+        body TEXT NOT NULL, arguments TEXT NOT NULL, denied_by TEXT NOT NULL, reason TEXT NOT NULL,
+        heard_by TEXT
+    );
+    CREATE INDEX IF NOT EXISTS denials_by_fingerprint ON denials (fingerprint);
+
+    CREATE TABLE IF NOT EXISTS pauses (
+        key TEXT PRIMARY KEY, request TEXT, owner TEXT, paused_at BIGINT NOT NULL, void TEXT,
+        body TEXT
+    );
+    CREATE INDEX IF NOT EXISTS pauses_by_request ON pauses (request);
+    CREATE TABLE IF NOT EXISTS pause_ties (
+        tie TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (tie, key)
+    );
+    CREATE TABLE IF NOT EXISTS pause_rivals (
+        key TEXT NOT NULL, call_id TEXT NOT NULL, PRIMARY KEY (key, call_id)
+    );
+";
+
+/// The table that a store has only if it has all of [`ADDITIONS`].
+pub(super) fn last_addition() -> &'static str {
+    let last = ADDITIONS.rsplit("CREATE TABLE IF NOT EXISTS ").next();
+    last.and_then(|it| it.split(' ').next()).unwrap_or_default()
+}
+
 pub(super) const VERSION: i64 = MIGRATIONS.len() as i64;
 
 /// What a store at `version` has yet to run.

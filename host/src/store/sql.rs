@@ -20,6 +20,7 @@ macro_rules! sql {
 }
 pub(super) use sql;
 
+#[derive(Clone)]
 pub(crate) struct Statement {
     pub(super) text: Cow<'static, str>,
     pub(super) values: Vec<Cell>,
@@ -31,7 +32,7 @@ impl Statement {
         Self { text: text.into(), values, required: false }
     }
 
-    /// Rolls the transaction back unless this statement changes a row.
+    /// Rolls the transaction back unless this statement changes or finds a row.
     pub(super) fn required(self) -> Self {
         Self { required: true, ..self }
     }
@@ -47,7 +48,7 @@ pub(crate) enum Access {
     Announce,
 }
 
-pub(crate) enum Ending {
+pub(crate) enum Transacted {
     /// A reply for each statement.
     Committed(Vec<Reply>),
     /// The required statement at this index changed nothing.
@@ -57,7 +58,7 @@ pub(crate) enum Ending {
 #[derive(Default)]
 pub(crate) struct Reply {
     pub(super) rows: Vec<Cells>,
-    /// Meaningful after `INSERT`, `UPDATE` and `DELETE`.
+    /// The rows that it changed, or that a `SELECT` found.
     pub(super) changed: u64,
 }
 
@@ -106,8 +107,8 @@ impl dyn Store {
         statements: impl Into<Arc<[Statement]>>,
     ) -> Result<Vec<Reply>, Error> {
         match self.run(access, statements.into()).await? {
-            Ending::Committed(replies) => Ok(replies),
-            Ending::RolledBack(_) => unreachable!("only a required statement rolls back"),
+            Transacted::Committed(replies) => Ok(replies),
+            Transacted::RolledBack(_) => unreachable!("only a required statement rolls back"),
         }
     }
 }
@@ -203,6 +204,14 @@ impl Cells {
 
     pub(super) fn time(&mut self) -> Result<SystemTime, Error> {
         Ok(SystemTime::UNIX_EPOCH + Duration::from_micros(self.count()?))
+    }
+
+    pub(super) fn optional_time(&mut self) -> Result<Option<SystemTime>, Error> {
+        if self.0.as_slice().first() == Some(&Cell::Null) {
+            self.0.next();
+            return Ok(None);
+        }
+        self.time().map(Some)
     }
 
     pub(super) fn blob(&mut self) -> Result<Bytes, Error> {

@@ -1,7 +1,8 @@
 //! Skills' key-value state.
 
 use super::Store;
-use super::sql::{Cell, Cells, Statement, sql};
+use super::forget::OnBehalf;
+use super::sql::{Access, Cell, Cells, Statement, Transacted, sql};
 use crate::error::Error;
 use crate::services::{KEYS_PER_PAGE, StateOp, StateReply};
 
@@ -16,14 +17,14 @@ const DELETE_IF: &str =
     "DELETE FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3 AND value = ?4";
 
 impl dyn Store {
-    /// Works on the keys that `skill` has for `user`, or with `None` on those it has for everyone.
+    /// Works on the keys that `skill` has for the user, or with none on those it has for everyone.
     pub async fn state(
         &self,
         skill: &str,
-        user: Option<&str>,
+        behalf: OnBehalf<'_>,
         op: &StateOp,
     ) -> Result<StateReply, Error> {
-        let owner = || user.map_or(Cell::Text(String::new()), Cell::label);
+        let owner = || behalf.user.map_or(Cell::Text(String::new()), Cell::label);
         let query = |text: &'static str, rest: &[&String]| {
             let rest = rest.iter().map(|text| Cell::bytes(text));
             Statement::new(text, [owner(), Cell::label(skill)].into_iter().chain(rest).collect())
@@ -33,7 +34,7 @@ impl dyn Store {
                 StateReply::Value(self.read(query(GET, &[key])).await?.first(Cells::text)?)
             }
             StateOp::Set { key, value } => {
-                self.write(query(SET, &[key, value])).await?;
+                self.add_state(query(SET, &[key, value]), behalf).await?;
                 StateReply::Done
             }
             StateOp::Delete { key } => {
@@ -42,9 +43,7 @@ impl dyn Store {
             }
             StateOp::Swap { key, old, new } => StateReply::Swapped(match (old, new) {
                 (None, None) => self.read(query(GET, &[key])).await?.rows.is_empty(),
-                (None, Some(new)) => {
-                    self.write(query(SET_IF_ABSENT, &[key, new])).await?.changed > 0
-                }
+                (None, Some(new)) => self.add_state(query(SET_IF_ABSENT, &[key, new]), behalf).await?,
                 (Some(old), None) => self.amend(query(DELETE_IF, &[key, old])).await?.changed > 0,
                 (Some(old), Some(new)) => {
                     self.amend(query(SET_IF, &[key, old, new])).await?.changed > 0
@@ -65,6 +64,16 @@ impl dyn Store {
                 );
                 StateReply::Keys(self.read(page).await?.all(Cells::text)?)
             }
+        })
+    }
+
+    /// Says whether a row was written. If the user has been erased meanwhile, it counts as written
+    /// just before that, so that the call can finish what it began.
+    async fn add_state(&self, write: Statement, behalf: OnBehalf<'_>) -> Result<bool, Error> {
+        let statements = [write].into_iter().chain(behalf.guard()).collect();
+        Ok(match self.run(Access::Write, statements).await? {
+            Transacted::Committed(replies) => replies[0].changed > 0,
+            Transacted::RolledBack(_) => true,
         })
     }
 }

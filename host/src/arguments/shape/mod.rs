@@ -75,6 +75,12 @@ impl Shape {
         self.0.iter().any(|node| node.fallback.is_some())
     }
 
+    pub(super) fn sensitive_names(&self) -> impl Iterator<Item = &str> {
+        let properties = self.0.iter().flat_map(|node| &node.properties);
+        let is_sensitive = |id: Id| self[id].hides && self.expand([id]).iter().any(|it| it.sensitive);
+        properties.filter(move |(_, id)| is_sensitive(*id)).map(|(name, _)| name.as_str())
+    }
+
     /// `ids`, and every subschema that may describe the same value as they do.
     pub(super) fn expand(&self, ids: impl IntoIterator<Item = Id>) -> Vec<&Node> {
         let mut found = BTreeMap::new();

@@ -6,8 +6,8 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::rollout::canary::{Canary, Schedule};
-use crate::rollout::request::Attribution;
+use crate::rollout::canary::{Canary, Schedule, Unknown};
+use crate::rollout::attribution::Attribution;
 
 /// Nobody walks back further one rollback at a time, and any stored version can be started again.
 const MAX_EARLIER: usize = 20;
@@ -29,6 +29,8 @@ pub(crate) struct Deployment {
     pub reason: Option<String>,
     /// Why the skill is switched off. Empty if nobody said.
     pub disabled: Option<String>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +95,7 @@ impl Deployment {
                     started_at: now,
                     phase: 0,
                     phase_started_at: now,
+                    unknown: Unknown::new(),
                 };
                 Some(self.start(skill, canary)?)
             }
@@ -199,7 +202,8 @@ impl Deployment {
 
     fn undeploy(&mut self) -> Option<Step> {
         let stable = self.stable.take()?;
-        *self = Self { disabled: self.disabled.take(), ..Self::default() };
+        let (disabled, unknown) = (self.disabled.take(), std::mem::take(&mut self.unknown));
+        *self = Self { disabled, unknown, ..Self::default() };
         Some(("undeploy", format!("{stable} was undeployed"), None))
     }
 

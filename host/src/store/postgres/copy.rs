@@ -10,6 +10,9 @@ use super::{Postgres, pipeline};
 use crate::error::Error;
 use crate::store::sqlite::Sqlite;
 
+/// Tables about the store itself, which even an empty one has rows in.
+const OF_THE_STORE: [&str; 2] = ["generation", "settings"];
+
 #[derive(Debug, Serialize)]
 pub(crate) struct Copied {
     /// How many of each table.
@@ -40,7 +43,7 @@ pub(crate) async fn copy(
         names.join(", ")
     );
     transaction.batch_execute(&exclude_others).await.map_err(failed)?;
-    for name in names.iter().filter(|name| **name != "generation") {
+    for name in names.iter().filter(|name| !OF_THE_STORE.contains(name)) {
         let any = transaction.query_opt(&format!("SELECT 1 FROM {name} LIMIT 1"), &[]).await;
         if any.map_err(failed)?.is_some() {
             return Err(Error::Conflict(format!(
@@ -50,7 +53,9 @@ pub(crate) async fn copy(
             )));
         }
     }
-    transaction.batch_execute("DELETE FROM generation").await.map_err(failed)?;
+    for name in OF_THE_STORE {
+        transaction.batch_execute(&format!("DELETE FROM {name}")).await.map_err(failed)?;
+    }
 
     let (sender, receiver) = mpsc::channel::<(String, Vec<_>)>(1);
     let write = async {
@@ -69,6 +74,6 @@ pub(crate) async fn copy(
     // Tells the replicas that are already running.
     transaction.batch_execute("UPDATE generation SET value = value + 1").await.map_err(failed)?;
     transaction.commit().await.map_err(failed)?;
-    rows.remove("generation");
+    rows.retain(|name, _| !OF_THE_STORE.contains(&name.as_str()));
     Ok(Copied { rows, source_changed })
 }

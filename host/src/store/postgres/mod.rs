@@ -23,9 +23,8 @@ use tokio_util::sync::DropGuard;
 pub(crate) use self::copy::copy;
 use self::location::Location;
 use self::session::Link;
-use super::bulk::Unpacked;
-use super::sql::{Access, Cell, Cells, Ending, Reply, Statement};
-use super::{Bulk, Lease, Store};
+use super::sql::{Access, Cell, Cells, Transacted, Reply, Statement};
+use super::{Bulk, Clock, Lease, Store};
 use crate::bundle::Digest;
 use crate::error::Error;
 
@@ -69,7 +68,7 @@ impl Postgres {
 
 #[async_trait]
 impl Store for Postgres {
-    async fn run(&self, _: Access, statements: Arc<[Statement]>) -> Result<Ending, Error> {
+    async fn run(&self, _: Access, statements: Arc<[Statement]>) -> Result<Transacted, Error> {
         let work = async {
             let mut client = self.client().await?;
             transact(&mut client, &statements).await.map_err(|it| self.link.location.failed(it))
@@ -78,14 +77,7 @@ impl Store for Postgres {
     }
 
     async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error> {
-        let cell = |value| match value {
-            Unpacked::Null => Cell::Null,
-            Unpacked::Integer(number) => Cell::Integer(number),
-            Unpacked::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
-        };
-        let rows = bulk.chunks(1).map(|row| row.into_iter().map(cell).collect());
-        let statements = rows.map(|row| Statement::new(bulk.table.upsert, row)).collect();
-        self.run(Access::Write, statements).await.map(drop)
+        self.run(Access::Write, bulk.statements().collect()).await.map(drop)
     }
 
     fn write_bulk_blocking(&self, _: &Bulk) -> Result<(), Error> {
@@ -105,13 +97,32 @@ impl Store for Postgres {
         _ = tokio::time::timeout(POLL_EVERY, self.link.changed.notified()).await;
     }
 
+    fn clock(&self) -> &Clock {
+        &self.link.clock
+    }
+
+    /// Each ping sets it.
+    async fn set_clock(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// One table at a time, so that it cannot deadlock with a writer of several.
+    async fn outwait_writers(&self) -> Result<(), Error> {
+        for table in ["calls", "state", "claims", "approvals"] {
+            let lock = format!("DO 'BEGIN LOCK {table} IN SHARE MODE; END'");
+            self.run(Access::Amend, [Statement::new(lock, vec![])].into()).await?;
+        }
+        Ok(())
+    }
+
     async fn size(&self) -> Result<Option<u64>, Error> {
         Ok(None)
     }
 
     /// Frees the rows for reuse. Postgres cannot be made to overwrite them, or its log.
     async fn scrub(&self) -> Result<(), Error> {
-        let vacuum = Statement::new("VACUUM (SKIP_LOCKED) calls, state, claims, approvals", vec![]);
+        let vacuum = "VACUUM (SKIP_LOCKED) calls, state, claims, approvals, denials, filings, pauses";
+        let vacuum = Statement::new(vacuum, vec![]);
         self.run(Access::Amend, [vacuum].into()).await.map(drop)
     }
 }
@@ -119,9 +130,9 @@ impl Store for Postgres {
 async fn transact(
     client: &mut deadpool_postgres::Client,
     statements: &[Statement],
-) -> Result<Ending, tokio_postgres::Error> {
+) -> Result<Transacted, tokio_postgres::Error> {
     if let [Statement { required: false, .. }] = statements {
-        return pipeline(client, statements).await.map(Ending::Committed);
+        return pipeline(client, statements).await.map(Transacted::Committed);
     }
     let transaction = client.transaction().await?;
     let mut replies = Vec::with_capacity(statements.len());
@@ -129,11 +140,11 @@ async fn transact(
         replies.extend(pipeline(&transaction, run).await?);
         let last = replies.len() - 1;
         if statements[last].required && replies[last].changed == 0 {
-            return Ok(Ending::RolledBack(last));
+            return Ok(Transacted::RolledBack(last));
         }
     }
     transaction.commit().await?;
-    Ok(Ending::Committed(replies))
+    Ok(Transacted::Committed(replies))
 }
 
 /// Runs the statements in order, in one round trip.

@@ -19,6 +19,7 @@ use super::setup;
 use crate::bundle::Digest;
 use crate::error::Error;
 use crate::store::Lease;
+use crate::store::clock::{Clock, uptime};
 
 /// Long enough for a sleeping serverless database to wake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -40,6 +41,7 @@ pub(super) struct Link {
     pub location: Location,
     pub pool: Pool,
     pub changed: Arc<Notify>,
+    pub clock: Clock,
     /// Or why there is none.
     session: Mutex<Result<Arc<Session>, Error>>,
 }
@@ -51,8 +53,9 @@ impl Link {
         pool: Pool,
     ) -> Result<(Arc<Self>, DropGuard), Error> {
         let changed = Arc::<Notify>::default();
-        let session = Session::connect(&location, &changed).await?;
-        let link = Arc::new(Self { location, pool, changed, session: Mutex::new(Ok(session)) });
+        let clock = Clock::new(false);
+        let session = Mutex::new(Ok(Session::connect(&location, &changed, &clock).await?));
+        let link = Arc::new(Self { location, pool, changed, clock, session });
         let stop = CancellationToken::new();
         tokio::spawn(stop.clone().run_until_cancelled_owned(link.clone().maintain()));
         Ok((link, stop.drop_guard()))
@@ -90,14 +93,14 @@ impl Link {
         loop {
             match self.session() {
                 Ok(session) => {
-                    session.ended.run_until_cancelled(session.ping()).await;
+                    session.ended.run_until_cancelled(session.ping(&self.clock)).await;
                     session.ended.cancel();
                     *self.session.lock() = Err(self.lost());
                     tracing::warn!("lost the connection to {}; reconnecting", self.location.name);
                 }
                 Err(_) => sleep(RECONNECT_EVERY.mul_f64(rand::random_range(0.5..1.5))).await,
             }
-            let session = Session::connect(&self.location, &self.changed).await;
+            let session = Session::connect(&self.location, &self.changed, &self.clock).await;
             if session.is_ok() {
                 // The pool's connections are as old as the one that failed.
                 self.pool.retain(|_, _| false);
@@ -123,7 +126,7 @@ pub(super) struct Session {
 }
 
 impl Session {
-    async fn connect(location: &Location, changed: &Arc<Notify>) -> Result<Arc<Self>, Error> {
+    async fn connect(location: &Location, changed: &Arc<Notify>, clock: &Clock) -> Result<Arc<Self>, Error> {
         let failed = |error| location.failed(error);
         let patience =
             location.config.get_connect_timeout().copied().unwrap_or_default().max(CONNECT_TIMEOUT);
@@ -148,20 +151,21 @@ impl Session {
 
         setup::configure(&client).await.map_err(failed)?;
         setup::migrate(&client, location).await?;
-        let (try_lock, unlock, ()) = futures::try_join!(
+        let (try_lock, unlock, (), ()) = futures::try_join!(
             client.prepare(TRY_LOCK),
             client.prepare(UNLOCK),
             client.batch_execute("LISTEN skillhost"),
+            set_clock(&client, clock),
         )
         .map_err(failed)?;
         Ok(Arc::new(Self { client, try_lock, unlock, ended, runtime: Handle::current() }))
     }
 
     /// Returns when the server no longer answers.
-    async fn ping(&self) {
+    async fn ping(&self, clock: &Clock) {
         loop {
             sleep(PING_EVERY).await;
-            if !matches!(timeout(PING_TIMEOUT, self.client.batch_execute("")).await, Ok(Ok(()))) {
+            if !matches!(timeout(PING_TIMEOUT, set_clock(&self.client, clock)).await, Ok(Ok(()))) {
                 return;
             }
         }
@@ -179,6 +183,15 @@ impl Session {
             _guard: Box::new(AdvisoryLock { session: self, key, exclusive }),
         }))
     }
+}
+
+/// The server read its clock at some moment between the question and the answer.
+async fn set_clock(client: &Client, clock: &Clock) -> Result<(), tokio_postgres::Error> {
+    let ask = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)";
+    let asked = uptime();
+    let time: i64 = client.query_typed_one(ask, &[]).await?.try_get(0)?;
+    clock.confine(time - uptime(), time - asked);
+    Ok(())
 }
 
 /// Two names that share these 64 bits merely wait for each other.

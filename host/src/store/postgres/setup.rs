@@ -36,7 +36,8 @@ pub(super) async fn configure(client: &Client) -> Result<(), tokio_postgres::Err
 /// On an error the caller drops the connection, which undoes everything and frees the lock.
 pub(super) async fn migrate(client: &Client, location: &Location) -> Result<(), Error> {
     let failed = |error| location.failed(error);
-    if schema::missing(version(client).await.map_err(failed)?, &location.name)?.is_empty() {
+    let is_current = schema::missing(version(client).await.map_err(failed)?, &location.name)?.is_empty();
+    if is_current && has_table(client, schema::last_addition()).await.map_err(failed)? {
         return Ok(());
     }
     // Replicas that start together take turns, and all but the first find nothing left to do.
@@ -57,6 +58,7 @@ pub(super) async fn migrate(client: &Client, location: &Location) -> Result<(), 
     for migration in schema::missing(found, &location.name)? {
         script += &migration.replace(" BLOB ", " BYTEA ");
     }
+    script += schema::ADDITIONS;
     if found == 0 {
         script += FOUNDATION;
     }
@@ -67,9 +69,13 @@ pub(super) async fn migrate(client: &Client, location: &Location) -> Result<(), 
 }
 
 async fn version(client: &Client) -> Result<i64, tokio_postgres::Error> {
-    let exists = "SELECT to_regclass('skillhost.schema_version') IS NOT NULL";
-    if !client.query_typed_one(exists, &[]).await?.try_get::<_, bool>(0)? {
+    if !has_table(client, "schema_version").await? {
         return Ok(0);
     }
     client.query_typed_one("SELECT value FROM skillhost.schema_version", &[]).await?.try_get(0)
+}
+
+async fn has_table(client: &Client, name: &str) -> Result<bool, tokio_postgres::Error> {
+    let exists = format!("SELECT to_regclass('skillhost.{name}') IS NOT NULL");
+    client.query_typed_one(&exists, &[]).await?.try_get(0)
 }

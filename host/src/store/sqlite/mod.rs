@@ -1,5 +1,6 @@
 //! The embedded store: one SQLite file, and lock files beside it.
 
+mod anchor;
 mod bell;
 #[cfg(feature = "postgres")]
 mod export;
@@ -20,8 +21,8 @@ use tokio::sync::{Notify, Semaphore};
 use self::bell::Listener;
 use self::lock_files::LockFiles;
 use self::statements::{transact, write_bulk};
-use super::sql::{Access, Cells, Ending, Reply, Statement, sql};
-use super::{Bulk, Lease, Store, schema};
+use super::sql::{Access, Cells, Transacted, Reply, Statement, sql};
+use super::{Bulk, Clock, Lease, Store, schema};
 use crate::bundle::Digest;
 use crate::error::Error;
 
@@ -31,7 +32,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 /// Enough that a search of the journal does not hold up skills that read their state.
 const READERS: usize = 4;
 /// Room for every statement that skillhost has.
-const CACHED_STATEMENTS: usize = 64;
+const CACHED_STATEMENTS: usize = 128;
 /// Rewriting the file stops all writers. Up to this size that takes a few seconds.
 const MAX_VACUUM_BYTES: u64 = 256 << 20;
 /// Reading a log of this size adds about a millisecond to a command's start.
@@ -57,6 +58,7 @@ impl Sqlite {
             database: Arc::new(Database {
                 name: format!("the store in {}", folder.display()),
                 folder,
+                clock: Clock::new(true),
                 readers: Mutex::default(),
                 writers: Mutex::default(),
             }),
@@ -89,7 +91,7 @@ impl Sqlite {
 
 #[async_trait]
 impl Store for Sqlite {
-    async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Ending, Error> {
+    async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Transacted, Error> {
         let count = statements.len();
         let announced = (access == Access::Announce).then(|| self.database.folder.clone());
         let work = move |db: &mut Connection| {
@@ -97,7 +99,7 @@ impl Store for Sqlite {
             transact(db, access, &statements)
         };
         let ending = self.with(access, work).await?;
-        let nothing = || Ending::Committed((0..count).map(|_| Reply::default()).collect());
+        let nothing = || Transacted::Committed((0..count).map(|_| Reply::default()).collect());
         Ok(ending.unwrap_or_else(nothing))
     }
 
@@ -144,6 +146,20 @@ impl Store for Sqlite {
         }
     }
 
+    fn clock(&self) -> &Clock {
+        &self.database.clock
+    }
+
+    async fn set_clock(&self) -> Result<(), Error> {
+        let database = self.database.clone();
+        self.with(Access::Amend, move |db| anchor::set(&database.clock, db)).await.map(drop)
+    }
+
+    /// Writers take turns.
+    async fn outwait_writers(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     async fn size(&self) -> Result<Option<u64>, Error> {
         let used = sql!(
             "SELECT (page_count - freelist_count) * page_size
@@ -177,6 +193,7 @@ struct Database {
     folder: PathBuf,
     /// For messages.
     name: String,
+    clock: Clock,
     readers: Mutex<Vec<Connection>>,
     writers: Mutex<Vec<Connection>>,
 }
@@ -221,7 +238,7 @@ impl Database {
                         PRAGMA journal_size_limit = 16777216";
         patiently(|| db.execute_batch(settings)).map_err(failed)?;
         match patiently(|| version(&db)).map_err(failed)? {
-            schema::VERSION => {}
+            schema::VERSION if db.table_exists(None, schema::last_addition()).map_err(failed)? => {}
             // Its maker is not done yet, or was killed.
             0 if !create => return Ok(None),
             found => {
@@ -229,6 +246,7 @@ impl Database {
                 self.migrate(&mut db)?;
             }
         }
+        anchor::set(&self.clock, &db).map_err(failed)?;
         if create {
             self.empty_long_log(&db).map_err(failed)?;
         }
@@ -256,6 +274,7 @@ impl Database {
         for migration in schema::missing(version(&tx).map_err(failed)?, &self.name)? {
             tx.execute_batch(migration).map_err(failed)?;
         }
+        tx.execute_batch(schema::ADDITIONS).map_err(failed)?;
         tx.pragma_update(None, "user_version", schema::VERSION).map_err(failed)?;
         tx.commit().map_err(failed)
     }

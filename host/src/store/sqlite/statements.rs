@@ -6,8 +6,8 @@ use bytes::Bytes;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, TransactionBehavior};
 
-use crate::store::bulk::{Bulk, Table, Unpacked};
-use crate::store::sql::{Access, Cell, Cells, Ending, Reply, Statement};
+use crate::store::bulk::{Bulk, COLUMNS, UPSERT, Unpacked};
+use crate::store::sql::{Access, Cell, Cells, Transacted, Reply, Statement};
 
 /// More at a time gain nothing.
 const ROWS_TOGETHER: usize = 32;
@@ -16,9 +16,9 @@ pub(super) fn transact(
     db: &mut Connection,
     access: Access,
     statements: &[Statement],
-) -> rusqlite::Result<Ending> {
+) -> rusqlite::Result<Transacted> {
     if let (Access::Read, [statement]) = (access, statements) {
-        return Ok(Ending::Committed(vec![execute(db, statement)?]));
+        return Ok(Transacted::Committed(vec![execute(db, statement)?]));
     }
     let tx = db.transaction_with_behavior(match access {
         Access::Read => TransactionBehavior::Deferred,
@@ -28,17 +28,22 @@ pub(super) fn transact(
     for (index, statement) in statements.iter().enumerate() {
         let reply = execute(&tx, statement)?;
         if statement.required && reply.changed == 0 {
-            return Ok(Ending::RolledBack(index));
+            return Ok(Transacted::RolledBack(index));
         }
         replies.push(reply);
     }
     tx.commit()?;
-    Ok(Ending::Committed(replies))
+    Ok(Transacted::Committed(replies))
 }
 
 pub(super) fn write_bulk(db: &mut Connection, bulk: &Bulk) -> rusqlite::Result<()> {
-    let Table { name, columns, upsert } = *bulk.table;
     let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if let Some(earliest) = bulk.owners.iter().map(|(.., since)| since).min()
+        && tx.prepare_cached("SELECT 1 FROM forgotten WHERE at >= ?1")?.exists([earliest])?
+    {
+        bulk.statements().try_for_each(|statement| execute(&tx, &statement).map(drop))?;
+        return tx.commit();
+    }
     let run = |text: &str, values: &[Unpacked<'_>]| {
         let values = values.iter().map(|value| match *value {
             Unpacked::Null => ValueRef::Null,
@@ -50,15 +55,16 @@ pub(super) fn write_bulk(db: &mut Connection, bulk: &Bulk) -> rusqlite::Result<(
     // Nearly all rows are new, and go in faster together. With an upsert in its place, SQLite would
     // keep a copy of each page, to undo the statement by.
     let insert_new = LazyCell::new(|| {
-        let holes = vec![format!("({})", vec!["?"; columns].join(",")); ROWS_TOGETHER];
-        format!("INSERT OR IGNORE INTO {name} VALUES {}", holes.join(","))
+        let holes = vec![format!("({})", vec!["?"; COLUMNS].join(",")); ROWS_TOGETHER];
+        format!("INSERT OR IGNORE INTO calls VALUES {}", holes.join(","))
     });
     for values in bulk.chunks(ROWS_TOGETHER) {
-        let is_full = values.len() == ROWS_TOGETHER * columns;
+        let is_full = values.len() == ROWS_TOGETHER * COLUMNS;
         if !is_full || run(&insert_new, &values)? < ROWS_TOGETHER {
-            values.chunks(columns).try_for_each(|row| run(upsert, row).map(drop))?;
+            values.chunks(COLUMNS).try_for_each(|row| run(UPSERT, row).map(drop))?;
         }
     }
+    bulk.writes.0.iter().try_for_each(|statement| execute(&tx, statement).map(drop))?;
     tx.commit()
 }
 
@@ -74,7 +80,8 @@ fn execute(db: &Connection, statement: &Statement) -> rusqlite::Result<Reply> {
     let rows = prepared.query_map(rusqlite::params_from_iter(values), |row| {
         Ok(Cells(cells(row, columns)?.into_iter()))
     })?;
-    Ok(Reply { rows: rows.collect::<Result<_, _>>()?, changed: db.changes() })
+    let rows: Vec<_> = rows.collect::<Result<_, _>>()?;
+    Ok(Reply { changed: if prepared.readonly() { rows.len() as u64 } else { db.changes() }, rows })
 }
 
 pub(super) fn cells(row: &rusqlite::Row<'_>, columns: usize) -> rusqlite::Result<Vec<Cell>> {

@@ -1,9 +1,9 @@
-use std::time::{Duration, SystemTime};
+use std::time::{Duration};
 
 use serde_json::{Value, json};
 
-use super::awkward_names;
-use super::consent::approval;
+use super::consent::{approval, claim, file};
+use super::{ago, awkward_names, behalf};
 use super::state::{get, set};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes, Stage};
@@ -12,13 +12,8 @@ use crate::store::{Filter, Forgotten, Record, Store, open};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// To the microsecond, as the store keeps times.
-pub fn ago(span: Duration) -> SystemTime {
-    let since = (SystemTime::now() - span).duration_since(SystemTime::UNIX_EPOCH).unwrap();
-    SystemTime::UNIX_EPOCH + Duration::from_micros(since.as_micros() as u64)
-}
-
 pub(crate) fn record(id: &str) -> Record {
+    let started_at = ago(Duration::ZERO);
     Record {
         call_id: id.into(),
         trace_id: format!("trace of {id}"),
@@ -30,7 +25,8 @@ pub(crate) fn record(id: &str) -> Record {
         user: None,
         conversation: None,
         token: None,
-        started_at: ago(Duration::ZERO),
+        started_at,
+        since: started_at,
         duration: Duration::from_micros(1234),
         stage: Some(Stage::Completed),
         verified: true,
@@ -48,7 +44,7 @@ fn ids(records: Vec<Record>) -> String {
 pub(super) async fn write(store: &dyn Store, records: impl IntoIterator<Item = Record>) {
     let mut rows = records.into_iter().map(|record| record.to_row());
     let mut bulk = rows.next().unwrap();
-    rows.for_each(|row| bulk.append(&row));
+    rows.for_each(|row| bulk.append(row));
     store.write_bulk(bulk.into()).await.unwrap();
 }
 
@@ -67,7 +63,7 @@ pub async fn a_record_comes_back_as_it_went_in(location: &str) {
             ..record(&index.to_string())
         };
         let filter = Filter { user: Some(name), ..Filter::default() };
-        for result in [None, Some(Err(crash.clone())), Some(Ok(Value::Null))] {
+        for result in [None, Some(Err(crash.clone())), Some(Err(Failure::new(ErrorKind::ApprovalDenied, "No."))), Some(Ok(Value::Null))] {
             let record = Record { result, ..begun.clone() };
             write(&*store, [begun.clone(), record.clone()]).await;
             assert_eq!(store.calls(&filter).await, Ok(vec![record]));
@@ -140,8 +136,8 @@ pub async fn old_calls_expire(location: &str) {
     let store = open(location).await.unwrap();
     let old = (0..2500).map(|n| Record { started_at: ago(HOUR * 2), ..record(&n.to_string()) });
     write(&*store, old.chain([record("new")])).await;
-    assert_eq!((store.expire(HOUR).await, store.expire(HOUR).await), (Ok(true), Ok(false)));
-    assert_eq!(store.expire(Duration::MAX).await, Ok(false));
+    assert_eq!((store.expire(Some(HOUR)).await, store.expire(Some(HOUR)).await), (Ok(true), Ok(false)));
+    assert_eq!(store.expire(Some(Duration::MAX)).await, Ok(false));
     assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "new");
 }
 
@@ -152,10 +148,10 @@ pub async fn forgetting_erases_one_user(location: &str) {
         let id = user.unwrap_or("-");
         let call = Record { user: user.map(Into::into), ..record(id) };
         write(&*store, [call]).await;
-        store.state("cart", user, &set("k", id)).await.unwrap();
-        store.claim(&Digest::of(id), &Digest::of(""), user).await.unwrap();
+        store.state("cart", behalf(user), &set("k", id)).await.unwrap();
+        claim(&store, Digest::of(id), user).await.unwrap();
     }
-    store.request_approval(approval("id")).await.unwrap();
+    file(&store, &approval("id")).await;
 
     assert_eq!(store.forget("").await, Ok(Forgotten::default()));
     assert_eq!(
@@ -165,4 +161,20 @@ pub async fn forgetting_erases_one_user(location: &str) {
     assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "-bob");
     assert_eq!(get(&*store, Some("ada"), "k").await, None);
     assert_eq!(get(&*store, Some("bob"), "k").await.as_deref(), Some("bob"));
+}
+
+pub async fn a_call_in_flight_writes_nothing_of_a_forgotten_user(location: &str) {
+    let store = open(location).await.unwrap();
+    let of = |id, user: &str| Record { user: Some(user.into()), ..record(id) };
+    let (early, rows) = (behalf(Some("ada")), [of("a", "ada"), of("b", "bob")]);
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    store.forget("ada").await.unwrap();
+    tokio::time::sleep(Duration::from_millis(20)).await;
+
+    write(&*store, rows.into_iter().chain([of("c", "ada")])).await;
+    assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "cb");
+    store.state("cart", early, &set("early", "")).await.unwrap();
+    store.state("cart", behalf(Some("ada")), &set("late", "")).await.unwrap();
+    assert_eq!(get(&*store, Some("ada"), "early").await, None);
+    assert_eq!(get(&*store, Some("ada"), "late").await.as_deref(), Some(""));
 }

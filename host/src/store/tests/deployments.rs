@@ -15,6 +15,7 @@ fn bundle(handler: &'static str) -> Bundle {
 /// Each version is a major number and its handler.
 pub fn change(expected: Option<u64>, versions: &[(u64, &'static str)]) -> Change {
     Change {
+        rolled_back: None,
         skill: "cart".into(),
         expected,
         document: format!("after {expected:?}"),

@@ -10,6 +10,7 @@ use super::calls::write;
 use super::deployments::change;
 use super::record;
 use super::state::{get, set};
+use super::behalf;
 use crate::bundle::Digest;
 use crate::error::Error;
 use crate::store::sql::sql;
@@ -26,7 +27,7 @@ async fn reading_creates_nothing() {
     let (folder, store) = fresh().await;
     assert_eq!(store.calls(&Filter::default()).await, Ok(vec![]));
     assert_eq!(store.approve("id", "ops").await, Ok(None));
-    assert_eq!(store.expire(Duration::ZERO).await, Ok(false));
+    assert_eq!(store.expire(Some(Duration::ZERO)).await, Ok(false));
     assert_eq!(store.trim_calls(0).await, Ok(0));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
@@ -73,7 +74,7 @@ async fn a_file_left_by_a_killed_maker_is_finished() {
     let (folder, store) = fresh().await;
     fs::write(folder.path().join("store.db"), "").unwrap();
     assert_eq!(get(&*store, None, "k").await, None);
-    store.state("cart", None, &set("k", "v")).await.unwrap();
+    store.state("cart", behalf(None), &set("k", "v")).await.unwrap();
     assert_eq!(get(&*store, None, "k").await.as_deref(), Some("v"));
 }
 
@@ -111,7 +112,7 @@ async fn an_overgrown_journal_loses_its_oldest_calls_but_not_to_state() {
     let (_folder, store) = fresh().await;
     let call =
         |n: u32| Record { arguments: "x".repeat(10_000).into(), ..record(&format!("{n:03}")) };
-    store.state("cart", None, &set("k", &"x".repeat(3 << 20))).await.unwrap();
+    store.state("cart", behalf(None), &set("k", &"x".repeat(3 << 20))).await.unwrap();
     write(&*store, (0..50).map(call)).await;
     assert_eq!(store.trim_calls(MAX).await, Ok(0));
 

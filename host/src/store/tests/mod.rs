@@ -11,9 +11,10 @@ mod postgres;
 mod state;
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 pub(crate) use self::calls::record;
-use super::{Store, open};
+use super::{OnBehalf, Store, open};
 
 macro_rules! suite {
     ($($module:ident::$case:ident,)*) => {
@@ -46,6 +47,9 @@ suite! {
     consent::a_key_is_claimed_once_a_day,
     consent::an_approval_is_given_once_and_spent_once,
     consent::a_day_old_approval_is_void,
+    consent::a_denial_is_heard_once_and_by_its_key,
+    consent::filing_is_bounded_and_the_list_pages,
+    consent::a_pause_hears_of_rivals_and_rollbacks,
     deployments::a_commit_is_whole_or_absent,
     deployments::of_rival_commits_one_wins,
     deployments::tallies_add_up_and_count_a_key_once,
@@ -55,6 +59,7 @@ suite! {
     calls::a_trace_is_found_by_either_id,
     calls::old_calls_expire,
     calls::forgetting_erases_one_user,
+    calls::a_call_in_flight_writes_nothing_of_a_forgotten_user,
     locks::readers_share_and_writers_exclude,
     locks::nobody_passes_a_held_turnstile,
 }
@@ -83,4 +88,16 @@ fn awkward_names() -> Vec<String> {
     ]
     .map(String::from)
     .into()
+}
+
+/// To the microsecond, as the store keeps times.
+fn ago(span: Duration) -> SystemTime {
+    let since = (SystemTime::now() - span).duration_since(SystemTime::UNIX_EPOCH).unwrap();
+    SystemTime::UNIX_EPOCH + Duration::from_micros(since.as_micros() as u64)
+}
+
+
+/// For a call that begins now.
+fn behalf(user: Option<&str>) -> OnBehalf<'_> {
+    OnBehalf { user, since: SystemTime::now() }
 }

@@ -1,6 +1,7 @@
 use futures::future::join_all;
 
 use super::{awkward_names, several};
+use super::behalf;
 use crate::services::{KEYS_PER_PAGE, StateOp, StateReply};
 use crate::store::{Store, open};
 
@@ -9,7 +10,7 @@ pub fn set(key: &str, value: &str) -> StateOp {
 }
 
 pub async fn get(store: &(dyn Store + 'static), user: Option<&str>, key: &str) -> Option<String> {
-    match store.state("cart", user, &StateOp::Get { key: key.into() }).await.unwrap() {
+    match store.state("cart", behalf(user), &StateOp::Get { key: key.into() }).await.unwrap() {
         StateReply::Value(value) => value,
         other => panic!("{other:?}"),
     }
@@ -21,16 +22,16 @@ pub async fn values_are_kept_apart_by_skill_and_user(location: &str) {
     let users = || names.iter().map(|name| Some(name.as_str())).chain([None]);
     for user in users() {
         assert_eq!(get(&*store, user, "k\0").await, None);
-        store.state("cart", user, &set("k\0", "first")).await.unwrap();
-        store.state("cart", user, &set("k\0", &format!("\0{user:?}"))).await.unwrap();
-        store.state("other", user, &set("k\0", "other")).await.unwrap();
+        store.state("cart", behalf(user), &set("k\0", "first")).await.unwrap();
+        store.state("cart", behalf(user), &set("k\0", &format!("\0{user:?}"))).await.unwrap();
+        store.state("other", behalf(user), &set("k\0", "other")).await.unwrap();
     }
     for user in users() {
         assert_eq!(get(&*store, user, "k\0").await, Some(format!("\0{user:?}")));
-        store.state("cart", user, &StateOp::Delete { key: "k\0".into() }).await.unwrap();
+        store.state("cart", behalf(user), &StateOp::Delete { key: "k\0".into() }).await.unwrap();
         assert_eq!(get(&*store, user, "k\0").await, None);
     }
-    store.state("cart", None, &set("", "")).await.unwrap();
+    store.state("cart", behalf(None), &set("", "")).await.unwrap();
     assert_eq!(get(&*store, None, "").await.as_deref(), Some(""));
 }
 
@@ -50,7 +51,7 @@ pub async fn a_swap_needs_the_old_value(location: &str) {
         let op =
             StateOp::Swap { key: "k".into(), old: old.map(Into::into), new: new.map(Into::into) };
         assert_eq!(
-            store.state("cart", None, &op).await,
+            store.state("cart", behalf(None), &op).await,
             Ok(StateReply::Swapped(swapped)),
             "{op:?}"
         );
@@ -63,11 +64,11 @@ pub async fn keys_come_in_pages_in_byte_order(location: &str) {
     let many: Vec<_> = (0..=KEYS_PER_PAGE).map(|n| format!("n{n:04}")).collect();
     let few = ["B", "a", "a\0", "a%", "ab", "a\u{10ffff}", "b"];
     for key in few.into_iter().chain(many.iter().map(String::as_str)) {
-        store.state("cart", None, &set(key, "")).await.unwrap();
+        store.state("cart", behalf(None), &set(key, "")).await.unwrap();
     }
     let keys = async |prefix: &str, after: Option<&str>| {
         let op = StateOp::Keys { prefix: prefix.into(), after: after.map(Into::into) };
-        let Ok(StateReply::Keys(keys)) = store.state("cart", None, &op).await else { panic!() };
+        let Ok(StateReply::Keys(keys)) = store.state("cart", behalf(None), &op).await else { panic!() };
         keys
     };
     assert_eq!(keys("", None).await[..few.len()], few);
@@ -87,7 +88,7 @@ pub async fn hosts_that_start_together_lose_no_swap(location: &str) {
             let new = old.as_ref().map_or(1, |old| old.parse::<u32>().unwrap() + 1).to_string();
             let swap = StateOp::Swap { key: "n".into(), old, new: Some(new) };
             done += u32::from(
-                store.state("cart", None, &swap).await.unwrap() == StateReply::Swapped(true),
+                store.state("cart", behalf(None), &swap).await.unwrap() == StateReply::Swapped(true),
             );
         }
     }))

@@ -14,8 +14,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use super::Dispatcher;
+use super::Rollouts;
 use crate::bundle::Digest;
+use crate::call::Blame;
 use crate::catalog::Skill;
 use crate::error::Error;
 use crate::rollout::{
@@ -86,9 +87,10 @@ impl Canaries {
 }
 
 impl Trial {
-    pub fn select(self: &Arc<Self>, key: &str) -> (Arc<Skill>, Ticket) {
+    /// A call that has to stay on one version is `held_to` its arm.
+    pub fn select(self: &Arc<Self>, key: &str, held_to: Option<Arm>) -> (Arc<Skill>, Ticket) {
         let pin = self.canary.pin(key);
-        let arm = self.canary.arm(&pin);
+        let arm = held_to.unwrap_or_else(|| self.canary.arm(&pin));
         let skill = if arm == Arm::Canary { &self.candidate } else { &self.stable };
         (skill.clone(), Ticket { trial: self.clone(), arm, pin })
     }
@@ -100,24 +102,29 @@ impl Ticket {
     }
 }
 
-impl Dispatcher {
-    pub(super) async fn observe(
-        self: &Arc<Self>,
-        ticket: Ticket,
-        failed: bool,
-        duration: Duration,
-    ) {
-        let Ticket { trial, arm, pin } = ticket;
+impl Rollouts {
+    /// Counts a call. A failure of the canary comes back, to be judged before its caller hears.
+    pub fn count(&self, ticket: Ticket, blame: Blame, duration: Duration) -> Option<Ticket> {
+        let failed = match blame {
+            Blame::Nobody => false,
+            Blame::Version | Blame::Refusal => true,
+            Blame::Caller | Blame::Host | Blame::Child | Blame::Abandoned => return None,
+        };
+        let Ticket { ref trial, arm, pin } = ticket;
         let Canary { percent, phase, .. } = trial.canary;
         let call = Observation { arm, percent, phase, failed: failed.then_some(pin), duration };
         trial.ledger.pending.lock().add(call);
         if !failed || trial.ledger.store_is_down.load(Ordering::Relaxed) {
-            return;
+            return None;
         }
-        match arm {
-            Arm::Stable => self.canaries.urgent.notify_one(),
-            Arm::Canary => Box::pin(self.flush(trial.ledger.clone())).await,
+        if arm == Arm::Stable {
+            self.canaries.urgent.notify_one();
         }
+        (arm == Arm::Canary).then_some(ticket)
+    }
+
+    pub async fn judge(self: &Arc<Self>, ticket: Ticket) {
+        self.flush(ticket.trial.ledger.clone()).await;
     }
 
     /// Stores this host's counts, as far as the store allows.
@@ -126,16 +133,16 @@ impl Dispatcher {
     }
 
     pub(super) fn keep_counting(self: &Arc<Self>) {
-        let dispatcher = Arc::downgrade(self);
+        let rollouts = Arc::downgrade(self);
         let (urgent, opened) = (self.canaries.urgent.clone(), self.canaries.opened.clone());
         self.in_background(async move {
             loop {
                 opened.notified().await;
                 loop {
                     timeout(FLUSH_EVERY, urgent.notified()).await.ok();
-                    let Some(dispatcher) = dispatcher.upgrade() else { return };
-                    dispatcher.flush_counts().await;
-                    if dispatcher.canaries.ledgers.lock().is_empty() {
+                    let Some(rollouts) = rollouts.upgrade() else { return };
+                    rollouts.flush_counts().await;
+                    if rollouts.canaries.ledgers.lock().is_empty() {
                         break;
                     }
                 }
@@ -152,9 +159,9 @@ impl Dispatcher {
                 return;
             }
             // A task, so that a caller who leaves loses no count.
-            let (dispatcher, ledger) = (self.clone(), ledger.clone());
+            let (rollouts, ledger) = (self.clone(), ledger.clone());
             let task = self.follower.tasks.spawn(async move {
-                let result = dispatcher.count_and_judge(&ledger).await;
+                let result = rollouts.count_and_judge(&ledger).await;
                 let was_down = ledger.store_is_down.swap(result.is_err(), Ordering::Relaxed);
                 if let (Err(error), false) = (result, was_down) {
                     tracing::warn!("the canary of {} goes unjudged for now: {error}", ledger.skill);

@@ -5,12 +5,12 @@ use std::time::SystemTime;
 
 use semver::Version;
 
-use super::Dispatcher;
+use super::Rollouts;
 use crate::bundle::{Bundle, MANIFEST, OPENAI_YAML, SKILL_MD};
 use crate::catalog::Skill;
 use crate::error::Error;
 use crate::problem::Problem;
-use crate::rollout::{Attribution, Deployment, Transition};
+use crate::rollout::{Attribution, Deployment, Milestone, Transition};
 use crate::store::{Change, Commit, Event, Row};
 
 /// Stored versions that take no traffic, kept ready for `NAME@VERSION` and for a rollback.
@@ -38,7 +38,7 @@ impl TryFrom<Row> for Snapshot {
     }
 }
 
-impl Dispatcher {
+impl Rollouts {
     pub async fn snapshot(&self, skill: &str) -> Result<Snapshot, Error> {
         match self.store.deployments().await?.into_iter().find(|row| row.skill == skill) {
             Some(row) => row.try_into(),
@@ -73,12 +73,16 @@ impl Dispatcher {
             expected: Some(snapshot.revision).filter(|revision| *revision > 0),
             document: serde_json::json!(snapshot.deployment).to_string(),
             versions,
+            rolled_back: match &applied.milestone {
+                Some(Milestone::RolledBack(version)) => Some(version.clone()),
+                _ => None,
+            },
             event: event.clone(),
         };
         // A task, so that a change is announced even if whoever asked for it has left.
-        let dispatcher = self.clone();
+        let rollouts = self.clone();
         let task = self.follower.tasks.spawn(async move {
-            match dispatcher.store.commit(change).await? {
+            match rollouts.store.commit(change).await? {
                 Commit::Done => snapshot.revision += 1,
                 Commit::Stale => return Ok(false),
                 Commit::VersionConflict(version) => {
@@ -91,9 +95,9 @@ impl Dispatcher {
                 tracing::info!(skill, "{}", applied.sentence);
             }
             if let Some(milestone) = &applied.milestone {
-                dispatcher.announce(&snapshot, milestone, &event);
+                rollouts.announce(&snapshot, milestone, &event);
             }
-            dispatcher.catch_up(&snapshot).await;
+            rollouts.catch_up(&snapshot).await;
             Ok(true)
         });
         task.await

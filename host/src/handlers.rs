@@ -8,26 +8,33 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::Dispatcher;
 use crate::bundle::{self, Bundle, Digest};
-use crate::call::{Call, ErrorKind, Failure};
+use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Contents, Skill};
 use crate::instructions::READ_FILE;
-use crate::sandbox::{Code, Handler};
+use crate::sandbox::{Code, Handler, Job, Sandbox};
+use crate::store::Store;
 use crate::units::Size;
 
-impl Dispatcher {
-    /// Checks the grants and loads the handler, so that the first call finds nothing wrong.
-    pub async fn prepare(&self, skill: &Arc<Skill>) -> Result<(), Failure> {
-        self.access(skill)?;
-        let contents = self.contents(skill).await?;
-        self.load(skill, &contents).await.map(drop)
+pub(crate) struct Handlers {
+    store: Arc<dyn Store>,
+    sandbox: Sandbox,
+}
+
+impl Handlers {
+    pub fn new(store: &Arc<dyn Store>, sandbox: Sandbox) -> Self {
+        Self { store: store.clone(), sandbox }
     }
 
-    /// [`Self::prepare`] for a version that is not in the store yet.
-    pub async fn prepare_with(&self, skill: &Arc<Skill>, bundle: &Bundle) -> Result<(), Failure> {
-        self.access(skill)?;
+    /// The timeout starts here. Dropping the future stops the guest.
+    pub fn run(&self, handler: &Handler, job: Job) -> impl Future<Output = Result<Value, Failure>> {
+        self.sandbox.run(handler, job)
+    }
+
+    /// Loads a version's handler. `bundle` has the files of one that is not in the store yet.
+    pub async fn prepare(&self, skill: &Arc<Skill>, bundle: Option<&Bundle>) -> Result<(), Failure> {
         let contents = self.contents(skill).await?;
+        let Some(bundle) = bundle else { return self.load(skill, &contents).await.map(drop) };
         let Some((file, code)) = code(skill, &contents)? else { return Ok(()) };
         let bytes = bundle.files.get(file).filter(|bytes| Digest::of(bytes) == code.digest);
         let bytes = bytes.cloned().ok_or_else(|| changed(skill));
@@ -101,10 +108,11 @@ impl Dispatcher {
     }
 
     /// An instruction skill's result: its body and the list of its files, or one of those files.
-    pub(super) async fn instruct(
+    pub async fn instruct(
         &self,
         skill: &Arc<Skill>,
-        call: &Call,
+        arguments: &Value,
+        raw_arguments: Option<&str>,
         limit: u64,
     ) -> Result<Value, Failure> {
         let too_large = |size: usize| {
@@ -116,7 +124,7 @@ impl Dispatcher {
                 Ok(())
             }
         };
-        if let Some(path) = call.arguments[READ_FILE].as_str().filter(|path| !path.is_empty()) {
+        if let Some(path) = arguments[READ_FILE].as_str().filter(|path| !path.is_empty()) {
             let bytes = self.read_file(skill, path.trim_start_matches("./")).await?;
             too_large(bytes.len())?;
             let text = crate::yaml::decode(&bytes).map_err(|_| {
@@ -127,7 +135,7 @@ impl Dispatcher {
         let body = skill
             .instructions
             .as_ref()
-            .map(|it| it.render(&call.arguments, call.raw_arguments.as_deref()));
+            .map(|it| it.render(arguments, raw_arguments));
         too_large(body.as_ref().map_or(0, String::len))?;
         Ok(json!({"instructions": body, "files": self.files(skill).await?}))
     }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use super::Dispatcher;
 use crate::call::{ErrorKind, Failure};
-use crate::catalog::Skill;
+use crate::catalog::{Catalog, Skill};
 use crate::config::Config;
 use crate::manifest::Limits;
 use crate::permissions::{Denial, Mount, Network, Permissions, Surroundings, Variable};
@@ -50,16 +50,28 @@ pub(crate) struct Access {
     state: bool,
 }
 
-impl Dispatcher {
-    /// Decided for each call, since a link in a mount's path may have changed since the last.
-    pub fn access(&self, skill: &Skill) -> Result<Access, Failure> {
-        self.access_with(skill, None)
+pub(crate) struct Grants {
+    config: Arc<Config>,
+    pub machine: Machine,
+}
+
+impl Grants {
+    pub fn new(config: Arc<Config>, machine: Machine) -> Self {
+        Self { config, machine }
     }
 
-    /// In a rehearsal, which has `vars` of its own, only what is real needs a grant.
-    pub(super) fn access_with(
+    /// The values of every secret and token that the configuration names.
+    pub fn confidential(&self) -> impl Iterator<Item = String> {
+        let variables = self.machine.environment.iter();
+        variables.filter(|(name, _)| self.config.is_confidential(name)).map(|(_, it)| it.clone())
+    }
+
+    /// Decided for each call, since a link in a mount's path may have changed since the last. In a
+    /// rehearsal, which has `vars` of its own, only what is real needs a grant.
+    pub fn access(
         &self,
         skill: &Skill,
+        catalog: &Catalog,
         rehearsal: Option<&BTreeMap<String, String>>,
     ) -> Result<Access, Failure> {
         let (name, declared) = (skill.name(), &skill.manifest.permissions);
@@ -85,7 +97,7 @@ impl Dispatcher {
             Denial::Unresolved(why) => cannot_run(why),
         })?;
         for mount in &granted.mounts {
-            self.check_mount(mount).map_err(cannot_run)?;
+            self.check_mount(mount, catalog).map_err(cannot_run)?;
         }
 
         let mut environment = Vec::new();
@@ -133,7 +145,7 @@ impl Dispatcher {
         )
     }
 
-    fn check_mount(&self, mount: &Mount) -> Result<(), String> {
+    fn check_mount(&self, mount: &Mount, catalog: &Catalog) -> Result<(), String> {
         let overlaps = |path: &&PathBuf| {
             let path = real_path(path);
             path.starts_with(&mount.host) || mount.host.starts_with(&path)
@@ -147,8 +159,7 @@ impl Dispatcher {
             let path = path.display();
             return Err(format!("the folder {folder} overlaps {path}, which no skill may see"));
         }
-        let routes = self.routes.load();
-        let mut guarded = self.machine.guarded.iter().chain(&routes.catalog.linked);
+        let mut guarded = self.machine.guarded.iter().chain(&catalog.linked);
         if mount.writable
             && let Some(path) = guarded.find(overlaps)
         {
@@ -160,13 +171,7 @@ impl Dispatcher {
 }
 
 impl Access {
-    /// The user whose keys `op` is about, or `None` for the skill's own.
-    pub(super) fn check_state<'i>(
-        &self,
-        scope: Scope,
-        op: &StateOp,
-        identity: &'i Identity,
-    ) -> Result<Option<&'i str>, Refusal> {
+    pub fn check_state(&self, scope: Scope, op: &StateOp, identity: &Identity) -> Result<(), Refusal> {
         if !self.state {
             let message = "the manifest does not declare `permissions.state`";
             return Err(Refusal::new(RefusalKind::PermissionDenied, message));
@@ -182,13 +187,10 @@ impl Access {
             let message = "a key may have at most 1KiB, and a value at most 1MiB";
             return Err(Refusal::new(RefusalKind::TooLarge, message));
         }
-        match (scope, &identity.user) {
-            (Scope::Skill, _) => Ok(None),
-            (Scope::User, Some(user)) => Ok(Some(user)),
-            (Scope::User, None) => {
-                Err(Refusal::new(RefusalKind::NoUser, "this call names no user"))
-            }
+        if scope == Scope::User && identity.user.is_none() {
+            return Err(Refusal::new(RefusalKind::NoUser, "this call names no user"));
         }
+        Ok(())
     }
 }
 

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use super::Dispatcher;
+use super::Rollouts;
 use super::deployments::Snapshot;
 use super::routes::Routes;
 use crate::bundle::Digest;
@@ -47,7 +47,7 @@ struct Seen {
     revisions: HashMap<String, u64>,
 }
 
-impl Dispatcher {
+impl Rollouts {
     pub async fn refresh(self: &Arc<Self>) -> Result<(), Error> {
         for row in self.store.deployments().await? {
             self.catch_up(&row.try_into()?).await;
@@ -58,7 +58,7 @@ impl Dispatcher {
     pub fn follow(self: &Arc<Self>) {
         self.follower.is_following.store(true, Ordering::Relaxed);
         self.keep_counting();
-        let (dispatcher, store) = (Arc::downgrade(self), self.store.clone());
+        let (rollouts, store) = (Arc::downgrade(self), self.store.clone());
         let mut swaps = self.changes.subscribe();
         self.in_background(async move {
             let (mut seen, mut was_down, mut is_draining) = (Seen::default(), false, false);
@@ -68,8 +68,8 @@ impl Dispatcher {
                     _ = swaps.changed() => {}
                     () = sleep(POLL_EVERY), if was_down || is_draining => {}
                 }
-                let Some(dispatcher) = dispatcher.upgrade() else { return };
-                let result = dispatcher.poll(&mut seen).await;
+                let Some(rollouts) = rollouts.upgrade() else { return };
+                let result = rollouts.poll(&mut seen).await;
                 match (&result, was_down) {
                     (Err(error), false) => {
                         tracing::warn!("keeping the last known routing: {error}")
@@ -78,7 +78,7 @@ impl Dispatcher {
                     _ => {}
                 }
                 was_down = result.is_err();
-                is_draining = !dispatcher.unload_retired();
+                is_draining = !rollouts.unload_retired();
             }
         });
     }
@@ -102,14 +102,14 @@ impl Dispatcher {
                 continue;
             };
             if let Some(new) = catalog.lowest(name)
-                && let Err(failure) = self.prepare(new).await
+                && let Err(failure) = self.prepare(new, None).await
                 && failure.kind == ErrorKind::InvalidHandler
-                && self.prepare(old).await.is_ok()
+                && self.prepare(old, None).await.is_ok()
             {
                 return Err(Error::Invalid(format!(
                     "{}: {}",
                     new.file().display(),
-                    explain(&failure)
+                    failure.explain()
                 )));
             }
             replaced.push(old.clone());
@@ -158,11 +158,11 @@ impl Dispatcher {
     }
 
     /// Keeps trying until `target` is in force or out of date.
-    async fn pursue(dispatcher: Weak<Self>, target: Snapshot) {
+    async fn pursue(rollouts: Weak<Self>, target: Snapshot) {
         let mut complained = false;
-        while let Some(dispatcher) = dispatcher.upgrade() {
-            let Err(error) = dispatcher.adopt(&target).await else { return };
-            drop(dispatcher);
+        while let Some(rollouts) = rollouts.upgrade() {
+            let Err(error) = rollouts.adopt(&target).await else { return };
+            drop(rollouts);
             if !std::mem::replace(&mut complained, true) {
                 tracing::error!(
                     "this host cannot follow the deployment of {}: {error}",
@@ -210,8 +210,8 @@ impl Dispatcher {
             let skill = self.stored_version(name, version).await?;
             let skill = skill.ok_or_else(|| Error::NotFound(format!("{version} is not stored")))?;
             if compile_first {
-                let refused = |failure| Error::Refused(format!("{version}: {}", explain(&failure)));
-                self.prepare(&skill).await.map_err(refused)?;
+                let refused = |failure: Failure| Error::Refused(format!("{version}: {}", failure.explain()));
+                self.prepare(&skill, None).await.map_err(refused)?;
             }
             loaded.push(skill);
             self.approach(target, &loaded);
@@ -265,7 +265,7 @@ impl Dispatcher {
             let idle_holders = 1 + shelves.filter(|it| Arc::ptr_eq(it, skill)).count();
             let in_use = Arc::strong_count(skill) > idle_holders;
             if !in_use {
-                self.unload(skill);
+                self.handlers.unload(skill);
             }
             in_use
         });
@@ -275,12 +275,4 @@ impl Dispatcher {
 
 fn handler(skill: &Skill) -> Option<Digest> {
     skill.contents()?.files.get(&skill.manifest.handler.as_ref()?.file).copied()
-}
-
-/// A failure as an operator should read it.
-pub(crate) fn explain(failure: &Failure) -> String {
-    match &failure.detail {
-        Some(detail) => format!("{}\n{detail}", failure.message),
-        None => failure.message.clone(),
-    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 
-use super::Dispatcher;
+use super::Rollouts;
 use super::deployments::Snapshot;
 use crate::rollout::Milestone;
 use crate::store::Event;
@@ -15,10 +15,10 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSES: [Duration; 3] =
     [Duration::from_secs(1), Duration::from_secs(5), Duration::from_secs(30)];
 
-impl Dispatcher {
+impl Rollouts {
     /// Only the host that made a change announces it.
     pub(super) fn announce(&self, after: &Snapshot, milestone: &Milestone, event: &Event) {
-        let Some(url) = self.config.webhook.clone() else { return };
+        let Some(url) = self.webhook.clone() else { return };
         let Snapshot { skill, revision, deployment } = after;
         let (kind, version) = match milestone {
             Milestone::Promoted(version) => ("promoted", version),

@@ -7,7 +7,10 @@ use semver::Version;
 
 use super::canary::{Canaries, Ticket, Trial};
 use super::deployments::Snapshot;
+use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Catalog, Skill};
+use crate::manifest::Name;
+use crate::rollout::Arm;
 
 /// The folders' catalog, and over it what the store says. It is swapped whole, never changed.
 #[derive(Clone)]
@@ -23,6 +26,8 @@ pub(super) struct Route {
     pub stable: Option<Arc<Skill>>,
     pub trial: Option<Arc<Trial>>,
     pub disabled: Option<String>,
+    /// Versions that were replaced, and not rolled back.
+    earlier: Vec<Version>,
 }
 
 impl Routes {
@@ -59,13 +64,59 @@ impl Routes {
         self.stored.get(name)?.disabled.as_deref()
     }
 
+    pub fn require_enabled(&self, name: &str) -> Result<(), Failure> {
+        let message = match self.disabled(name) {
+            None => return Ok(()),
+            Some("") => format!("`{name}` is disabled."),
+            Some(reason) => format!("`{name}` is disabled: {reason}"),
+        };
+        Err(Failure::new(ErrorKind::Unavailable, message))
+    }
+
     /// The version for this conversation, user or call id, if a canary is running.
     pub fn select(&self, name: &str, key: &str) -> Option<(Arc<Skill>, Ticket)> {
-        self.trial(name).map(|trial| trial.select(key))
+        self.trial(name).map(|trial| trial.select(key, None))
+    }
+
+    /// The same for a call that has to stay on `version`, if that is one of the arms.
+    pub fn select_arm(&self, name: &str, key: &str, version: &Version) -> Option<(Arc<Skill>, Ticket)> {
+        let trial = self.trial(name)?;
+        let arms = [(Arm::Stable, &trial.canary.against), (Arm::Canary, &trial.canary.version)];
+        let (arm, _) = arms.into_iter().find(|(_, it)| *it == version)?;
+        Some(trial.select(key, Some(arm)))
+    }
+
+    /// Whether a version takes calls, or did until a later one took over.
+    pub fn is_in_good_standing(&self, name: &str, version: &Version) -> bool {
+        self.live(name).any(|skill| skill.version() == version)
+            || self.stored.get(name).is_some_and(|route| route.earlier.contains(version))
+    }
+
+    /// The first skill in `permissions.skills` that is absent.
+    pub fn missing_dependency<'s>(&self, skill: &'s Skill) -> Option<&'s Name> {
+        skill.manifest.permissions.skills.iter().find(|name| self.serving(name).is_none())
+    }
+
+    /// The versions that a name can mean with no look at the store. One may come twice.
+    pub fn versions(&self, name: &str) -> impl Iterator<Item = &Arc<Skill>> + use<'_> {
+        self.catalog.versions(name).chain(self.live(name))
+    }
+
+    /// The versions of every skill that `skill` can call, directly or not.
+    pub fn reachable_from<'a>(&'a self, skill: &'a Skill) -> Vec<&'a Arc<Skill>> {
+        let (mut seen, mut reached) = (BTreeSet::new(), Vec::new());
+        let mut pending = Vec::from_iter(&skill.manifest.permissions.skills);
+        while let Some(name) = pending.pop() {
+            for version in seen.insert(name).then(|| self.versions(name)).into_iter().flatten() {
+                pending.extend(&version.manifest.permissions.skills);
+                reached.push(version);
+            }
+        }
+        reached
     }
 
     /// The versions that take calls.
-    pub(super) fn live(&self, name: &str) -> impl Iterator<Item = &Arc<Skill>> + use<'_> {
+    pub fn live(&self, name: &str) -> impl Iterator<Item = &Arc<Skill>> + use<'_> {
         self.serving(name).into_iter().chain(self.canary(name))
     }
 
@@ -91,7 +142,7 @@ impl Route {
             let (stable, candidate) = (find(&canary.against)?, find(&canary.version)?);
             Some(canaries.trial(canary.clone(), stable, candidate))
         });
-        Self { revision: target.revision, stable, trial, disabled: deployment.disabled.clone() }
+        Self { revision: target.revision, stable, trial, disabled: deployment.disabled.clone(), earlier: deployment.earlier.clone() }
     }
 
     pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {

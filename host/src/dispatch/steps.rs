@@ -1,0 +1,118 @@
+//! The steps that a live call and a rehearsal share.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Dispatcher;
+use super::chain::Chain;
+use super::guard::{Guarded, Role, Vet};
+use crate::arguments::Bound;
+use crate::call::{Blame, ErrorKind, Failure, Stage, Stop};
+use crate::catalog::{Skill, SkillKind};
+use crate::grants::Access;
+use crate::locks::Held;
+use crate::manifest::Lock;
+use crate::permissions::Mount;
+use crate::sandbox::{Handler, Job};
+use crate::services::{Identity, Services};
+
+/// `None` if the arguments are fit to run as they came.
+pub(super) fn bind(skill: &Skill, arguments: &Value) -> Result<Option<Bound>, Failure> {
+    let parameters = skill.parameters();
+    (!parameters.is_bound(arguments)).then(|| parameters.bind(arguments.clone())).transpose()
+}
+
+pub(super) fn locks(skill: &Skill, bound: &Value) -> Result<Vec<Lock>, Failure> {
+    skill.manifest.resources.iter().map(|resource| resource.lock(bound)).collect()
+}
+
+/// A version that this host can run.
+pub(super) struct Prepared {
+    pub access: Access,
+    /// An instruction skill has none.
+    handler: Option<Arc<Handler>>,
+}
+
+/// A guest that has its role, and lacks only a world.
+pub(super) struct Cast {
+    pub role: Arc<Role>,
+    handler: Option<Arc<Handler>>,
+    mounts: Vec<Mount>,
+    environment: Vec<(String, String)>,
+}
+
+impl Prepared {
+    pub fn cast(self, identity: Arc<Identity>, chain: Chain) -> Cast {
+        let Self { mut access, handler } = self;
+        let (mounts, environment) = (mem::take(&mut access.mounts), mem::take(&mut access.environment));
+        Cast { role: Arc::new(Role { identity, chain, access }), handler, mounts, environment }
+    }
+}
+
+impl Cast {
+    /// The stage that it is in while it runs, and the one that it reaches if it succeeds.
+    pub fn stages(&self) -> [Stage; 2] {
+        match self.handler {
+            Some(_) => [Stage::Executing, Stage::Completed],
+            None => [Stage::Activated; 2],
+        }
+    }
+}
+
+/// What one run is given, besides its role.
+pub(super) struct Scene<'a> {
+    pub arguments: &'a Value,
+    /// The text after the name in an explicit request.
+    pub raw_arguments: Option<&'a str>,
+    pub world: Arc<dyn Services>,
+    pub vet: Option<Vet>,
+    pub held: &'a Held,
+}
+
+impl Dispatcher {
+    /// A rehearsal has `vars` of its own.
+    pub(super) async fn prepare(
+        &self,
+        skill: &Arc<Skill>,
+        vars: Option<&BTreeMap<String, String>>,
+    ) -> Result<Prepared, Stop> {
+        if skill.kind == SkillKind::Draft {
+            let message = format!("`{}` is a draft: it has no handler yet.", skill.name());
+            return Err(Blame::Version.of()(Failure::new(ErrorKind::NotImplemented, message)));
+        }
+        let access = self.grants.access(skill, &self.rollouts.routes().catalog, vars);
+        let access = access.map_err(Blame::Host.of())?;
+        let contents = self.handlers.contents(skill).await.map_err(Blame::Version.of())?;
+        let handler = self.handlers.load(skill, &contents).await.map_err(Blame::Version.of())?;
+        Ok(Prepared { access, handler })
+    }
+
+    /// Runs the guest, and checks what it answers.
+    pub(super) async fn perform(&self, cast: Cast, scene: Scene<'_>) -> Result<Value, Failure> {
+        let Cast { role, handler, mounts, environment } = cast;
+        let Scene { arguments, raw_arguments, world, vet, held } = scene;
+        let (skill, limits) = (&role.chain.skill, role.access.limits);
+        let Some(handler) = handler else {
+            let instructions = self.handlers.instruct(skill, arguments, raw_arguments, limits.output);
+            return Box::pin(instructions).await;
+        };
+        let job = Job {
+            arguments: arguments.to_string(),
+            identity: role.identity.clone(),
+            limits,
+            mounts,
+            environment,
+            services: Arc::new(Guarded::new(role.clone(), world, vet)),
+            keep: (!held.is_empty()).then(|| Box::new(held.clone()) as _),
+        };
+        let result = self.handlers.run(&handler, job).await?;
+        if let Some(Err(detail)) = skill.returns().map(|schema| schema.check(&result)) {
+            let message = "The skill's result does not have the shape that it promises.";
+            return Err(Failure::new(ErrorKind::InvalidOutput, message).with_detail(detail));
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,204 @@
+//! Who may ask, and which version answers.
+
+use std::sync::Arc;
+
+use semver::Version;
+
+use super::Dispatcher;
+use super::chain::require_allowed;
+use super::request::Request;
+use super::steps;
+use crate::approvals::{Petition, fingerprint};
+use crate::bundle::Digest;
+use crate::call::{Actor, ErrorKind, Failure, Notes};
+use crate::catalog::Skill;
+use crate::keys::{Frame, cannot_resume};
+use crate::manifest::{Approval, Lock, MissingDependency, parse_version};
+use crate::policy::Decision;
+use crate::rollouts::{Routes, Ticket};
+use crate::text;
+
+/// The version that gets a call.
+pub(super) struct Chosen {
+    pub skill: Arc<Skill>,
+    /// The version that speaks for the name. Its rules bind every other.
+    pub serving: Arc<Skill>,
+    /// It is the serving version or the canary.
+    is_live: bool,
+}
+
+impl Chosen {
+    pub fn needs_approval(&self) -> bool {
+        needs_approval(&self.skill) || needs_approval(&self.serving)
+    }
+
+    /// Its own, and those that the serving version would take for the same call.
+    pub fn locks(&self, asked: &serde_json::Value, bound: &serde_json::Value) -> Result<Vec<Lock>, Failure> {
+        let mut locks = steps::locks(&self.skill, bound)?;
+        if Arc::ptr_eq(&self.skill, &self.serving) || self.serving.manifest.resources.is_empty() {
+            return Ok(locks);
+        }
+        let theirs = steps::bind(&self.serving, asked).map(|it| it.map(|bound| bound.value));
+        let arguments = theirs.as_ref().map_or(bound, |theirs| theirs.as_ref().unwrap_or(asked));
+        for resource in &self.serving.manifest.resources {
+            match resource.lock(arguments) {
+                Ok(lock) => locks.push(lock),
+                // The gate has had a canary's other parameters accepted.
+                Err(_) if self.is_live => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(locks)
+    }
+}
+
+fn needs_approval(skill: &Skill) -> bool {
+    skill.manifest.invocation.approval != Approval::None
+}
+
+impl Dispatcher {
+    /// The version that speaks for the name, if this actor may ask for it.
+    pub(super) fn eligible(&self, request: &Request<'_>, notes: &mut Notes) -> Result<Arc<Skill>, Failure> {
+        let routes = self.rollouts.routes();
+        let Some(serving) = routes.serving(request.name()) else {
+            return Err(self.unknown_skill(request, &routes.skills()));
+        };
+        request.check_labels()?;
+        self.admit(request, serving, notes)?;
+        Ok(serving.clone())
+    }
+
+    fn admit(&self, request: &Request<'_>, skill: &Skill, notes: &mut Notes) -> Result<(), Failure> {
+        let (policy, actor) = (&self.config.policy, request.call.actor);
+        let decision = match &request.parent {
+            Some(parent) => {
+                let chain = &parent.lineage.role.chain;
+                chain.decide(policy, skill.name(), Some(skill), parent.request.max_depth)
+            }
+            None => {
+                let decision = policy.decide(skill.target(), actor);
+                let deny = |rule| Decision { allowed: false, rule, ..decision };
+                match actor {
+                    _ if !decision.allowed => decision,
+                    // Only a running skill has permissions to be checked against.
+                    Actor::Skill => deny("no skill is calling"),
+                    _ if actor.is_implicit() && request.version().is_some() => {
+                        deny("a model or agent cannot choose a version")
+                    }
+                    _ => decision,
+                }
+            }
+        };
+        (notes.rule, notes.adapter) = (Some(decision.rule.into()), Some(decision.adapter.into()));
+        require_allowed(skill.name(), decision)
+    }
+
+    fn unknown_skill(&self, request: &Request<'_>, skills: &[Arc<Skill>]) -> Failure {
+        let name = request.name();
+        let chain = request.parent.as_ref().map(|parent| &parent.lineage.role.chain);
+        if chain.is_some_and(|chain| chain.declares(name)) {
+            return Failure::new(ErrorKind::MissingDependency, format!("`{name}` is not installed."));
+        }
+        let usable = skills.iter().filter(|skill| {
+            chain.is_none_or(|chain| chain.declares(skill.name()))
+                && self.config.policy.decide(skill.target(), request.call.actor).allowed
+        });
+        let mut message = format!("There is no skill named `{}`.", text::truncate(name, 64));
+        if let Some(nearest) = text::nearest(name, usable.map(|skill| skill.name().as_str())) {
+            message += &format!(" Did you mean `{nearest}`?");
+        }
+        Failure::new(ErrorKind::UnknownSkill, message)
+    }
+
+    /// The one asked for; else that of the call's pause or approval; else the rollout's.
+    pub(super) async fn choose(
+        &self,
+        request: &Request<'_>,
+        eligible: Arc<Skill>,
+        petition: &Petition<'_>,
+        paused: Option<&Frame>,
+        notes: &mut Notes,
+    ) -> Result<(Chosen, Option<Ticket>), Failure> {
+        let (routes, name) = (Arc::clone(&self.rollouts.routes()), request.name());
+        routes.require_enabled(name)?;
+        // A duplicate may have waited long for its key.
+        let serving = routes.serving(name).cloned().unwrap_or(eligible);
+        let (skill, ticket) = if let Some(version) = request.version() {
+            let skill = Box::pin(self.asked_for(name, version)).await?;
+            self.admit(request, &skill, notes)?;
+            (skill, None)
+        } else if let Some(Frame { version, .. }) = paused {
+            let held = Box::pin(self.held_to(&routes, request, version)).await?;
+            held.ok_or_else(|| cannot_resume(format!("`{name}` {version} is no longer in use")))?
+        } else if routes.live(name).any(|skill| needs_approval(skill))
+            && let Some(held) = Box::pin(self.approved(&routes, request, petition)).await?
+        {
+            held
+        } else {
+            let arm = routes.select(name, request.pin());
+            arm.map_or_else(|| (serving.clone(), None), |(skill, ticket)| (skill, Some(ticket)))
+        };
+        let is_live = routes.live(name).any(|live| live.version() == skill.version());
+        Ok((Chosen { skill, serving, is_live }, ticket))
+    }
+
+    async fn asked_for(&self, name: &str, version: &str) -> Result<Arc<Skill>, Failure> {
+        let unknown = |message| Failure::new(ErrorKind::UnknownSkill, message);
+        let version = parse_version(text::truncate(version, 64)).map_err(unknown)?;
+        let found = self.rollouts.version(name, &version).await.map_err(Failure::store)?;
+        found.ok_or_else(|| unknown(format!("`{name}` has no version {version}.")))
+    }
+
+    /// The version that an approver is being shown, or has been, for this request.
+    async fn approved(
+        &self,
+        routes: &Routes,
+        request: &Request<'_>,
+        petition: &Petition<'_>,
+    ) -> Result<Option<(Arc<Skill>, Option<Ticket>)>, Failure> {
+        let mut fingerprints: [Option<Digest>; 2] = [None; 2];
+        for (skill, slot) in routes.live(request.name()).zip(&mut fingerprints) {
+            let asked = &request.call.arguments;
+            if let (Ok(bound), Ok(contents)) = (steps::bind(skill, asked), self.handlers.contents(skill).await) {
+                let bound = bound.as_ref().map_or(asked, |bound| &bound.value);
+                *slot = Some(fingerprint(request.user(), &contents.digest, bound));
+            }
+        }
+        let versions = self.approvals.versions(petition, fingerprints).await?;
+        for version in versions.iter().filter_map(|version| version.parse().ok()) {
+            if let Some(held) = self.held_to(routes, request, &version).await? {
+                return Ok(Some(held));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` if the version has been rolled back, or is gone. A live arm counts for its rollout.
+    async fn held_to(
+        &self,
+        routes: &Routes,
+        request: &Request<'_>,
+        version: &Version,
+    ) -> Result<Option<(Arc<Skill>, Option<Ticket>)>, Failure> {
+        let name = request.name();
+        if let Some((skill, ticket)) = routes.select_arm(name, request.pin(), version) {
+            return Ok(Some((skill, Some(ticket))));
+        }
+        if !routes.is_in_good_standing(name, version) {
+            return Ok(None);
+        }
+        let found = self.rollouts.version(name, version).await.map_err(Failure::store)?;
+        Ok(found.map(|skill| (skill, None)))
+    }
+
+    pub(super) fn require_dependencies(&self, skill: &Skill) -> Result<(), Failure> {
+        if skill.manifest.invocation.missing_dependency == MissingDependency::Stop
+            && !skill.manifest.permissions.skills.is_empty()
+            && let Some(missing) = self.rollouts.routes().missing_dependency(skill)
+        {
+            let message = format!("`{}` needs `{missing}`, which is not installed.", skill.name());
+            return Err(Failure::new(ErrorKind::MissingDependency, message));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! Each reader sees only its view of a call's values.
+//!
+//! | Reader | Sees |
+//! |---|---|
+//! | the caller | its own result, less the host's secrets |
+//! | the journal, logs, a repeat | sensitive positions masked, and copies of them taken out |
+//! | an approver | the same, but no argument is altered for being equal to a sensitive one |
+//!
+//! Only what a caller or a guest wrote is searched, never what the host made.
+
+mod marks;
+mod masks;
+
+use serde_json::Value;
+
+use self::marks::{Marks, Masked};
+pub(crate) use self::masks::Masks;
+use crate::call::{ErrorKind, Failure, Notes};
+use crate::secrets::Scrubber;
+use crate::services::Recording;
+use crate::store::Record;
+
+/// Stands for a value that a nested call may yet mark, since a row cannot be unwritten.
+const WITHHELD: &str = "(withheld, since a nested call may mark it as sensitive)";
+const MASKED: &str = "it handled masked values";
+
+pub(crate) struct Redaction {
+    /// For every secret and token that the configuration names.
+    secrets: Scrubber,
+}
+
+/// What may be stored of a call that has ended.
+pub(crate) struct Ended {
+    pub row: Record,
+    /// For a repeat. The row's own may be withheld.
+    pub result: Result<Value, Failure>,
+    /// The whole rows of the calls below it, which have been withheld so far.
+    pub below: Vec<Record>,
+}
+
+impl Redaction {
+    pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
+        Self { secrets: Scrubber::new(secrets) }
+    }
+
+    /// Whether a row is fit for everyone as it is.
+    pub fn is_idle(&self, masks: &Masks) -> bool {
+        self.secrets.is_empty()
+            && masks.is_plain()
+            && !masks.is_provisional
+            && masks.marks.as_deref().is_none_or(Marks::is_empty)
+    }
+
+    pub fn for_caller(&self, result: &mut Result<Value, Failure>) {
+        scrub_result(&self.secrets, result);
+    }
+
+    /// Otherwise a caller could hide the payee from the approver by giving it as the card, too.
+    pub fn for_approver(&self, masks: &Masks, arguments: &Value) -> Value {
+        let mut arguments = arguments.clone();
+        let own = masks.mask_arguments(&mut arguments);
+        if let Some(marks) = &masks.marks {
+            marks.scrubber(|literal| !own.contains(literal)).value(&mut arguments);
+        }
+        self.secrets.value(&mut arguments);
+        arguments
+    }
+
+    pub fn for_beginning(&self, masks: &Masks, record: Record) -> Record {
+        let masked = mask(masks, record);
+        if masks.is_provisional { withhold(&masked.record) } else { self.search(masks, masked) }
+    }
+
+    /// `record` has a result. `is_final` says that no later try will go further than this one.
+    pub fn for_ending(&self, masks: &Masks, record: Record, is_root: bool, is_final: bool) -> Ended {
+        let masked = mask(masks, record);
+        let waiting = masks.marks.as_deref().filter(|_| masks.is_provisional);
+        let withheld = waiting.filter(|_| !is_root).map(|marks| {
+            marks.defer(masked.clone());
+            withhold(&masked.record)
+        });
+        let searched = self.search(masks, masked);
+        let result = searched.result.clone().expect("an ended call has a result");
+        let Some(marks) = waiting.filter(|_| is_root) else {
+            return Ended { row: withheld.unwrap_or(searched), result, below: Vec::new() };
+        };
+        let is_unmarked = !is_final && !marks.is_marked_below();
+        let release = |mut record: Record| {
+            if is_unmarked {
+                record.arguments = WITHHELD.into();
+                record.recording = record.recording.map(|_| Recording::skipped(MASKED));
+            }
+            record
+        };
+        let below = marks.take_deferred().into_iter().map(|it| release(self.search(masks, it)));
+        Ended { below: below.collect(), row: release(searched), result }
+    }
+
+    /// What a recording must not hold if it is to be resumed. `None` if a search cannot tell.
+    pub fn for_pause(&self, masks: &Masks) -> Option<[Scrubber; 2]> {
+        let marked = match &masks.marks {
+            Some(marks) if marks.has_result() => return None,
+            Some(marks) => marks.scrubber(|_| true),
+            None => Scrubber::default(),
+        };
+        Some([marked, self.secrets.clone()])
+    }
+
+    /// Takes out all that the chain has marked so far, and the host's secrets.
+    fn search(&self, masks: &Masks, Masked { mut record, own }: Masked) -> Record {
+        let marks = masks.marks.as_deref().filter(|marks| !marks.is_empty());
+        if let Some(marks) = marks {
+            marks.scrubber(|it| Scrubber::is_long(it) || !own.contains(it)).value(&mut record.arguments);
+            scrub_notes_and_result(&marks.scrubber(|_| true), &mut record);
+        }
+        let secrets = &self.secrets;
+        let had_secret = secrets.value(&mut record.arguments);
+        scrub_notes_and_result(secrets, &mut record);
+        let holds_secret = |it: &Recording| !secrets.is_empty() && it.texts().any(|it| secrets.finds(&it));
+        if let Some(recording) = &mut record.recording
+            && (marks.is_some() || had_secret || holds_secret(recording))
+        {
+            *recording = Recording::skipped(MASKED);
+        }
+        record
+    }
+}
+
+fn mask(masks: &Masks, mut record: Record) -> Masked {
+    let own = masks.mask_arguments(&mut record.arguments);
+    if let Some(Ok(result)) = &mut record.result {
+        masks.mask_result(result);
+    }
+    Masked { record, own }
+}
+
+/// The row with nothing that a caller or a guest wrote.
+fn withhold(record: &Record) -> Record {
+    let result = record.result.as_ref().map(|result| match result {
+        Ok(_) => Ok(WITHHELD.into()),
+        Err(failure) if quotes(failure) => Err(Failure::new(failure.kind, WITHHELD)),
+        Err(failure) => Err(Failure { detail: None, ..failure.clone() }),
+    });
+    let mut notes = record.notes.clone();
+    (notes.reason, notes.logs, notes.repairs) = Default::default();
+    notes.permissions.retain(|line| !line.starts_with(Notes::DENIED));
+    let recording = record.recording.as_ref().map(|_| Recording::skipped(MASKED));
+    Record { arguments: WITHHELD.into(), result, notes, recording, ..record.bare() }
+}
+
+fn scrub_notes_and_result(scrubber: &Scrubber, record: &mut Record) {
+    if scrubber.is_empty() {
+        return;
+    }
+    if let Some(result) = &mut record.result {
+        scrub_result(scrubber, result);
+    }
+    if record.stage.is_none() && record.result.as_ref().is_some_and(names_no_skill) {
+        scrubber.text(&mut record.skill);
+    }
+    let Notes { reason, repairs, permissions, logs, .. } = &mut record.notes;
+    let denials = permissions.iter_mut().filter(|line| line.starts_with(Notes::DENIED));
+    let logs = logs.iter_mut().map(|line| &mut line.message);
+    logs.chain(reason).chain(repairs).chain(denials).for_each(|text| _ = scrubber.text(text));
+}
+
+fn scrub_result(scrubber: &Scrubber, result: &mut Result<Value, Failure>) {
+    match result {
+        Ok(value) => _ = scrubber.value(value),
+        Err(failure) => {
+            let message = quotes(failure).then_some(&mut failure.message);
+            failure.detail.iter_mut().chain(message).for_each(|text| _ = scrubber.text(text));
+        }
+    }
+}
+
+/// Whether its message may hold what a caller or a guest wrote.
+fn quotes(failure: &Failure) -> bool {
+    use ErrorKind::{InvalidArguments, InvalidOutput, SkillError, UnknownSkill};
+    matches!(failure.kind, SkillError | InvalidArguments | InvalidOutput | UnknownSkill)
+}
+
+fn names_no_skill(result: &Result<Value, Failure>) -> bool {
+    result.as_ref().is_err_and(|failure| failure.kind == ErrorKind::UnknownSkill)
+}
