@@ -15,6 +15,7 @@ mod locks;
 mod mcp;
 mod messages;
 mod policy;
+mod released;
 mod rollouts;
 mod routing;
 mod sandbox;

@@ -1,7 +1,7 @@
 //! Replicas on Postgres, and skills in registries.
 
 mod external;
-mod postgres;
+pub mod postgres;
 mod pulling;
 
 use crate::harness::Project;

@@ -1,5 +1,8 @@
 //! Stores that releases have written keep opening, whole. Each schema version has a dump here.
 
+mod release_1;
+pub mod site;
+
 use crate::harness::{Project, assert_contains};
 
 #[test]
