@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::bundle::Digest;
-use crate::call::{self, ApprovalRequest, Approved, Approver, Call, ErrorKind, Failure, Notes, canonical};
+use crate::call::{
+    self, ApprovalRequest, Approved, Approver, Call, ErrorKind, Failure, Notes, canonical,
+};
 use crate::catalog::Skill;
 use crate::error::Error;
 use crate::store::{Approval, Filed, Filing, OnBehalf, Standing, Store, Writes};
@@ -137,7 +139,9 @@ impl Approvals {
 
     pub async fn deny(&self, id: &str, who: &str, reason: &str) -> Result<Approval, Error> {
         if reason.len() > MAX_REASON_BYTES {
-            return Err(Error::Invalid(format!("the reason may be {MAX_REASON_BYTES} bytes at most")));
+            return Err(Error::Invalid(format!(
+                "the reason may be {MAX_REASON_BYTES} bytes at most"
+            )));
         }
         let reason = text::one_line(reason, MAX_REASON_BYTES);
         self.store.deny(id, who, &reason).await?.ok_or_else(|| not_pending(id))

@@ -171,7 +171,12 @@ impl Grants {
 }
 
 impl Access {
-    pub fn check_state(&self, scope: Scope, op: &StateOp, identity: &Identity) -> Result<(), Refusal> {
+    pub fn check_state(
+        &self,
+        scope: Scope,
+        op: &StateOp,
+        identity: &Identity,
+    ) -> Result<(), Refusal> {
         if !self.state {
             let message = "the manifest does not declare `permissions.state`";
             return Err(Refusal::new(RefusalKind::PermissionDenied, message));

@@ -32,7 +32,11 @@ impl Handlers {
     }
 
     /// Loads a version's handler. `bundle` has the files of one that is not in the store yet.
-    pub async fn prepare(&self, skill: &Arc<Skill>, bundle: Option<&Bundle>) -> Result<(), Failure> {
+    pub async fn prepare(
+        &self,
+        skill: &Arc<Skill>,
+        bundle: Option<&Bundle>,
+    ) -> Result<(), Failure> {
         let contents = self.contents(skill).await?;
         let Some(bundle) = bundle else { return self.load(skill, &contents).await.map(drop) };
         let Some((file, code)) = code(skill, &contents)? else { return Ok(()) };
@@ -132,10 +136,7 @@ impl Handlers {
             })?;
             return Ok(json!({"file": path, "content": text}));
         }
-        let body = skill
-            .instructions
-            .as_ref()
-            .map(|it| it.render(arguments, raw_arguments));
+        let body = skill.instructions.as_ref().map(|it| it.render(arguments, raw_arguments));
         too_large(body.as_ref().map_or(0, String::len))?;
         Ok(json!({"instructions": body, "files": self.files(skill).await?}))
     }

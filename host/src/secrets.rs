@@ -166,7 +166,8 @@ impl Scrubber {
 /// Whether a word or a number goes on in this direction, as in `R-500` and `500.25`. Scripts that
 /// leave no space between words never do.
 fn runs_on(mut bytes: impl Iterator<Item = u8>) -> bool {
-    let next = bytes.next().and_then(|it| if b".-_".contains(&it) { bytes.next() } else { Some(it) });
+    let next =
+        bytes.next().and_then(|it| if b".-_".contains(&it) { bytes.next() } else { Some(it) });
     next.is_some_and(|byte| byte.is_ascii_alphanumeric())
 }
 
@@ -206,7 +207,11 @@ mod tests {
     fn a_long_literal_goes_anywhere_and_a_short_one_where_it_stands_whole() {
         for (literals, text, expected) in [
             (&["key"][..], "key, 退key款 keys", "[redacted], 退[redacted]款 keys"),
-            (&["500"], "15000 R-500 500.25 a_500 cvv=500.", "15000 R-500 500.25 a_500 cvv=[redacted]."),
+            (
+                &["500"],
+                "15000 R-500 500.25 a_500 cvv=500.",
+                "15000 R-500 500.25 a_500 cvv=[redacted].",
+            ),
             (&["41112222"], "x41112222y", "x[redacted]y"),
             (&["key", "key-2"], "key-2", "[redacted]"),
             (&["ab", "ab cd", "cd ef"], "ab cd ef!", "[redacted]!"),

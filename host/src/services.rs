@@ -91,7 +91,10 @@ pub(crate) enum StateOp {
 
 impl StateOp {
     pub fn only_reads(&self) -> bool {
-        matches!(self, Self::Get { .. } | Self::Keys { .. } | Self::Swap { old: None, new: None, .. })
+        matches!(
+            self,
+            Self::Get { .. } | Self::Keys { .. } | Self::Swap { old: None, new: None, .. }
+        )
     }
 }
 

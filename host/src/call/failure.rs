@@ -103,7 +103,10 @@ impl ErrorKind {
     pub(crate) fn http_status(self) -> u16 {
         match self {
             Self::UnknownSkill => 404,
-            Self::NotEligible | Self::PermissionDenied | Self::ApprovalRequired | Self::ApprovalDenied => 403,
+            Self::NotEligible
+            | Self::PermissionDenied
+            | Self::ApprovalRequired
+            | Self::ApprovalDenied => 403,
             Self::InvalidArguments => 422,
             Self::Conflict | Self::OutcomeUnknown => 409,
             Self::RateLimited => 429,

@@ -57,7 +57,9 @@ impl Global {
     /// A host for one command. It asks for approvals at the terminal, if there is one.
     pub async fn host(&self) -> Result<Host> {
         self.build(
-            self.builder().one_shot(Tolerance::Nothing).approved_by(Approver::new(super::operator(), super::consent::ask_at_terminal)),
+            self.builder()
+                .one_shot(Tolerance::Nothing)
+                .approved_by(Approver::new(super::operator(), super::consent::ask_at_terminal)),
         )
         .await
     }

@@ -45,7 +45,11 @@ struct Lost(Option<Queued>);
 
 impl Dispatcher {
     /// Dropping the future cancels the call, and the journal says so.
-    pub fn call(self: &Arc<Self>, call: Call, parent: Option<Parent<'_>>) -> impl Future<Output = Outcome> {
+    pub fn call(
+        self: &Arc<Self>,
+        call: Call,
+        parent: Option<Parent<'_>>,
+    ) -> impl Future<Output = Outcome> {
         self.call_in_turn(call, parent, &[])
     }
 
@@ -75,10 +79,11 @@ impl Dispatcher {
             let serving = serving.map_err(Blame::Caller.of())?;
             account.row.stage = Some(Stage::Eligible);
 
-            let turn = match self.turn(&account.request, &serving).await.map_err(Blame::Caller.of())? {
-                Ok(turn) => turn,
-                Err(answer) => return Ok(account.repeat(*answer)),
-            };
+            let turn =
+                match self.turn(&account.request, &serving).await.map_err(Blame::Caller.of())? {
+                    Ok(turn) => turn,
+                    Err(answer) => return Ok(account.repeat(*answer)),
+                };
             let looked_up = turn.key.as_ref().map(|key| (key.id(), key.paused_at()));
 
             match (self.attempt(account, serving, turn).await, looked_up) {
@@ -146,11 +151,18 @@ impl Dispatcher {
     }
 
     /// A repeat gets its answer here, whatever has changed since the first call.
-    async fn turn(&self, request: &Request<'_>, serving: &Skill) -> Result<Result<Turn, Box<Answer>>, Failure> {
+    async fn turn(
+        &self,
+        request: &Request<'_>,
+        serving: &Skill,
+    ) -> Result<Result<Turn, Box<Answer>>, Failure> {
         let (call, user) = (&request.call, request.user());
-        let may_have_paused = request.parent.is_none() && !serving.manifest.permissions.skills.is_empty();
+        let may_have_paused =
+            request.parent.is_none() && !serving.manifest.permissions.skills.is_empty();
         let id = match KeyId::of(call, user) {
-            None if may_have_paused => Box::pin(self.keys.paused(&keys::request_of(call, user))).await?,
+            None if may_have_paused => {
+                Box::pin(self.keys.paused(&keys::request_of(call, user))).await?
+            }
             id => id,
         };
         let Some(id) = id else {
@@ -160,15 +172,19 @@ impl Dispatcher {
         // The first call may itself have to wait, and then to run.
         let limits = serving.manifest.limits.or_defaults(&self.config.max_limits);
         let wait = limits.wait.iter().chain(&limits.timeout).map(|span| span.0).sum();
-        Ok(match Box::pin(self.keys.look_up(id, call, user, request.within_deadline(wait))).await? {
-            Lookup::Free(key) => Ok(Turn { key: Some(key), resumption: None }),
-            Lookup::Paused(key, frames) => {
-                let resumption = Resumption::new(id.key, frames);
-                let resumption = resumption.ok_or_else(|| keys::cannot_resume("its recording is empty"))?;
-                Ok(Turn { key: Some(key), resumption: Some(resumption) })
-            }
-            Lookup::Answered(answer) => Err(Box::new(answer)),
-        })
+        Ok(
+            match Box::pin(self.keys.look_up(id, call, user, request.within_deadline(wait))).await?
+            {
+                Lookup::Free(key) => Ok(Turn { key: Some(key), resumption: None }),
+                Lookup::Paused(key, frames) => {
+                    let resumption = Resumption::new(id.key, frames);
+                    let resumption =
+                        resumption.ok_or_else(|| keys::cannot_resume("its recording is empty"))?;
+                    Ok(Turn { key: Some(key), resumption: Some(resumption) })
+                }
+                Lookup::Answered(answer) => Err(Box::new(answer)),
+            },
+        )
     }
 
     /// The digest is missing only if the version's files cannot be read, as `prepare` will say.
@@ -180,7 +196,8 @@ impl Dispatcher {
         resumption: Option<&Resumption>,
     ) -> Result<(Chosen, Option<Digest>), Stop> {
         let (request, frame) = (&account.request, resumption.map(|it| &it.frame));
-        let petition = Petition { call: &request.call, behalf: request.behalf(), key, resumes: false };
+        let petition =
+            Petition { call: &request.call, behalf: request.behalf(), key, resumes: false };
         let chosen = self.choose(request, serving, &petition, frame, &mut account.row.notes).await;
         let (chosen, ticket) = chosen.map_err(Blame::Caller.of())?;
         let digest = self.handlers.contents(&chosen.skill).await.ok().map(|it| it.digest);
@@ -203,7 +220,9 @@ impl Dispatcher {
             Stop { failure, blame: if is_narrower { Blame::Refusal } else { Blame::Caller } }
         })?;
         account.bound(bound);
-        chosen.locks(&account.request.call.arguments, account.arguments()).map_err(Blame::Caller.of())
+        chosen
+            .locks(&account.request.call.arguments, account.arguments())
+            .map_err(Blame::Caller.of())
     }
 
     async fn seek_consent(
@@ -262,7 +281,8 @@ impl Dispatcher {
         if resumption.is_none() {
             account.stake.rate = self.admission.spend_rate(skill)?;
         }
-        let (mut writes, can_change) = (Writes::default(), skill.manifest.permissions.can_change_things());
+        let (mut writes, can_change) =
+            (Writes::default(), skill.manifest.permissions.can_change_things());
         account.stake.is_rival = can_change && !account.stake.locks.is_empty();
         for (lock, exclusive) in account.stake.locks.iter().filter(|_| can_change) {
             let call_id = &account.request.identity.call_id;
@@ -350,7 +370,8 @@ impl Dispatcher {
             Some((resumption, halted)) => Arc::new(Resume::new(live, resumption, halted)),
             None => Arc::new(live),
         };
-        let (arguments, raw_arguments) = (account.arguments(), request.call.raw_arguments.as_deref());
+        let (arguments, raw_arguments) =
+            (account.arguments(), request.call.raw_arguments.as_deref());
         let scene = Scene { arguments, raw_arguments, world, vet: None, held: &pass.held };
         let key = account.stake.key.as_ref().map(|key| &key.held);
         let result: Result<Value, Failure> = tokio::select! {

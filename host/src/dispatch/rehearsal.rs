@@ -24,12 +24,21 @@ pub(crate) struct Rehearsal {
 
 impl Dispatcher {
     /// Policy is asked about `harness`. The call's own actor is only what the guest is told.
-    pub async fn rehearse(&self, skill: &Arc<Skill>, mut call: Call, rehearsal: Rehearsal) -> Outcome {
+    pub async fn rehearse(
+        &self,
+        skill: &Arc<Skill>,
+        mut call: Call,
+        rehearsal: Rehearsal,
+    ) -> Outcome {
         let (started, Rehearsal { services, vars, call_id }) = (Instant::now(), rehearsal);
-        let identity = Arc::new(Identity::take_from(&mut call, call_id.unwrap_or_else(call::new_id)));
+        let identity =
+            Arc::new(Identity::take_from(&mut call, call_id.unwrap_or_else(call::new_id)));
         let mut stage = None;
         let mut result = async {
-            require_allowed(skill.name(), self.config.policy.decide(skill.target(), Actor::Harness))?;
+            require_allowed(
+                skill.name(),
+                self.config.policy.decide(skill.target(), Actor::Harness),
+            )?;
             stage = Some(Stage::Selected);
 
             let bound = steps::bind(skill, &call.arguments)?;
@@ -44,7 +53,8 @@ impl Dispatcher {
             stage = Some(running);
 
             let (raw_arguments, vet) = (call.raw_arguments.as_deref(), Some(self.vet()));
-            let scene = Scene { arguments, raw_arguments, world: services, vet, held: &Held::default() };
+            let scene =
+                Scene { arguments, raw_arguments, world: services, vet, held: &Held::default() };
             self.perform(cast, scene).await.inspect(|_| stage = Some(done))
         }
         .await;

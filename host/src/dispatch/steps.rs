@@ -47,7 +47,8 @@ pub(super) struct Cast {
 impl Prepared {
     pub fn cast(self, identity: Arc<Identity>, chain: Chain) -> Cast {
         let Self { mut access, handler } = self;
-        let (mounts, environment) = (mem::take(&mut access.mounts), mem::take(&mut access.environment));
+        let (mounts, environment) =
+            (mem::take(&mut access.mounts), mem::take(&mut access.environment));
         Cast { role: Arc::new(Role { identity, chain, access }), handler, mounts, environment }
     }
 }
@@ -96,7 +97,8 @@ impl Dispatcher {
         let Scene { arguments, raw_arguments, world, vet, held } = scene;
         let (skill, limits) = (&role.chain.skill, role.access.limits);
         let Some(handler) = handler else {
-            let instructions = self.handlers.instruct(skill, arguments, raw_arguments, limits.output);
+            let instructions =
+                self.handlers.instruct(skill, arguments, raw_arguments, limits.output);
             return Box::pin(instructions).await;
         };
         let job = Job {

@@ -33,7 +33,11 @@ impl Chosen {
     }
 
     /// Its own, and those that the serving version would take for the same call.
-    pub fn locks(&self, asked: &serde_json::Value, bound: &serde_json::Value) -> Result<Vec<Lock>, Failure> {
+    pub fn locks(
+        &self,
+        asked: &serde_json::Value,
+        bound: &serde_json::Value,
+    ) -> Result<Vec<Lock>, Failure> {
         let mut locks = steps::locks(&self.skill, bound)?;
         if Arc::ptr_eq(&self.skill, &self.serving) || self.serving.manifest.resources.is_empty() {
             return Ok(locks);
@@ -58,7 +62,11 @@ fn needs_approval(skill: &Skill) -> bool {
 
 impl Dispatcher {
     /// The version that speaks for the name, if this actor may ask for it.
-    pub(super) fn eligible(&self, request: &Request<'_>, notes: &mut Notes) -> Result<Arc<Skill>, Failure> {
+    pub(super) fn eligible(
+        &self,
+        request: &Request<'_>,
+        notes: &mut Notes,
+    ) -> Result<Arc<Skill>, Failure> {
         let routes = self.rollouts.routes();
         let Some(serving) = routes.serving(request.name()) else {
             return Err(self.unknown_skill(request, &routes.skills()));
@@ -68,7 +76,12 @@ impl Dispatcher {
         Ok(serving.clone())
     }
 
-    fn admit(&self, request: &Request<'_>, skill: &Skill, notes: &mut Notes) -> Result<(), Failure> {
+    fn admit(
+        &self,
+        request: &Request<'_>,
+        skill: &Skill,
+        notes: &mut Notes,
+    ) -> Result<(), Failure> {
         let (policy, actor) = (&self.config.policy, request.call.actor);
         let decision = match &request.parent {
             Some(parent) => {
@@ -97,7 +110,10 @@ impl Dispatcher {
         let name = request.name();
         let chain = request.parent.as_ref().map(|parent| &parent.lineage.role.chain);
         if chain.is_some_and(|chain| chain.declares(name)) {
-            return Failure::new(ErrorKind::MissingDependency, format!("`{name}` is not installed."));
+            return Failure::new(
+                ErrorKind::MissingDependency,
+                format!("`{name}` is not installed."),
+            );
         }
         let usable = skills.iter().filter(|skill| {
             chain.is_none_or(|chain| chain.declares(skill.name()))
@@ -159,7 +175,9 @@ impl Dispatcher {
         let mut fingerprints: [Option<Digest>; 2] = [None; 2];
         for (skill, slot) in routes.live(request.name()).zip(&mut fingerprints) {
             let asked = &request.call.arguments;
-            if let (Ok(bound), Ok(contents)) = (steps::bind(skill, asked), self.handlers.contents(skill).await) {
+            if let (Ok(bound), Ok(contents)) =
+                (steps::bind(skill, asked), self.handlers.contents(skill).await)
+            {
                 let bound = bound.as_ref().map_or(asked, |bound| &bound.value);
                 *slot = Some(fingerprint(request.user(), &contents.digest, bound));
             }

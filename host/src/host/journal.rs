@@ -52,7 +52,10 @@ impl Host {
     }
 
     /// The store's retention. With `keep`, this host's configuration first takes it over.
-    pub(crate) async fn retention(&self, keep: Option<Duration>) -> Result<Option<Retention>, Error> {
+    pub(crate) async fn retention(
+        &self,
+        keep: Option<Duration>,
+    ) -> Result<Option<Retention>, Error> {
         let store = &self.inner.dispatcher.store;
         if let Some(keep) = keep {
             let by = super::builder::absolute(&self.inner.config_file)?.display().to_string();

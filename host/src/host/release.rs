@@ -48,7 +48,8 @@ impl Host {
         };
         // The folder comes first, so that an edit under a stored version's number is a conflict.
         let number = crate::manifest::parse_version(number).map_err(Error::Invalid)?;
-        let folder = self.inner.dispatcher.rollouts.routes().catalog.version(name, &number).cloned();
+        let folder =
+            self.inner.dispatcher.rollouts.routes().catalog.version(name, &number).cloned();
         let candidate = match folder {
             Some(skill) => Candidate::read(skill).await?,
             None => match self.inner.dispatcher.rollouts.stored_version(name, &number).await? {
@@ -131,7 +132,8 @@ impl Host {
 
             let changes = changes(old.as_ref().map(|it| &*it.skill), &new.skill, split.is_none());
             self.pass_gate(&new, &changes, plan).await?;
-            if plan.dry_run || dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
+            if plan.dry_run
+                || dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
             {
                 let mut status = self.status(&dispatcher.rollouts.snapshot(name).await?).await?;
                 status.changes = changes;

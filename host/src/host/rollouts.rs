@@ -92,7 +92,11 @@ impl Host {
                 return Err(Error::Conflict(format!("that canary of {name} has ended. {reason}")));
             }
             let stable = snapshot.deployment.stable.clone();
-            if dispatcher.rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await? {
+            if dispatcher
+                .rollouts
+                .commit(snapshot, transition.clone(), by.clone(), Vec::new())
+                .await?
+            {
                 return self.status(&dispatcher.rollouts.snapshot(name).await?).await;
             }
             // Two rollbacks that race must come to one, and not go two versions back.
@@ -136,7 +140,8 @@ impl Host {
             None => BTreeMap::new(),
         };
         let events = dispatcher.store.events(skill).await?;
-        let folder = dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
+        let folder =
+            dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
         let counts = Counts::from_counters(&counters);
         Ok(RolloutStatus::new(
             skill,

@@ -164,7 +164,8 @@ impl Host {
             crate::egress::install_crypto();
             let hub =
                 router::Hub { endpoint: self.env("HF_ENDPOINT"), token: self.env("HF_TOKEN") };
-            folder = hub.fetch(name, &self.inner.dispatcher.grants.machine.cache.join("models")).await?;
+            folder =
+                hub.fetch(name, &self.inner.dispatcher.grants.machine.cache.join("models")).await?;
         }
         let vectors = self.inner.dispatcher.grants.machine.cache.join("vectors");
         blocking(move || router::Model::load(&folder, &vectors).map(Arc::new)).await

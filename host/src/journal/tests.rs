@@ -45,7 +45,10 @@ fn heavy(id: usize, bytes: usize) -> Record {
 async fn a_begun_call_is_stored_at_once_and_replaced_when_it_ends() {
     let it = Fixture::new().await;
     let finished = record("a");
-    it.journal.commit(Some(&Record { result: None, ..finished.clone() }), Writes::default(), None).await.unwrap();
+    it.journal
+        .commit(Some(&Record { result: None, ..finished.clone() }), Writes::default(), None)
+        .await
+        .unwrap();
     assert_eq!(it.stored().await[0].to_json()["error"]["kind"], "outcome_unknown");
     it.journal.record(&finished, Writes::default());
     it.journal.flush().await.unwrap();
@@ -91,7 +94,10 @@ async fn in_an_outage_each_record_arrives_later_or_is_counted() {
 async fn old_calls_go_without_being_asked() {
     let it = Fixture::new().await;
     for id in 0..2500 {
-        it.journal.record(&Record { started_at: SystemTime::now() - DAY * 2, ..heavy(id, 0) }, Writes::default());
+        it.journal.record(
+            &Record { started_at: SystemTime::now() - DAY * 2, ..heavy(id, 0) },
+            Writes::default(),
+        );
     }
     it.journal.record(&record("new"), Writes::default());
     it.journal.flush().await.unwrap();

@@ -39,7 +39,12 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn new(shared: Arc<Shared>, store: Arc<dyn Store>, keeping: Keeping, max_bytes: u64) -> Self {
+    pub fn new(
+        shared: Arc<Shared>,
+        store: Arc<dyn Store>,
+        keeping: Keeping,
+        max_bytes: u64,
+    ) -> Self {
         Self {
             shared,
             store,
@@ -59,7 +64,9 @@ impl Writer {
             let waiters = self.empty_inbox();
             let had_rows = !self.backlog.is_empty();
             let result = self.write().await;
-            let due = self.pruned.is_none_or(|at| at.elapsed() >= PRUNE_BUSY.min(self.keeping.wanted.keep));
+            let due = self
+                .pruned
+                .is_none_or(|at| at.elapsed() >= PRUNE_BUSY.min(self.keeping.wanted.keep));
             // Before the waiters hear, because a one-shot command exits as soon as they do.
             if result.is_ok() && (idle || self.overgrown || had_rows && due) {
                 self.prune().await;
@@ -94,7 +101,11 @@ impl Writer {
     /// Moves the records to the backlog, and returns those who wait for them.
     fn empty_inbox(&mut self) -> Vec<Waiter> {
         let Inbox { batches, waiters } = mem::take(&mut *self.shared.inbox.lock());
-        let share = |Batch { rows, kept, finished_calls }| Batch { rows: Arc::new(rows), kept, finished_calls };
+        let share = |Batch { rows, kept, finished_calls }| Batch {
+            rows: Arc::new(rows),
+            kept,
+            finished_calls,
+        };
         self.backlog.extend(batches.into_iter().map(share));
         waiters
     }

@@ -83,7 +83,9 @@ impl From<&Event> for Cue {
                 reply,
             },
             Event::State { scope, op, reply } => Self::State { scope, op, reply },
-            Event::Skill { request, reply } => Self::Skill { request: Self::digest(&request), reply },
+            Event::Skill { request, reply } => {
+                Self::Skill { request: Self::digest(&request), reply }
+            }
             Event::WallClock(time) => Self::WallClock(time),
             Event::MonotonicClock(time) => Self::MonotonicClock(time),
         }

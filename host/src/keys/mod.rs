@@ -80,7 +80,13 @@ pub(crate) struct Answer {
 impl KeyId {
     pub fn of(call: &Call, user: Option<&str>) -> Option<Self> {
         let key = call.idempotency_key.as_deref()?;
-        Some(Self::new(call, user, call.name_and_version().0, key, &canonical_arguments(&call.arguments)))
+        Some(Self::new(
+            call,
+            user,
+            call.name_and_version().0,
+            key,
+            &canonical_arguments(&call.arguments),
+        ))
     }
 
     /// No skill has the empty name, so it meets no call's own key.

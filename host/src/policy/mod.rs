@@ -51,7 +51,8 @@ impl Policy {
         let denial = if !caller.permissions.skills.iter().any(|it| it.as_str() == target) {
             Some("the caller's permissions.skills")
         } else {
-            excludes(&self.skill_caller_allowlist, &caller.name).then_some("policy.skill_caller_allowlist")
+            excludes(&self.skill_caller_allowlist, &caller.name)
+                .then_some("policy.skill_caller_allowlist")
         };
         self.decision(Actor::Skill, denial)
     }

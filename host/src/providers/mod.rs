@@ -82,7 +82,8 @@ pub(crate) async fn dispatch(
     let mut asked = read_calls(format, &message).map_err(Error::Invalid)?;
     // Vendors make up the calls' ids, so those play no part.
     let message = template.idempotency_key.clone().map(|key| {
-        let calls = asked.iter().flat_map(|it| [it.name.clone(), canonical_arguments(&it.arguments)]);
+        let calls =
+            asked.iter().flat_map(|it| [it.name.clone(), canonical_arguments(&it.arguments)]);
         Arc::new(Message { key, calls: Digest::of_parts(calls) })
     });
     let calls = asked.iter_mut().enumerate().map(|(position, call)| Call {

@@ -63,7 +63,8 @@ impl Marks {
 
     /// `literals` were taken out of what is now `masked`.
     pub fn add(&self, literals: &[String], masked: &Value, is_below: bool) {
-        let short = literals.iter().map(String::as_str).filter(|it| !Scrubber::is_long(it)).collect();
+        let short =
+            literals.iter().map(String::as_str).filter(|it| !Scrubber::is_long(it)).collect();
         let mut found = self.found.lock();
         let found = found.get_or_insert_default();
         found.literals.extend(literals.iter().cloned());
@@ -93,7 +94,9 @@ fn coincidences(value: &Value, short: &BTreeSet<&str>, found: &mut BTreeSet<(Str
         Value::Object(fields) => {
             for (key, field) in fields {
                 match Scrubber::literal(field) {
-                    Some(text) if short.contains(&*text) => _ = found.insert((key.clone(), text.into())),
+                    Some(text) if short.contains(&*text) => {
+                        _ = found.insert((key.clone(), text.into()))
+                    }
                     _ => coincidences(field, short, found),
                 }
             }

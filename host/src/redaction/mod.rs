@@ -72,7 +72,13 @@ impl Redaction {
     }
 
     /// `record` has a result. `is_final` says that no later try will go further than this one.
-    pub fn for_ending(&self, masks: &Masks, record: Record, is_root: bool, is_final: bool) -> Ended {
+    pub fn for_ending(
+        &self,
+        masks: &Masks,
+        record: Record,
+        is_root: bool,
+        is_final: bool,
+    ) -> Ended {
         let masked = mask(masks, record);
         let waiting = masks.marks.as_deref().filter(|_| masks.is_provisional);
         let withheld = waiting.filter(|_| !is_root).map(|marks| {
@@ -110,13 +116,16 @@ impl Redaction {
     fn search(&self, masks: &Masks, Masked { mut record, own }: Masked) -> Record {
         let marks = masks.marks.as_deref().filter(|marks| !marks.is_empty());
         if let Some(marks) = marks {
-            marks.scrubber(|it| Scrubber::is_long(it) || !own.contains(it)).value(&mut record.arguments);
+            marks
+                .scrubber(|it| Scrubber::is_long(it) || !own.contains(it))
+                .value(&mut record.arguments);
             scrub_notes_and_result(&marks.scrubber(|_| true), &mut record);
         }
         let secrets = &self.secrets;
         let had_secret = secrets.value(&mut record.arguments);
         scrub_notes_and_result(secrets, &mut record);
-        let holds_secret = |it: &Recording| !secrets.is_empty() && it.texts().any(|it| secrets.finds(&it));
+        let holds_secret =
+            |it: &Recording| !secrets.is_empty() && it.texts().any(|it| secrets.finds(&it));
         if let Some(recording) = &mut record.recording
             && (marks.is_some() || had_secret || holds_secret(recording))
         {

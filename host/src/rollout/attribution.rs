@@ -25,7 +25,8 @@ impl Attribution {
     /// Sets why the change is made.
     #[must_use]
     pub fn reason(mut self, reason: impl AsRef<str>) -> Self {
-        self.reason = Some(one_line(reason.as_ref(), MAX_NOTE_BYTES)).filter(|reason| !reason.is_empty());
+        self.reason =
+            Some(one_line(reason.as_ref(), MAX_NOTE_BYTES)).filter(|reason| !reason.is_empty());
         self
     }
 

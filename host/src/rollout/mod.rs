@@ -16,10 +16,10 @@ mod simulation;
 mod status;
 mod verdict;
 
+pub use self::attribution::Attribution;
 pub(crate) use self::canary::{Arm, Canary};
 pub(crate) use self::counts::{Counts, Observation, Pending};
 pub(crate) use self::deployment::{Deployment, Milestone, Transition};
-pub use self::attribution::Attribution;
 pub use self::request::RolloutPlan;
 pub(crate) use self::request::{File, ReleaseRequest, Steer, SteerRequest};
 pub use self::status::{ArmStatus, Arms, RolloutState, RolloutStatus};

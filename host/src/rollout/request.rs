@@ -97,7 +97,15 @@ impl RolloutPlan {
             return invalid("a step needs at least one call, or it would test nothing");
         }
         let min_time = self.min_time.unwrap_or(DEFAULT_MIN_TIME);
-        Ok(Some((percent, Some(Schedule { steps: self.steps.clone(), min_calls, min_time, unknown: Default::default() }))))
+        Ok(Some((
+            percent,
+            Some(Schedule {
+                steps: self.steps.clone(),
+                min_calls,
+                min_time,
+                unknown: Default::default(),
+            }),
+        )))
     }
 }
 

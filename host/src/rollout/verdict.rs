@@ -206,7 +206,12 @@ mod tests {
     #[test]
     fn steps() {
         let min_time = Duration::from_secs(60);
-        let schedule = Schedule { steps: vec![10, 50, 90], min_calls: 3, min_time, unknown: Default::default() };
+        let schedule = Schedule {
+            steps: vec![10, 50, 90],
+            min_calls: 3,
+            min_time,
+            unknown: Default::default(),
+        };
         for (percent, calls, seconds, expected) in [
             (10, "ccc", 60, Some(50)),
             (10, "cCc", 60, Some(50)),

@@ -210,7 +210,8 @@ impl Rollouts {
             let skill = self.stored_version(name, version).await?;
             let skill = skill.ok_or_else(|| Error::NotFound(format!("{version} is not stored")))?;
             if compile_first {
-                let refused = |failure: Failure| Error::Refused(format!("{version}: {}", failure.explain()));
+                let refused =
+                    |failure: Failure| Error::Refused(format!("{version}: {}", failure.explain()));
                 self.prepare(&skill, None).await.map_err(refused)?;
             }
             loaded.push(skill);

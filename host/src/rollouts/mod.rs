@@ -83,7 +83,11 @@ impl Rollouts {
 
     /// Checks the grants and loads the handler, so that the first call finds nothing wrong.
     /// `bundle` has the files of a version that is not in the store yet.
-    pub async fn prepare(&self, skill: &Arc<Skill>, bundle: Option<&Bundle>) -> Result<(), Failure> {
+    pub async fn prepare(
+        &self,
+        skill: &Arc<Skill>,
+        bundle: Option<&Bundle>,
+    ) -> Result<(), Failure> {
         self.access(skill)?;
         self.handlers.prepare(skill, bundle).await
     }

@@ -79,7 +79,12 @@ impl Routes {
     }
 
     /// The same for a call that has to stay on `version`, if that is one of the arms.
-    pub fn select_arm(&self, name: &str, key: &str, version: &Version) -> Option<(Arc<Skill>, Ticket)> {
+    pub fn select_arm(
+        &self,
+        name: &str,
+        key: &str,
+        version: &Version,
+    ) -> Option<(Arc<Skill>, Ticket)> {
         let trial = self.trial(name)?;
         let arms = [(Arm::Stable, &trial.canary.against), (Arm::Canary, &trial.canary.version)];
         let (arm, _) = arms.into_iter().find(|(_, it)| *it == version)?;
@@ -142,7 +147,13 @@ impl Route {
             let (stable, candidate) = (find(&canary.against)?, find(&canary.version)?);
             Some(canaries.trial(canary.clone(), stable, candidate))
         });
-        Self { revision: target.revision, stable, trial, disabled: deployment.disabled.clone(), earlier: deployment.earlier.clone() }
+        Self {
+            revision: target.revision,
+            stable,
+            trial,
+            disabled: deployment.disabled.clone(),
+            earlier: deployment.earlier.clone(),
+        }
     }
 
     pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {

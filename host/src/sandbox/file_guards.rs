@@ -83,7 +83,9 @@ async fn open_at(
     if guest.files.count_open() >= MAX_OPEN {
         return Err(Exceeded::OpenFiles.into());
     }
-    if flags.contains(DescriptorFlags::WRITE) || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE) {
+    if flags.contains(DescriptorFlags::WRITE)
+        || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE)
+    {
         guest.changing_files();
     }
     let opened = guest.filesystem().open_at(fd, follow, path, how, flags).await;
@@ -157,4 +159,3 @@ impl Pollable for Metered {
         self.stream.ready().await;
     }
 }
-

@@ -6,7 +6,7 @@ use wasmtime::component::Component;
 use wasmtime::{Engine, OptLevel};
 
 use super::function::Function;
-use super::{translate, engine};
+use super::{engine, translate};
 
 pub(crate) struct Inspection {
     /// The functions that `handler.export` can name. None if the handler needs no `export`, being

@@ -14,7 +14,6 @@ use crate::call::Failure;
 const MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
-
 pub(super) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
     let compile = || engine.precompile_component(&as_component(wasm)?).map_err(cannot_run);
     catch_unwind(AssertUnwindSafe(compile))

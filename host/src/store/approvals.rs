@@ -71,8 +71,13 @@ impl Approval {
 pub(crate) enum Standing {
     Pending,
     /// Release 1 does not say when.
-    Given { by: String, at: Option<SystemTime> },
-    Denied { reason: String },
+    Given {
+        by: String,
+        at: Option<SystemTime>,
+    },
+    Denied {
+        reason: String,
+    },
 }
 
 /// What tells one request from another, whichever version gets it.
@@ -152,7 +157,8 @@ impl dyn Store {
         let find = sql!(text, cutoff, first.as_ref(), second.as_ref(), subject, key);
         self.read(find).await?.all(|row| {
             let approval = Approval::read(row)?;
-            let standing = match (row.optional_text()?, row.optional_time()?, row.optional_text()?) {
+            let standing = match (row.optional_text()?, row.optional_time()?, row.optional_text()?)
+            {
                 (None, ..) => Standing::Pending,
                 (Some(by), at, None) => Standing::Given { by, at },
                 (Some(_), _, Some(reason)) => Standing::Denied { reason },
@@ -179,7 +185,9 @@ impl dyn Store {
     /// `None` if no approval with this id is pending, as for the two below.
     pub async fn approval(&self, id: &str) -> Result<Option<Approval>, Error> {
         let text = format!("SELECT {} FROM approvals WHERE {PENDING}", Approval::COLUMNS);
-        self.read(sql!(text, Cell::label(id), self.clock().a_day_ago())).await?.first(Approval::read)
+        self.read(sql!(text, Cell::label(id), self.clock().a_day_ago()))
+            .await?
+            .first(Approval::read)
     }
 
     pub async fn approve(&self, id: &str, who: &str) -> Result<Option<Approval>, Error> {

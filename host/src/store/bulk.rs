@@ -127,7 +127,8 @@ impl Bulk {
 impl Writes {
     /// The row with which a call begins. It never replaces the one with which that call ended.
     pub fn begin(&mut self, row: &Bulk) {
-        let text = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING";
+        let text =
+            "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING";
         let rows = row.chunks(1).map(|row| row.into_iter().map(Cell::from).collect());
         self.0.extend(rows.map(|row| Statement::new(text, row)));
     }

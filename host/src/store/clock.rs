@@ -76,7 +76,9 @@ mod tests {
             let clock = Clock::new(true);
             clock.confine(offset_of_date() + skew, offset_of_date() + skew + 1_000_000);
             let by_either = [SystemTime::now(), clock.now()];
-            assert!(by_either.iter().all(|time| (clock.a_day_ago()..=clock.stamp()).contains(time)));
+            assert!(
+                by_either.iter().all(|time| (clock.a_day_ago()..=clock.stamp()).contains(time))
+            );
         }
     }
 }

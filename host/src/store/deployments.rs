@@ -7,9 +7,9 @@ use bytes::Bytes;
 use semver::Version;
 use serde::Serialize;
 
-use super::{Store, approvals, pauses};
 use super::record::as_rfc3339;
 use super::sql::{Access, Cell, Cells, Transacted, damaged, sql};
+use super::{Store, approvals, pauses};
 use crate::bundle::{Bundle, Digest};
 use crate::error::Error;
 
@@ -83,7 +83,8 @@ impl dyn Store {
     pub async fn commit(&self, change: Change) -> Result<Commit, Error> {
         let Change { skill, expected, document, versions, rolled_back, event } = change;
         let voids = rolled_back.map(|version| {
-            [approvals::void_version, pauses::void_version].map(|it| it(&skill, &version.to_string()))
+            [approvals::void_version, pauses::void_version]
+                .map(|it| it(&skill, &version.to_string()))
         });
         let skill = || Cell::label(&skill);
         let revision = expected.map_or(1, |revision| revision + 1);

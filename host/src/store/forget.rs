@@ -65,7 +65,8 @@ pub(crate) struct Forgotten {
 
 impl dyn Store {
     pub async fn forget(&self, user: &str) -> Result<Forgotten, Error> {
-        let mark = "INSERT INTO forgotten VALUES (?1, ?2) ON CONFLICT (alias) DO UPDATE SET at = ?2";
+        let mark =
+            "INSERT INTO forgotten VALUES (?1, ?2) ON CONFLICT (alias) DO UPDATE SET at = ?2";
         self.write(sql!(mark, &alias(user), self.clock().now())).await?;
         self.outwait_writers().await?;
 

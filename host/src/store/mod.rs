@@ -37,13 +37,13 @@ pub(crate) use self::clock::Clock;
 pub(crate) use self::deployments::{Change, Commit, Event, Row};
 pub(crate) use self::forget::{Forgotten, OnBehalf};
 pub(crate) use self::pauses::{Pause, Tie};
-pub(crate) use self::writes::Writes;
 #[cfg(feature = "postgres")]
 pub(crate) use self::postgres::copy;
 pub(crate) use self::record::Record;
 pub(crate) use self::retention::Retention;
-use self::sql::{Access, Transacted, Statement};
+use self::sql::{Access, Statement, Transacted};
 pub(crate) use self::tallies::Tally;
+pub(crate) use self::writes::Writes;
 use crate::bundle::Digest;
 use crate::error::Error;
 

@@ -84,9 +84,11 @@ impl Writes {
             behalf.alias(),
             behalf.since,
         ));
-        let tie =
-            format!("INSERT INTO pause_ties SELECT ?3, ?1 WHERE {STILL_OURS} ON CONFLICT DO NOTHING");
-        self.0.extend(pause.ties.iter().map(|it| sql!(tie.clone(), &claim.key, claim.at, it.cell())));
+        let tie = format!(
+            "INSERT INTO pause_ties SELECT ?3, ?1 WHERE {STILL_OURS} ON CONFLICT DO NOTHING"
+        );
+        self.0
+            .extend(pause.ties.iter().map(|it| sql!(tie.clone(), &claim.key, claim.at, it.cell())));
     }
 
     /// Comes before the claim is settled.
@@ -108,10 +110,17 @@ impl Writes {
     }
 
     /// Tells each pause that held a rival of this lock, but for the one that the call resumes.
-    pub fn take_lock(&mut self, call_id: &str, lock: Digest, exclusive: bool, own: Option<&Digest>) {
+    pub fn take_lock(
+        &mut self,
+        call_id: &str,
+        lock: Digest,
+        exclusive: bool,
+        own: Option<&Digest>,
+    ) {
         let text = "INSERT INTO pause_rivals SELECT key, ?1 FROM pause_ties
                     WHERE tie IN (?2, ?3) AND key <> ?4 ON CONFLICT DO NOTHING";
-        let [writer, other] = [true, !exclusive].map(|exclusive| Tie::Lock { key: lock, exclusive });
+        let [writer, other] =
+            [true, !exclusive].map(|exclusive| Tie::Lock { key: lock, exclusive });
         let own = own.map(Digest::to_string).unwrap_or_default();
         self.0.push(sql!(text, Cell::label(call_id), writer.cell(), other.cell(), own));
     }

@@ -114,7 +114,8 @@ impl Record {
         row.push_label(error.map(ErrorKind::as_str));
         row.push_json(Some(&self.body()));
         row.push_json(self.recording.as_ref());
-        row.owners.extend(self.user.iter().map(|it| (0, forget::alias(it), sql::micros(self.since))));
+        row.owners
+            .extend(self.user.iter().map(|it| (0, forget::alias(it), sql::micros(self.since))));
         row
     }
 
@@ -143,7 +144,11 @@ impl Record {
                     let (detail, older) = (failure.detail.as_deref(), failure.kind.in_release_1());
                     let kind = older.map(|_| failure.kind.as_str());
                     let older = older.map(|kind| Failure { kind, ..failure.clone() });
-                    End::Error { failure: older.map_or(Cow::Borrowed(failure), Cow::Owned), detail, kind }
+                    End::Error {
+                        failure: older.map_or(Cow::Borrowed(failure), Cow::Owned),
+                        detail,
+                        kind,
+                    }
                 }
             }),
             notes: BriefNotes(&self.notes),

@@ -43,7 +43,9 @@ impl dyn Store {
             }
             StateOp::Swap { key, old, new } => StateReply::Swapped(match (old, new) {
                 (None, None) => self.read(query(GET, &[key])).await?.rows.is_empty(),
-                (None, Some(new)) => self.add_state(query(SET_IF_ABSENT, &[key, new]), behalf).await?,
+                (None, Some(new)) => {
+                    self.add_state(query(SET_IF_ABSENT, &[key, new]), behalf).await?
+                }
                 (Some(old), None) => self.amend(query(DELETE_IF, &[key, old])).await?.changed > 0,
                 (Some(old), Some(new)) => {
                     self.amend(query(SET_IF, &[key, old, new])).await?.changed > 0

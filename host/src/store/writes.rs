@@ -8,12 +8,6 @@ use crate::error::Error;
 #[derive(Clone, Default)]
 pub(crate) struct Writes(pub(super) Vec<Statement>);
 
-impl Writes {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
 impl dyn Store {
     /// Makes all of the changes, or none if one of them has lost a race. Says which.
     pub async fn apply(&self, writes: Writes) -> Result<bool, Error> {

@@ -77,7 +77,8 @@ impl Shape {
 
     pub(super) fn sensitive_names(&self) -> impl Iterator<Item = &str> {
         let properties = self.0.iter().flat_map(|node| &node.properties);
-        let is_sensitive = |id: Id| self[id].hides && self.expand([id]).iter().any(|it| it.sensitive);
+        let is_sensitive =
+            |id: Id| self[id].hides && self.expand([id]).iter().any(|it| it.sensitive);
         properties.filter(move |(_, id)| is_sensitive(*id)).map(|(name, _)| name.as_str())
     }
 

@@ -123,7 +123,10 @@ impl<'a> Account<'a> {
         let Answer { call_id, stage, verified, version, result, .. } = answer;
         self.row.notes.repeat_of = Some(call_id);
         (self.row.stage, self.row.verified, self.row.version) = (stage, verified, version);
-        End { ending: Ending { result, blame: Blame::Nobody, effect: Effect::None }, fate: Fate::Kept }
+        End {
+            ending: Ending { result, blame: Blame::Nobody, effect: Effect::None },
+            fate: Fate::Kept,
+        }
     }
 
     /// The end of a call that has started, or else of one that waited.
@@ -191,7 +194,8 @@ impl<'a> Account<'a> {
             observer(&views.stored);
         }
         // What a caller is told of an effect has to outlast the host.
-        let is_awaited = stake.key.is_some() || effect != Effect::None && self.request.parent.is_none();
+        let is_awaited =
+            stake.key.is_some() || effect != Effect::None && self.request.parent.is_none();
         let written = if is_awaited {
             keep.extend(stake.key.as_ref().map(|key| key.held.clone()));
             let kept = (!keep.is_empty()).then(|| Box::new(keep) as Keep);
@@ -203,7 +207,11 @@ impl<'a> Account<'a> {
         };
 
         if let Some((parent, report)) = self.request.parent.as_ref().zip(report) {
-            parent.lineage.trail.lock().child_ended(parent.request, Report { invitation, ..report });
+            parent
+                .lineage
+                .trail
+                .lock()
+                .child_ended(parent.request, Report { invitation, ..report });
         }
         let outcome = views.into_outcome();
         let count = |ticket| dispatcher.rollouts.count(ticket, blame, outcome.duration);
@@ -211,16 +219,22 @@ impl<'a> Account<'a> {
     }
 
     /// What the call leaves behind if it may be tried again.
-    fn invitation(&self, ending: &Ending, fate: Fate, stake: &Stake, trail: Option<&mut Trail>) -> Option<Invitation> {
+    fn invitation(
+        &self,
+        ending: &Ending,
+        fate: Fate,
+        stake: &Stake,
+        trail: Option<&mut Trail>,
+    ) -> Option<Invitation> {
         let failure = ending.result.as_ref().err()?;
         let trail = trail.filter(|trail| !trail.is_halted());
         match (fate, trail) {
             (Fate::Free, None) => {
                 failure.kind.is_passing().then(|| Invitation::plain(failure.approval_id.clone()))
             }
-            (Fate::Free, Some(trail)) => {
-                Some(Invitation::plain(trail.refused.take().and_then(|it| it.invitation.approval_id)))
-            }
+            (Fate::Free, Some(trail)) => Some(Invitation::plain(
+                trail.refused.take().and_then(|it| it.invitation.approval_id),
+            )),
             (Fate::Paused, Some(trail)) => self.add_frame(stake, trail),
             _ => None,
         }
@@ -228,7 +242,9 @@ impl<'a> Account<'a> {
 
     /// All but the invitation, for a nested call.
     fn report(&self, ending: &Ending, trail: Option<&Trail>) -> Option<Report> {
-        use ErrorKind::{InvalidArguments, MissingDependency, NotEligible, OutcomeUnknown, UnknownSkill};
+        use ErrorKind::{
+            InvalidArguments, MissingDependency, NotEligible, OutcomeUnknown, UnknownSkill,
+        };
         let parent = self.request.parent.as_ref()?;
         let setback = match ending.kind() {
             None | Some(InvalidArguments | MissingDependency | NotEligible | UnknownSkill) => None,
@@ -237,7 +253,11 @@ impl<'a> Account<'a> {
         };
         let is_halted = parent.resumption.is_some() && trail.is_none_or(Trail::is_halted);
         Some(Report {
-            effect: if ending.kind() == Some(OutcomeUnknown) { Effect::Unknown } else { ending.effect },
+            effect: if ending.kind() == Some(OutcomeUnknown) {
+                Effect::Unknown
+            } else {
+                ending.effect
+            },
             setback,
             invitation: None,
             halt: ending.result.as_ref().err().filter(|_| is_halted).cloned(),

@@ -39,7 +39,9 @@ impl Account<'_> {
         });
         let (name, version) = (skill.name().to_string(), skill.version().to_string());
         invitation.ties.push(Tie::Version { skill: name, version });
-        invitation.ties.extend(stake.locks.iter().map(|&(key, exclusive)| Tie::Lock { key, exclusive }));
+        invitation
+            .ties
+            .extend(stake.locks.iter().map(|&(key, exclusive)| Tie::Lock { key, exclusive }));
         invitation.held.extend((!stake.locks.is_empty()).then(|| trail.held.clone()));
         Some(invitation)
     }
@@ -54,7 +56,8 @@ impl Account<'_> {
         writes: &mut Writes,
     ) -> Vec<Held> {
         let (request, behalf) = (&self.request, self.request.behalf());
-        let (is_root, awaits_approval) = (request.parent.is_none(), invitation.approval_id.is_some());
+        let (is_root, awaits_approval) =
+            (request.parent.is_none(), invitation.approval_id.is_some());
         if key.is_none() && is_root && awaits_approval {
             *key = Some(self.dispatcher.keys.make_up(behalf, writes));
         }

@@ -55,7 +55,11 @@ impl Row {
             bound: None,
             is_bound: false,
             verified: false,
-            notes: Notes { reason, traceparent: request.call.traceparent.clone(), ..Notes::default() },
+            notes: Notes {
+                reason,
+                traceparent: request.call.traceparent.clone(),
+                ..Notes::default()
+            },
             masks,
             started_at: clock.stamp(),
             clock: Instant::now(),
@@ -69,12 +73,19 @@ impl Row {
     }
 
     /// Applies the marks of these versions, and foresees those of the skills that they can call.
-    pub(super) fn heed<'s>(&mut self, skills: impl IntoIterator<Item = &'s Arc<Skill>>, rollouts: &Rollouts) {
+    pub(super) fn heed<'s>(
+        &mut self,
+        skills: impl IntoIterator<Item = &'s Arc<Skill>>,
+        rollouts: &Rollouts,
+    ) {
         for skill in skills {
             self.masks.heed(skill);
             if !skill.manifest.permissions.skills.is_empty() {
                 let routes = rollouts.routes();
-                routes.reachable_from(skill).into_iter().for_each(|below| self.masks.foresee(below));
+                routes
+                    .reachable_from(skill)
+                    .into_iter()
+                    .for_each(|below| self.masks.foresee(below));
             }
         }
     }
@@ -135,7 +146,8 @@ impl Row {
             log_call(&record);
             return Views { stored: record, others: None };
         };
-        let ended = redaction.for_ending(&self.masks, record, request.parent.is_none(), fate == Fate::Kept);
+        let ended =
+            redaction.for_ending(&self.masks, record, request.parent.is_none(), fate == Fate::Kept);
         for below in &ended.below {
             log_guest(below);
             dispatcher.journal.record(below, Writes::default());
@@ -152,7 +164,12 @@ impl Row {
 
     /// The row of a repeat points to the first call's arguments, which were masked by what was
     /// known then.
-    fn take_arguments(&mut self, request: &mut Request<'_>, dispatcher: &Dispatcher, fate: Fate) -> Value {
+    fn take_arguments(
+        &mut self,
+        request: &mut Request<'_>,
+        dispatcher: &Dispatcher,
+        fate: Fate,
+    ) -> Value {
         if self.digest.is_none() {
             // They may have been meant for any version or, if there is no such skill, for any skill.
             let routes = Arc::clone(&dispatcher.rollouts.routes());
@@ -192,7 +209,8 @@ impl Views {
     }
 
     pub fn into_outcome(self) -> Outcome {
-        let Record { skill, version, call_id, trace_id, stage, duration, verified, result, .. } = self.stored;
+        let Record { skill, version, call_id, trace_id, stage, duration, verified, result, .. } =
+            self.stored;
         let result = self.others.map(|[_, told]| told).or(result).expect(ENDED);
         Outcome { skill, version, call_id, trace_id, stage, duration, verified, result }
     }

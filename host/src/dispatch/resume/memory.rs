@@ -74,7 +74,10 @@ mod tests {
             (StateOp::Keys { prefix: "a".into(), after: None }, StateReply::Keys(Vec::new())),
             (StateOp::Set { key: "a".into(), value: "1".into() }, StateReply::Done),
             (StateOp::Set { key: "unread".into(), value: "1".into() }, StateReply::Done),
-            (StateOp::Swap { key: "b".into(), old: None, new: text("2") }, StateReply::Swapped(false)),
+            (
+                StateOp::Swap { key: "b".into(), old: None, new: text("2") },
+                StateReply::Swapped(false),
+            ),
         ];
         let cues = cues.map(|(op, reply)| Cue::State { scope: Scope::Skill, op, reply: Ok(reply) });
         let [a, listing, b] = &beliefs(&cues)[..] else { panic!("not three beliefs") };

@@ -47,7 +47,10 @@ impl Dispatcher {
             let user = behalf.user.filter(|_| belief.scope == Scope::User);
             let now = self.store.state(&frame.skill, OnBehalf { user, ..behalf }, &belief.question);
             if !belief.holds(&now.await.map_err(Failure::store)?) {
-                return Err(cannot_resume(format!("state that `{}` read has changed", frame.skill)));
+                return Err(cannot_resume(format!(
+                    "state that `{}` read has changed",
+                    frame.skill
+                )));
             }
         }
         Ok(())

@@ -37,9 +37,11 @@ impl Tape {
 
     pub fn http(&mut self, asked: &HttpRequest) -> Option<Result<HttpResponse, Refusal>> {
         let asked = Cue::digest(asked);
-        let overlapping = self.requests.iter().take_while(|it| matches!(it, Cue::Http { overlaps: true, .. }));
+        let overlapping =
+            self.requests.iter().take_while(|it| matches!(it, Cue::Http { overlaps: true, .. }));
         let mut next = self.requests.iter().take(overlapping.count().max(1));
-        let index = next.position(|it| matches!(it, Cue::Http { request, .. } if *request == asked))?;
+        let index =
+            next.position(|it| matches!(it, Cue::Http { request, .. } if *request == asked))?;
         match self.requests.remove(index)? {
             Cue::Http { reply, .. } => Some(reply),
             _ => None,

@@ -6,8 +6,8 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::rollout::canary::{Canary, Schedule, Unknown};
 use crate::rollout::attribution::Attribution;
+use crate::rollout::canary::{Canary, Schedule, Unknown};
 
 /// Nobody walks back further one rollback at a time, and any stored version can be started again.
 const MAX_EARLIER: usize = 20;

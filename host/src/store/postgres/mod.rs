@@ -23,7 +23,7 @@ use tokio_util::sync::DropGuard;
 pub(crate) use self::copy::copy;
 use self::location::Location;
 use self::session::Link;
-use super::sql::{Access, Cell, Cells, Transacted, Reply, Statement};
+use super::sql::{Access, Cell, Cells, Reply, Statement, Transacted};
 use super::{Bulk, Clock, Lease, Store};
 use crate::bundle::Digest;
 use crate::error::Error;
@@ -121,7 +121,8 @@ impl Store for Postgres {
 
     /// Frees the rows for reuse. Postgres cannot be made to overwrite them, or its log.
     async fn scrub(&self) -> Result<(), Error> {
-        let vacuum = "VACUUM (SKIP_LOCKED) calls, state, claims, approvals, denials, filings, pauses";
+        let vacuum =
+            "VACUUM (SKIP_LOCKED) calls, state, claims, approvals, denials, filings, pauses";
         let vacuum = Statement::new(vacuum, vec![]);
         self.run(Access::Amend, [vacuum].into()).await.map(drop)
     }

@@ -126,7 +126,11 @@ pub(super) struct Session {
 }
 
 impl Session {
-    async fn connect(location: &Location, changed: &Arc<Notify>, clock: &Clock) -> Result<Arc<Self>, Error> {
+    async fn connect(
+        location: &Location,
+        changed: &Arc<Notify>,
+        clock: &Clock,
+    ) -> Result<Arc<Self>, Error> {
         let failed = |error| location.failed(error);
         let patience =
             location.config.get_connect_timeout().copied().unwrap_or_default().max(CONNECT_TIMEOUT);

@@ -36,7 +36,8 @@ pub(super) async fn configure(client: &Client) -> Result<(), tokio_postgres::Err
 /// On an error the caller drops the connection, which undoes everything and frees the lock.
 pub(super) async fn migrate(client: &Client, location: &Location) -> Result<(), Error> {
     let failed = |error| location.failed(error);
-    let is_current = schema::missing(version(client).await.map_err(failed)?, &location.name)?.is_empty();
+    let is_current =
+        schema::missing(version(client).await.map_err(failed)?, &location.name)?.is_empty();
     if is_current && has_table(client, schema::last_addition()).await.map_err(failed)? {
         return Ok(());
     }

@@ -21,7 +21,7 @@ use tokio::sync::{Notify, Semaphore};
 use self::bell::Listener;
 use self::lock_files::LockFiles;
 use self::statements::{transact, write_bulk};
-use super::sql::{Access, Cells, Transacted, Reply, Statement, sql};
+use super::sql::{Access, Cells, Reply, Statement, Transacted, sql};
 use super::{Bulk, Clock, Lease, Store, schema};
 use crate::bundle::Digest;
 use crate::error::Error;
@@ -238,7 +238,8 @@ impl Database {
                         PRAGMA journal_size_limit = 16777216";
         patiently(|| db.execute_batch(settings)).map_err(failed)?;
         match patiently(|| version(&db)).map_err(failed)? {
-            schema::VERSION if db.table_exists(None, schema::last_addition()).map_err(failed)? => {}
+            schema::VERSION
+                if db.table_exists(None, schema::last_addition()).map_err(failed)? => {}
             // Its maker is not done yet, or was killed.
             0 if !create => return Ok(None),
             found => {

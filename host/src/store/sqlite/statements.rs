@@ -7,7 +7,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, TransactionBehavior};
 
 use crate::store::bulk::{Bulk, COLUMNS, UPSERT, Unpacked};
-use crate::store::sql::{Access, Cell, Cells, Transacted, Reply, Statement};
+use crate::store::sql::{Access, Cell, Cells, Reply, Statement, Transacted};
 
 /// More at a time gain nothing.
 const ROWS_TOGETHER: usize = 32;

@@ -1,10 +1,10 @@
-use std::time::{Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::consent::{approval, claim, file};
-use super::{ago, awkward_names, behalf};
 use super::state::{get, set};
+use super::{ago, awkward_names, behalf};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes, Stage};
 use crate::services::Recording;
@@ -63,7 +63,12 @@ pub async fn a_record_comes_back_as_it_went_in(location: &str) {
             ..record(&index.to_string())
         };
         let filter = Filter { user: Some(name), ..Filter::default() };
-        for result in [None, Some(Err(crash.clone())), Some(Err(Failure::new(ErrorKind::ApprovalDenied, "No."))), Some(Ok(Value::Null))] {
+        for result in [
+            None,
+            Some(Err(crash.clone())),
+            Some(Err(Failure::new(ErrorKind::ApprovalDenied, "No."))),
+            Some(Ok(Value::Null)),
+        ] {
             let record = Record { result, ..begun.clone() };
             write(&*store, [begun.clone(), record.clone()]).await;
             assert_eq!(store.calls(&filter).await, Ok(vec![record]));
@@ -136,7 +141,10 @@ pub async fn old_calls_expire(location: &str) {
     let store = open(location).await.unwrap();
     let old = (0..2500).map(|n| Record { started_at: ago(HOUR * 2), ..record(&n.to_string()) });
     write(&*store, old.chain([record("new")])).await;
-    assert_eq!((store.expire(Some(HOUR)).await, store.expire(Some(HOUR)).await), (Ok(true), Ok(false)));
+    assert_eq!(
+        (store.expire(Some(HOUR)).await, store.expire(Some(HOUR)).await),
+        (Ok(true), Ok(false))
+    );
     assert_eq!(store.expire(Some(Duration::MAX)).await, Ok(false));
     assert_eq!(ids(store.calls(&Filter::default()).await.unwrap()), "new");
 }

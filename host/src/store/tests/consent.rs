@@ -10,7 +10,9 @@ use super::deployments::change;
 use super::{ago, behalf, several};
 use crate::bundle::Digest;
 use crate::store::sql::sql;
-use crate::store::{Approval, Change, Claim, Filed, Filing, Pause, Standing, Store, Tie, Writes, open};
+use crate::store::{
+    Approval, Change, Claim, Filed, Filing, Pause, Standing, Store, Tie, Writes, open,
+};
 
 const A_DAY_AND_MORE: Duration = Duration::from_secs(25 * 3600);
 
@@ -108,10 +110,17 @@ pub async fn a_denial_is_heard_once_and_by_its_key(location: &str) {
 
 pub async fn filing_is_bounded_and_the_list_pages(location: &str) {
     let store = &open(location).await.unwrap();
-    let of = |id, skill: &str| Approval { fingerprint: Digest::of(id), skill: skill.into(), ..approval(id) };
-    for (id, skill, filed) in
-        [("a", "x", Filed::Done), ("b", "x", Filed::Done), ("c", "x", Filed::TooMany), ("d", "y", Filed::Done)]
-    {
+    let of = |id, skill: &str| Approval {
+        fingerprint: Digest::of(id),
+        skill: skill.into(),
+        ..approval(id)
+    };
+    for (id, skill, filed) in [
+        ("a", "x", Filed::Done),
+        ("b", "x", Filed::Done),
+        ("c", "x", Filed::TooMany),
+        ("d", "y", Filed::Done),
+    ] {
         assert_eq!(file(store, &of(id, skill)).await, filed, "{id}");
     }
     for (before, expected) in [(None, "db"), (Some("b"), "a"), (Some("a"), "")] {
@@ -121,7 +130,8 @@ pub async fn filing_is_bounded_and_the_list_pages(location: &str) {
 }
 
 pub async fn a_pause_hears_of_rivals_and_rollbacks(location: &str) {
-    let (store, key, lock) = (&open(location).await.unwrap(), Digest::of("key"), Digest::of("lock"));
+    let (store, key, lock) =
+        (&open(location).await.unwrap(), Digest::of("key"), Digest::of("lock"));
     file(store, &approval("first")).await;
     let claim = claim(store, key, Some("ada")).await.unwrap();
     let version = Tie::Version { skill: "cart".into(), version: "1.0.0".into() };
@@ -139,7 +149,10 @@ pub async fn a_pause_hears_of_rivals_and_rollbacks(location: &str) {
     assert_eq!(store.intruder(&key).await, Ok(None));
 
     for (revision, version, stands) in [(None, "1.0.0-rc", true), (Some(1), "1.0.0", false)] {
-        store.commit(Change { rolled_back: version.parse().ok(), ..change(revision, &[]) }).await.unwrap();
+        store
+            .commit(Change { rolled_back: version.parse().ok(), ..change(revision, &[]) })
+            .await
+            .unwrap();
         assert_eq!(store.pause(&key).await.unwrap().unwrap().is_ok(), stands);
         assert_eq!(store.approval("first").await.unwrap().is_some(), stands);
     }

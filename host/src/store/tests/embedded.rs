@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::behalf;
 use super::calls::write;
 use super::deployments::change;
 use super::record;
 use super::state::{get, set};
-use super::behalf;
 use crate::bundle::Digest;
 use crate::error::Error;
 use crate::store::sql::sql;

@@ -96,7 +96,6 @@ fn ago(span: Duration) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_micros(since.as_micros() as u64)
 }
 
-
 /// For a call that begins now.
 fn behalf(user: Option<&str>) -> OnBehalf<'_> {
     OnBehalf { user, since: SystemTime::now() }

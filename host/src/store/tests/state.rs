@@ -1,7 +1,7 @@
 use futures::future::join_all;
 
-use super::{awkward_names, several};
 use super::behalf;
+use super::{awkward_names, several};
 use crate::services::{KEYS_PER_PAGE, StateOp, StateReply};
 use crate::store::{Store, open};
 
@@ -68,7 +68,9 @@ pub async fn keys_come_in_pages_in_byte_order(location: &str) {
     }
     let keys = async |prefix: &str, after: Option<&str>| {
         let op = StateOp::Keys { prefix: prefix.into(), after: after.map(Into::into) };
-        let Ok(StateReply::Keys(keys)) = store.state("cart", behalf(None), &op).await else { panic!() };
+        let Ok(StateReply::Keys(keys)) = store.state("cart", behalf(None), &op).await else {
+            panic!()
+        };
         keys
     };
     assert_eq!(keys("", None).await[..few.len()], few);
@@ -88,7 +90,8 @@ pub async fn hosts_that_start_together_lose_no_swap(location: &str) {
             let new = old.as_ref().map_or(1, |old| old.parse::<u32>().unwrap() + 1).to_string();
             let swap = StateOp::Swap { key: "n".into(), old, new: Some(new) };
             done += u32::from(
-                store.state("cart", behalf(None), &swap).await.unwrap() == StateReply::Swapped(true),
+                store.state("cart", behalf(None), &swap).await.unwrap()
+                    == StateReply::Swapped(true),
             );
         }
     }))
