@@ -14,6 +14,10 @@ mod layers;
 mod locks;
 mod mcp;
 mod messages;
+#[cfg(target_os = "linux")]
+mod model;
+#[cfg(target_os = "linux")]
+mod pairs;
 mod policy;
 mod released;
 mod rollouts;

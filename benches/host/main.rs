@@ -5,8 +5,14 @@ mod bare;
 mod calls;
 mod catalog;
 mod extism;
+#[cfg(target_os = "linux")]
+#[allow(dead_code, unused_imports, reason = "the model needs only part of it")]
+#[path = "../../tests/harness/mod.rs"]
+mod harness;
 mod mcp;
 mod measure;
+#[cfg(target_os = "linux")]
+mod model;
 mod neighbours;
 mod project;
 mod server;
@@ -19,7 +25,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
-    /// What to measure [default: all but the soak]
+    /// What to measure [default: all but the soak and the model]
     parts: Vec<Part>,
 
     /// An MCP server on stdio that has a tool `count_vowels(text)`
@@ -50,6 +56,14 @@ struct Options {
     #[arg(long, value_name = "N", default_value_t = 1_000_000)]
     soak_calls: u64,
 
+    /// How many walks the model takes on each store
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    model_walks: u64,
+
+    /// The seed of the model's first walk [default: random]
+    #[arg(long, value_name = "N")]
+    model_seed: Option<u64>,
+
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -71,6 +85,9 @@ enum Part {
     Catalog,
     /// Calls mixed with faults, cancellations and swaps; fails if anything is lost or leaks
     Soak,
+    /// Features mixed at random, on SQLite and Postgres; fails if an invariant breaks
+    #[cfg(target_os = "linux")]
+    Model,
 }
 
 fn main() -> Result<()> {
@@ -91,6 +108,8 @@ fn main() -> Result<()> {
             Neighbours => neighbours::run(),
             Catalog => catalog::run(),
             Soak => soak::run(options.soak_calls),
+            #[cfg(target_os = "linux")]
+            Model => model::run(options.model_seed, options.model_walks),
         }?;
     }
     Ok(())

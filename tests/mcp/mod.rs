@@ -1,7 +1,7 @@
 //! The Model Context Protocol.
 
 mod approval;
-mod client;
+pub mod client;
 pub mod external;
 mod http;
 mod instructions;
