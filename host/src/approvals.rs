@@ -115,11 +115,29 @@ impl Approvals {
         match filed.map_err(Failure::store)? {
             Filed::Done => Err(required(&approval)),
             Filed::TooMany => Err(too_many(&approval.skill)),
-            Filed::Overtaken => self.answer(petition, fingerprint).await?.map_err(|pending| {
-                let message = "This request was overtaken by another. Try again.";
-                pending.as_ref().map_or_else(|| Failure::new(ErrorKind::Busy, message), required)
-            }),
+            Filed::Overtaken => self.overtaken(petition, fingerprint).await,
         }
+    }
+
+    /// What holds now that another try has been quicker, perhaps on the other arm of a rollout.
+    async fn overtaken(
+        &self,
+        petition: &Petition<'_>,
+        fingerprint: Digest,
+    ) -> Result<Consent, Failure> {
+        if let Ok(consent) = self.answer(petition, fingerprint).await? {
+            return Ok(consent);
+        }
+        if self.store.is_forgotten(petition.behalf).await.map_err(Failure::store)? {
+            return Err(Failure::forgotten());
+        }
+        let requests = self.requests(petition, [Some(fingerprint), None]).await?;
+        Err(match requests.iter().find(|(_, standing)| *standing == Standing::Pending) {
+            Some((pending, _)) => required(pending),
+            None => {
+                Failure::new(ErrorKind::Busy, "This request was overtaken by another. Try again.")
+            }
+        })
     }
 
     /// Undoes [`Consent::spend`], for a call that came to nothing and is invited to try again.

@@ -74,14 +74,14 @@ impl<'a> Masker<'a> {
     }
 }
 
-/// Masks each property, at any depth, that has one of these names. Says whether there was one.
+/// Masks each property, at any depth, that has one of these names. Gives those that it met.
 pub(crate) fn mask_named(
     value: &mut Value,
     names: &BTreeSet<String>,
     literals: &mut Vec<String>,
-) -> bool {
-    let mut is_masked = false;
-    let mut pending = vec![value];
+) -> Vec<String> {
+    let mut met = Vec::new();
+    let mut pending = Vec::from_iter((!names.is_empty()).then_some(value));
     while let Some(value) = pending.pop() {
         match value {
             Value::Array(items) => pending.extend(items),
@@ -89,7 +89,7 @@ pub(crate) fn mask_named(
                 for (key, field) in fields {
                     if names.contains(key) && !field.is_null() {
                         collect(std::mem::replace(field, MASK.into()), literals);
-                        is_masked = true;
+                        met.push(key.clone());
                     } else {
                         pending.push(field);
                     }
@@ -98,7 +98,7 @@ pub(crate) fn mask_named(
             _ => {}
         }
     }
-    is_masked
+    met
 }
 
 fn collect(value: Value, literals: &mut Vec<String>) {

@@ -45,6 +45,14 @@ impl Failure {
         }
     }
 
+    /// The call would have to leave a key or a request of a user who has been erased.
+    pub(crate) fn forgotten() -> Self {
+        Self::new(
+            ErrorKind::Cancelled,
+            "The user's data was erased meanwhile, so this has not run.",
+        )
+    }
+
     /// The store failed a call that needs it.
     pub(crate) fn store(error: Error) -> Self {
         Self::new(ErrorKind::Unavailable, "The host's store is out of reach. Try again later.")

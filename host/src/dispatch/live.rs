@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::Dispatcher;
 use super::lineage::{Lineage, Parent, Resumption};
+use super::trail::Trail;
 use crate::call::{Actor, Call, Effect, Failure, Level, LogLine, Notes, Progress};
 use crate::egress::Egress;
 use crate::error::Error;
@@ -31,7 +32,10 @@ pub(super) struct Live {
 impl Live {
     /// Keeps what the guest has learned, and says so in its row if that was a denial.
     pub fn note(&self, event: Event) {
-        let mut trail = self.lineage.trail.lock();
+        self.note_in(&mut self.lineage.trail.lock(), event);
+    }
+
+    fn note_in(&self, trail: &mut Trail, event: Event) {
         if let Some(Refusal { kind: RefusalKind::PermissionDenied, message }) = event.refusal()
             && trail.denials.len() < MAX_DENIALS
         {
@@ -95,8 +99,10 @@ impl Services for Live {
         };
         trail.lock().asking();
         let (reply, effect) = self.dispatcher.gate.send(request.clone(), &egress).await;
-        trail.lock().answered(effect);
-        self.note(Event::Http { request, reply: reply.clone() });
+        // At one go, or a refusal could come between the effect and its place in the recording.
+        let mut trail = trail.lock();
+        trail.answered(effect);
+        self.note_in(&mut trail, Event::Http { request, reply: reply.clone() });
         reply
     }
 

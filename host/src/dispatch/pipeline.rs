@@ -144,7 +144,7 @@ impl Dispatcher {
 
         let end = self.run(account, skill, prepared, resumption, &pass).await;
         if let Some(consent) = consent.filter(|_| end.fate == Fate::Free) {
-            account.row.notes.approval = None;
+            account.came_to_nothing(&end);
             Box::pin(self.approvals.give_back(consent, account.request.behalf())).await;
         }
         Ok(Ok(end))
@@ -157,12 +157,8 @@ impl Dispatcher {
         serving: &Skill,
     ) -> Result<Result<Turn, Box<Answer>>, Failure> {
         let (call, user) = (&request.call, request.user());
-        let may_have_paused =
-            request.parent.is_none() && !serving.manifest.permissions.skills.is_empty();
         let id = match KeyId::of(call, user) {
-            None if may_have_paused => {
-                Box::pin(self.keys.paused(&keys::request_of(call, user))).await?
-            }
+            None if request.parent.is_none() => self.pause_of(request, serving).await?,
             id => id,
         };
         let Some(id) = id else {
@@ -185,6 +181,28 @@ impl Dispatcher {
                 Lookup::Answered(answer) => Err(Box::new(answer)),
             },
         )
+    }
+
+    /// The key that was made up for a call with none. Only a version that calls others can pause.
+    async fn pause_of(
+        &self,
+        request: &Request<'_>,
+        serving: &Skill,
+    ) -> Result<Option<KeyId>, Failure> {
+        let (name, can_change) = (request.name(), serving.manifest.permissions.can_change_things());
+        let may_have_paused = request.version().is_some() || {
+            let routes = self.rollouts.routes();
+            let has_children = |skill: &Arc<Skill>| !skill.manifest.permissions.skills.is_empty();
+            routes.live(name).any(has_children) || can_change && routes.has_earlier(name)
+        };
+        if !may_have_paused {
+            return Ok(None);
+        }
+        match Box::pin(self.keys.paused(&keys::request_of(&request.call, request.user()))).await {
+            // A skill that needs no store goes on without one.
+            Err(_) if !can_change => Ok(None),
+            found => found,
+        }
     }
 
     /// The digest is missing only if the version's files cannot be read, as `prepare` will say.
@@ -323,8 +341,7 @@ impl Dispatcher {
             return Ok(Ok(()));
         }
         if self.store.is_forgotten(behalf).await.map_err(Failure::store)? {
-            let message = "The user's data was erased while this call waited, so it has not run.";
-            return Err(Failure::new(ErrorKind::Cancelled, message));
+            return Err(Failure::forgotten());
         }
         Ok(Err(Lost(None)))
     }

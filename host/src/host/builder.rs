@@ -169,7 +169,11 @@ impl Builder {
             guarded: roots.paths.iter().map(|root| absolute(root)).collect::<Result<_, _>>()?,
         };
         let keeping = Keeping {
-            wanted: Retention { keep: config.journal.keep.0, by: file.display().to_string() },
+            wanted: Retention {
+                keep: config.journal.keep.0,
+                by: file.display().to_string(),
+                configured: config.journal.keep.0,
+            },
             is_written: file.exists(),
             is_meant: !self.one_shot || config.journal.keep != Config::default().journal.keep,
         };

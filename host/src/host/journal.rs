@@ -59,7 +59,9 @@ impl Host {
         let store = &self.inner.dispatcher.store;
         if let Some(keep) = keep {
             let by = super::builder::absolute(&self.inner.config_file)?.display().to_string();
-            store.set_retention(&Retention { keep, by }).await?;
+            store
+                .set_retention(&Retention { keep, by, configured: self.config().journal.keep.0 })
+                .await?;
         }
         store.retention().await
     }

@@ -6,9 +6,6 @@ use crate::error::Error;
 use crate::store::{Retention, Store};
 use crate::units::Span;
 
-/// Release 1 removed old calls at least this often while it ran.
-const SLACK: Duration = Duration::from_secs(86_400);
-
 /// What one process's configuration says.
 #[derive(Clone, Debug)]
 pub(crate) struct Keeping {
@@ -30,7 +27,11 @@ impl Keeping {
         let prevails = match &stored {
             Some(stored) => self.replaces(stored, is_first),
             // A store of release 1 does not say, but its calls show if it has kept them longer.
-            None => store.span_of_calls().await? <= self.wanted.keep.saturating_add(SLACK),
+            // The tenth is for those that had expired, and had yet to go.
+            None => {
+                store.span_of_calls().await?
+                    <= self.wanted.keep.saturating_add(self.wanted.keep / 10)
+            }
         };
         if prevails {
             store.set_retention(&self.wanted).await?;
@@ -48,12 +49,13 @@ impl Keeping {
         Ok(keep)
     }
 
-    /// Anyone who means it may lengthen the time. Only the file that set it may shorten it, and
-    /// only as a process starts, so that one which has not read the file anew does not.
+    /// Anyone who means it may lengthen the time. Only a change of the file that set it may shorten
+    /// it, and only as a process starts, so that one which has not read the file anew does not.
     fn replaces(&self, stored: &Retention, is_first: bool) -> bool {
-        let is_owner = self.is_written && is_first && stored.by == self.wanted.by;
-        let is_longer = self.is_meant && self.wanted.keep > stored.keep;
-        self.wanted.keep != stored.keep && (is_owner || is_longer)
+        match self.is_written && stored.by == self.wanted.by {
+            true => is_first && self.wanted.keep != stored.configured,
+            false => self.is_meant && self.wanted.keep > stored.keep,
+        }
     }
 }
 
@@ -63,9 +65,13 @@ mod tests {
 
     #[test]
     fn only_its_own_file_shortens_a_stores_retention() {
-        let days = |days: u64, by: &str| Retention { keep: SLACK * days as u32, by: by.into() };
+        let days = |days: u64, by: &str| {
+            let keep = Duration::from_secs(days * 86_400);
+            Retention { keep, by: by.into(), configured: keep }
+        };
         for (wanted, is_written, is_meant, is_first, expected) in [
             (days(1, "fleet"), true, true, true, true),
+            (days(7, "fleet"), true, true, true, false),
             (days(1, "fleet"), true, true, false, false),
             (days(1, "fleet"), false, true, true, false),
             (days(1, "laptop"), true, true, true, false),

@@ -17,7 +17,7 @@ impl Fixture {
     async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let store = open(folder.path().join("store").to_str().unwrap()).await.unwrap();
-        let wanted = Retention { keep: DAY, by: "test".into() };
+        let wanted = Retention { keep: DAY, by: "test".into(), configured: DAY };
         let keeping = Keeping { wanted, is_written: true, is_meant: true };
         Self { journal: Journal::new(store.clone(), keeping), store, folder }
     }

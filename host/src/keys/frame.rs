@@ -1,7 +1,6 @@
 //! What a pause keeps of each call in its chain.
 //!
-//! Requests are kept as digests. They are only compared, and a guest may have worked a sensitive
-//! value into one in a form that no search would find.
+//! Requests are only ever compared, so they are kept as digests.
 
 use std::time::Duration;
 

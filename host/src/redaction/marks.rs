@@ -1,6 +1,7 @@
 //! The sensitive values that the calls of one chain have met.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -14,6 +15,8 @@ const MAX_DEFERRED_BYTES: usize = 16 << 20;
 #[derive(Default)]
 pub(super) struct Marks {
     found: Mutex<Option<Found>>,
+    /// A repeat has answered for calls that would have marked.
+    has_gap: AtomicBool,
     /// With their size.
     deferred: Mutex<(Vec<Masked>, usize)>,
 }
@@ -32,10 +35,8 @@ struct Found {
     literals: BTreeSet<String>,
     /// Fields that stood in the open beside a short literal, and merely equal it.
     coincidences: BTreeSet<(String, String)>,
-    /// A nested call's result was masked.
-    has_result: bool,
-    /// What a nested call holds sensitive has been met.
-    is_marked_below: bool,
+    /// The sensitive parameters of nested calls whose values have been met.
+    names: BTreeSet<String>,
 }
 
 impl Marks {
@@ -43,12 +44,14 @@ impl Marks {
         self.found.lock().is_none()
     }
 
-    pub fn has_result(&self) -> bool {
-        self.found.lock().as_ref().is_some_and(|found| found.has_result)
+    /// Whether all that calls below could mark is marked, as it is when no later try goes further.
+    pub fn is_complete(&self, foreseen: &BTreeSet<String>, is_final: bool) -> bool {
+        let has_met = |found: &Found| !foreseen.is_empty() && foreseen.is_subset(&found.names);
+        is_final && !self.has_gap.load(Relaxed) || self.found.lock().as_ref().is_some_and(has_met)
     }
 
-    pub fn is_marked_below(&self) -> bool {
-        self.found.lock().as_ref().is_some_and(|found| found.is_marked_below)
+    pub fn miss(&self) {
+        self.has_gap.store(true, Relaxed);
     }
 
     pub fn defer(&self, row: Masked) {
@@ -62,22 +65,19 @@ impl Marks {
     }
 
     /// `literals` were taken out of what is now `masked`.
-    pub fn add(&self, literals: &[String], masked: &Value, is_below: bool) {
+    pub fn add(&self, literals: &[String], masked: &Value, names: Vec<String>) {
         let short =
             literals.iter().map(String::as_str).filter(|it| !Scrubber::is_long(it)).collect();
         let mut found = self.found.lock();
         let found = found.get_or_insert_default();
         found.literals.extend(literals.iter().cloned());
-        found.is_marked_below |= is_below;
+        found.names.extend(names);
         coincidences(masked, &short, &mut found.coincidences);
     }
 
     /// A result's open field may be a copy that the guest made, so it is no coincidence.
     pub fn add_result(&self, literals: &[String]) {
-        let mut found = self.found.lock();
-        let found = found.get_or_insert_default();
-        found.literals.extend(literals.iter().cloned());
-        found.has_result = true;
+        self.found.lock().get_or_insert_default().literals.extend(literals.iter().cloned());
     }
 
     pub fn scrubber(&self, wanted: impl Fn(&str) -> bool) -> Scrubber {

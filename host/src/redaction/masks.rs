@@ -18,7 +18,7 @@ pub(crate) struct Masks {
     skills: Vec<Arc<Skill>>,
     /// The sensitive parameters of the skills that it can reach. An argument of the same name is
     /// taken for the same thing.
-    names: BTreeSet<String>,
+    pub(super) names: BTreeSet<String>,
     /// A call of its chain can reach a sensitive parameter, so what it holds may be marked later.
     pub(super) is_provisional: bool,
     is_nested: bool,
@@ -75,10 +75,11 @@ impl Masks {
         for skill in &self.skills {
             is_own |= skill.parameters().mask_in_place(arguments, &mut literals);
         }
-        let is_named =
-            !self.names.is_empty() && arguments::mask_named(arguments, &self.names, &mut literals);
-        if let Some(marks) = self.marks.as_ref().filter(|_| is_own || is_named) {
-            marks.add(&literals, arguments, is_named || self.is_nested);
+        let mut names = arguments::mask_named(arguments, &self.names, &mut literals);
+        if let Some(marks) = self.marks.as_ref().filter(|_| is_own || !names.is_empty()) {
+            let own = self.skills.iter().flat_map(|skill| skill.parameters().sensitive_names());
+            names.extend(own.filter(|_| self.is_nested).map(str::to_owned));
+            marks.add(&literals, arguments, names);
         }
         literals.into_iter().collect()
     }

@@ -82,6 +82,9 @@ impl Redaction {
         let masked = mask(masks, record);
         let waiting = masks.marks.as_deref().filter(|_| masks.is_provisional);
         let withheld = waiting.filter(|_| !is_root).map(|marks| {
+            if masked.record.notes.repeat_of.is_some() && !masks.names.is_empty() {
+                marks.miss();
+            }
             marks.defer(masked.clone());
             withhold(&masked.record)
         });
@@ -90,7 +93,7 @@ impl Redaction {
         let Some(marks) = waiting.filter(|_| is_root) else {
             return Ended { row: withheld.unwrap_or(searched), result, below: Vec::new() };
         };
-        let is_unmarked = !is_final && !marks.is_marked_below();
+        let is_unmarked = !marks.is_complete(&masks.names, is_final);
         let release = |mut record: Record| {
             if is_unmarked {
                 record.arguments = WITHHELD.into();
@@ -102,14 +105,10 @@ impl Redaction {
         Ended { below: below.collect(), row: release(searched), result }
     }
 
-    /// What a recording must not hold if it is to be resumed. `None` if a search cannot tell.
-    pub fn for_pause(&self, masks: &Masks) -> Option<[Scrubber; 2]> {
-        let marked = match &masks.marks {
-            Some(marks) if marks.has_result() => return None,
-            Some(marks) => marks.scrubber(|_| true),
-            None => Scrubber::default(),
-        };
-        Some([marked, self.secrets.clone()])
+    /// What else a recording must not hold, if it may be kept for resuming at all. A resumed call
+    /// would not mark again what its finished children did.
+    pub fn for_pause(&self, masks: &Masks) -> Option<&Scrubber> {
+        masks.marks.as_deref().is_none_or(Marks::is_empty).then_some(&self.secrets)
     }
 
     /// Takes out all that the chain has marked so far, and the host's secrets.

@@ -97,6 +97,10 @@ impl Routes {
             || self.stored.get(name).is_some_and(|route| route.earlier.contains(version))
     }
 
+    pub fn has_earlier(&self, name: &str) -> bool {
+        self.stored.get(name).is_some_and(|route| !route.earlier.is_empty())
+    }
+
     /// The first skill in `permissions.skills` that is absent.
     pub fn missing_dependency<'s>(&self, skill: &'s Skill) -> Option<&'s Name> {
         skill.manifest.permissions.skills.iter().find(|name| self.serving(name).is_none())

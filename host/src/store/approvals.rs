@@ -4,7 +4,7 @@
 //! `filings` what else is known of each. A denied request moves to `denials`, so that no release
 //! can take it for consent.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -16,6 +16,9 @@ use super::sql::{Access, Cell, Cells, Statement, Transacted, sql};
 use super::writes::Writes;
 use crate::bundle::Digest;
 use crate::error::Error;
+
+/// Tries of one request that are this close may each have found none, and drawn another arm.
+const AT_ONCE: Duration = Duration::from_secs(5);
 
 const PENDING: &str = "id = ?1 AND approved_by IS NULL AND requested_at >= ?2";
 
@@ -52,6 +55,10 @@ impl Approval {
         })
     }
 
+    fn body(&self) -> Cell {
+        Cell::json(&(&self.skill, &self.version, &self.user))
+    }
+
     /// The values of its row.
     fn cells(&self, approved_by: Option<&str>) -> Vec<Cell> {
         vec![
@@ -60,7 +67,7 @@ impl Approval {
             self.user.as_deref().map(Cell::label).into(),
             self.requested_at.into(),
             approved_by.map(str::to_owned).into(),
-            Cell::json(&(&self.skill, &self.version, &self.user)),
+            self.body(),
             Cell::json(&self.arguments),
         ]
     }
@@ -118,7 +125,14 @@ impl dyn Store {
         let file = "INSERT INTO filings SELECT ?1, ?2, ?3, ?4, ?5, NULL
                     WHERE (SELECT COUNT(*) FROM filings JOIN approvals USING (id)
                            WHERE filer = ?3 AND approved_by IS NULL AND requested_at >= ?6) < ?7";
+        let take_turn = "INSERT INTO settings VALUES ('filing', '') ON CONFLICT (name) DO UPDATE SET value = ''";
+        let on_no_other_arm = "SELECT 'alone' WHERE NOT EXISTS (
+                               SELECT 1 FROM filings JOIN approvals USING (id) WHERE subject = ?1
+                               AND filed_at >= ?2 AND approved_by IS NULL AND body <> ?3)";
         let mut statements = vec![
+            sql!(take_turn),
+            sql!(on_no_other_arm, subject, approval.requested_at - AT_ONCE, approval.body())
+                .required(),
             sql!(expire, &approval.fingerprint, cutoff),
             Statement::new(request, approval.cells(None)).required(),
             sql!(unclaimed, key.as_ref(), cutoff).required(),
@@ -235,6 +249,12 @@ impl Writes {
     /// Closes a request, approved or not. Loses if it is closed already.
     pub fn spend_approval(&mut self, id: &str) {
         self.0.push(sql!("DELETE FROM approvals WHERE id = ?1", Cell::label(id)).required());
+    }
+
+    /// For an approval that is spent for good.
+    pub fn drop_filing(&mut self, id: &str) {
+        let text = "DELETE FROM filings WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = ?1)";
+        self.0.push(sql!(text, Cell::label(id)));
     }
 
     /// Must not be tried twice, since the approval may have been spent again in between.

@@ -42,7 +42,8 @@ impl dyn Store {
     pub async fn paused_key(&self, request: &Digest) -> Result<Option<(Digest, Digest)>, Error> {
         let find = sql!(
             "SELECT pauses.key, claims.request FROM pauses JOIN claims ON claims.key = pauses.key
-             WHERE pauses.request = ?1 AND paused_at >= ?2 ORDER BY paused_at LIMIT 1",
+             WHERE pauses.request = ?1 AND paused_at >= ?2 
+             ORDER BY void IS NOT NULL, paused_at LIMIT 1",
             request,
             self.clock().a_day_ago(),
         );

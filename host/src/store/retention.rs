@@ -19,6 +19,8 @@ pub(crate) struct Retention {
     pub keep: Duration,
     /// The path of the configuration that set it.
     pub by: String,
+    /// What that file said at the time. `skillhost retention` may have overruled it.
+    pub configured: Duration,
 }
 
 impl dyn Store {

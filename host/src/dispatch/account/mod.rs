@@ -23,7 +23,9 @@ use crate::admission::Spent;
 use crate::approvals::Consent;
 use crate::arguments::Bound;
 use crate::bundle::Digest;
-use crate::call::{Blame, Effect, Ending, ErrorKind, Failure, Notes, Outcome, Stage, Stop};
+use crate::call::{
+    Approved, Blame, Effect, Ending, ErrorKind, Failure, Notes, Outcome, Stage, Stop,
+};
 use crate::journal::Keep;
 use crate::keys::{Answer, Claimed, Fate};
 use crate::rollouts::Ticket;
@@ -48,10 +50,13 @@ pub(super) struct Stake {
     /// Pauses have been told that it may have an effect under those.
     pub is_rival: bool,
     spent_consent: bool,
+    /// How it ended, if the caller may yet leave before it is told.
+    end: Option<Box<End>>,
     pub lineage: Option<Arc<Lineage>>,
 }
 
 /// An ending, and what it means for the call's key.
+#[derive(Clone)]
 pub(super) struct End {
     pub ending: Ending,
     pub fate: Fate,
@@ -100,6 +105,11 @@ impl<'a> Account<'a> {
             consent.note_in(&mut self.row.notes);
             self.stake.spent_consent = true;
         }
+    }
+
+    /// Its consent is about to be given back.
+    pub fn came_to_nothing(&mut self, end: &End) {
+        (self.row.notes.approval, self.stake.end) = (None, Some(Box::new(end.clone())));
     }
 
     /// The row that says that the call is about to run.
@@ -178,6 +188,9 @@ impl<'a> Account<'a> {
         let (mut writes, mut keep) = (Writes::default(), Vec::new());
         if stake.is_rival && effect == Effect::None {
             writes.withdraw(&views.stored.call_id);
+        }
+        if let Some(Approved { id: Some(id), .. }) = &views.stored.notes.approval {
+            writes.drop_filing(id);
         }
         let mut is_unwatched = false;
         match (fate, &stake.key, invitation.as_mut()) {
@@ -275,7 +288,7 @@ impl Drop for Account<'_> {
             return;
         }
         let left = Failure::new(ErrorKind::Cancelled, "The caller left before the end.");
-        let mut end = self.ran(Err(left));
+        let mut end = self.stake.end.take().map_or_else(|| self.ran(Err(left)), |end| *end);
         if end.fate != Fate::Free {
             end.ending.blame = if self.has_overrun() { Blame::Version } else { Blame::Abandoned };
         }

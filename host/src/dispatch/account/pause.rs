@@ -14,7 +14,7 @@ use crate::keys::{self, Claimed, Cue, Frame};
 use crate::locks::Held;
 use crate::store::{Pause, Tie, Writes};
 
-const MASKED: &str = "it was told something that is masked";
+const MASKED: &str = "it handled masked values";
 
 impl Account<'_> {
     /// Puts this call's frame in front of those of the calls below it.
@@ -65,9 +65,9 @@ impl Account<'_> {
         let plain = Invitation::plain(invitation.approval_id.clone());
         let Invitation { frames, ties, held, .. } = mem::replace(invitation, plain);
         let body = frames.and_then(|frames| {
-            let scrubbers = self.dispatcher.redaction.for_pause(&self.row.masks).ok_or(MASKED)?;
+            let secrets = self.dispatcher.redaction.for_pause(&self.row.masks).ok_or(MASKED)?;
             let mut cues = frames.iter().flat_map(|frame| &frame.cues);
-            match cues.any(|cue| scrubbers.iter().any(|scrubber| cue.holds(scrubber))) {
+            match cues.any(|cue| cue.holds(secrets)) {
                 true => Err(MASKED.to_owned()),
                 false => Ok(serde_json::json!(frames).to_string()),
             }
