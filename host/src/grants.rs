@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arc_swap::ArcSwap;
 
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Catalog, Skill};
@@ -51,19 +54,37 @@ pub(crate) struct Access {
 }
 
 pub(crate) struct Grants {
-    config: Arc<Config>,
+    config: ArcSwap<Config>,
+    revision: AtomicU64,
     pub machine: Machine,
 }
 
 impl Grants {
     pub fn new(config: Arc<Config>, machine: Machine) -> Self {
-        Self { config, machine }
+        Self { config: ArcSwap::new(config), revision: AtomicU64::new(0), machine }
     }
 
-    /// The values of every secret and token that the configuration names.
-    pub fn confidential(&self) -> impl Iterator<Item = String> {
+    /// Counts the times that the grants were replaced.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Acquire)
+    }
+
+    /// Takes the grants and variables of `new`. Says whether they differ from those in force.
+    pub fn replace(&self, new: Config) -> bool {
+        let old = self.config.load_full();
+        let differs = (&new.grants, &new.vars) != (&old.grants, &old.vars);
+        if differs {
+            let config = Config { grants: new.grants, vars: new.vars, ..Config::clone(&old) };
+            self.config.store(Arc::new(config));
+            self.revision.fetch_add(1, Ordering::Release);
+        }
+        differs
+    }
+
+    /// The values of every secret and token that a configuration names.
+    pub fn confidential(&self, config: &Config) -> impl Iterator<Item = String> {
         let variables = self.machine.environment.iter();
-        variables.filter(|(name, _)| self.config.is_confidential(name)).map(|(_, it)| it.clone())
+        variables.filter(|(name, _)| config.is_confidential(name)).map(|(_, it)| it.clone())
     }
 
     /// Decided for each call, since a link in a mount's path may have changed since the last. In a
@@ -77,9 +98,10 @@ impl Grants {
         let (name, declared) = (skill.name(), &skill.manifest.permissions);
         let denied = |why: String| Failure::new(ErrorKind::PermissionDenied, why);
         let cannot_run = |why: String| denied(format!("`{name}` cannot run: {why}."));
-        let here = Here { config: &self.config, machine: &self.machine, rehearsal };
+        let config = self.config.load();
+        let here = Here { config: &config, machine: &self.machine, rehearsal };
 
-        let limits = skill.manifest.limits.within(&self.config.max_limits).map_err(|over| {
+        let limits = skill.manifest.limits.within(&config.max_limits).map_err(|over| {
             denied(format!(
                 "`{name}` asks for more than this host's limits. To allow it, put in \
                  skillhost.yaml:\n\nmax_limits:\n  {}",
@@ -90,10 +112,10 @@ impl Grants {
             return Ok(Access { limits, ..Access::default() });
         }
         let implied = here.implied_grant(declared);
-        let written = [name.as_str(), Config::EVERY_SKILL].map(|key| self.config.grants.get(key));
+        let written = [name.as_str(), Config::EVERY_SKILL].map(|key| config.grants.get(key));
         let grants: Vec<_> = written.into_iter().flatten().chain(&implied).collect();
         let granted = declared.grant(&grants, &here).map_err(|denial| match denial {
-            Denial::Missing(missing) => denied(self.suggest_grant(skill, &missing)),
+            Denial::Missing(missing) => denied(here.suggest_grant(skill, &missing)),
             Denial::Unresolved(why) => cannot_run(why),
         })?;
         for mount in &granted.mounts {
@@ -128,21 +150,6 @@ impl Grants {
             secrets,
             state: declared.state,
         })
-    }
-
-    fn suggest_grant(&self, skill: &Skill, missing: &Permissions) -> String {
-        let (name, grants) = (skill.name(), &self.config.grants);
-        let existing = grants.get(name.as_str());
-        let how = match existing {
-            _ if grants.is_empty() => "add to skillhost.yaml:\n\ngrants:",
-            None => "add under `grants` in skillhost.yaml:\n",
-            Some(_) => "replace its entry under `grants` in skillhost.yaml with:\n",
-        };
-        let lines = existing.unwrap_or(&Permissions::default()).widened_yaml(missing);
-        format!(
-            "`{name}` declares permissions that it is not granted. To grant them, {how}\n  {name}:\n    {}",
-            lines.join("\n    ")
-        )
     }
 
     fn check_mount(&self, mount: &Mount, catalog: &Catalog) -> Result<(), String> {
@@ -214,6 +221,21 @@ impl Here<'_> {
             return Err(format!("{name} holds a secret or a token, which no skill may read"));
         }
         Ok(self.config.vars.get(name).or_else(|| self.machine.environment.get(name)))
+    }
+
+    fn suggest_grant(&self, skill: &Skill, missing: &Permissions) -> String {
+        let (name, grants) = (skill.name(), &self.config.grants);
+        let existing = grants.get(name.as_str());
+        let how = match existing {
+            _ if grants.is_empty() => "add to skillhost.yaml:\n\ngrants:",
+            None => "add under `grants` in skillhost.yaml:\n",
+            Some(_) => "replace its entry under `grants` in skillhost.yaml with:\n",
+        };
+        let lines = existing.unwrap_or(&Permissions::default()).widened_yaml(missing);
+        format!(
+            "`{name}` declares permissions that it is not granted. To grant them, {how}\n  {name}:\n    {}",
+            lines.join("\n    ")
+        )
     }
 
     /// What a skill has without the operator writing it down.

@@ -37,7 +37,6 @@ mod eval;
 #[cfg(feature = "oci")]
 mod oci;
 mod providers;
-mod replay;
 
 // The public handle, and the way of a call.
 mod dispatch;
@@ -57,6 +56,7 @@ mod catalog;
 mod egress;
 mod journal;
 mod locks;
+mod replay;
 mod rollout;
 mod router;
 mod sandbox;
@@ -90,8 +90,8 @@ pub use crate::catalog::SkillKind;
 #[doc(hidden)]
 pub use crate::cli::main as cli_main;
 pub use crate::error::Error;
-pub use crate::host::{Builder, CallQuery, CallRecord, Forgotten, Host, SkillInfo};
+pub use crate::host::{Builder, CallQuery, CallRecord, Feedback, Forgotten, Host, Rated, Replay, SkillInfo};
 pub use crate::providers::Format;
-pub use crate::replay::{Replay, ReplayDifference, ReplayReport, ReplaySkip};
-pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus};
+pub use crate::replay::{ReplayDifference, ReplayReport, ReplaySkip};
+pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus, ShadowStatus};
 pub use crate::router::{Blocked, Candidate, Route, RouteDecision};

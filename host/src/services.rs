@@ -177,6 +177,9 @@ pub(crate) struct Recording {
     pub seed: Option<[u8; 32]>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Event>,
+    /// How long the guest ran, less its waits for any of these, in microseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_us: Option<u64>,
     /// Why the call cannot be replayed. There are then no events.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<String>,
@@ -185,6 +188,10 @@ pub(crate) struct Recording {
 impl Recording {
     pub fn skipped(reason: &str) -> Self {
         Self { skipped: Some(reason.to_owned()), ..Self::default() }
+    }
+
+    pub fn own_time(&self) -> Option<Duration> {
+        self.own_us.map(Duration::from_micros)
     }
 
     /// All that it holds, as text to search.

@@ -51,7 +51,7 @@ impl Blame {
 impl Ending {
     /// Whether it was stopped from outside, wherever it happened to be.
     pub fn is_cut_off(&self) -> bool {
-        self.kind().is_some_and(|kind| matches!(kind, ErrorKind::Timeout | ErrorKind::Cancelled))
+        self.kind().is_some_and(ErrorKind::cuts_off)
     }
 
     pub fn kind(&self) -> Option<ErrorKind> {

@@ -135,6 +135,11 @@ impl ErrorKind {
         matches!(self, Self::Busy | Self::RateLimited | Self::Unavailable | Self::ApprovalRequired)
     }
 
+    /// Whether it stops a call from outside, wherever that happens to be.
+    pub(crate) fn cuts_off(self) -> bool {
+        matches!(self, Self::Timeout | Self::Cancelled)
+    }
+
     /// For a later kind, the nearest that release 1 can read.
     pub(crate) fn in_release_1(self) -> Option<Self> {
         (self == Self::ApprovalDenied).then_some(Self::NotEligible)

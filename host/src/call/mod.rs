@@ -207,6 +207,26 @@ pub(crate) struct Progress {
     pub message: Option<String>,
 }
 
+/// The rollout that a call had a part in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub(crate) struct Place {
+    pub id: String,
+    /// The canary's share at the time.
+    pub percent: u8,
+}
+
+/// An HTTP request, as a trace shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub(crate) struct Exchange {
+    pub method: String,
+    /// Without its query. For a call that handled masked values, without its path too.
+    pub url: String,
+    /// Null if no answer came.
+    pub status: Option<u16>,
+    /// Null if the call ended first.
+    pub duration_ms: Option<f64>,
+}
+
 /// What the journal keeps about a call besides its outcome.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
@@ -218,6 +238,9 @@ pub(crate) struct Notes {
     pub reason: Option<String>,
     /// `stable` or `canary`, during a rollout.
     pub arm: Option<Cow<'static, str>>,
+    pub rollout: Option<Place>,
+    /// Its first HTTP requests, in the order in which they were made.
+    pub requests: Vec<Exchange>,
     pub repairs: Vec<String>,
     /// What was granted, approved and denied, a line each.
     pub permissions: Vec<String>,

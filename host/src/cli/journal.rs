@@ -196,11 +196,21 @@ fn facts(call: &Value) -> Vec<(String, String)> {
     for key in ["repairs", "permissions"] {
         facts.extend(items(&call[key]).map(|line| (key.to_owned(), plain(line))));
     }
+    facts.extend(items(&call["requests"]).map(|request| ("http".to_owned(), exchange(request))));
     facts.extend(items(&call["logs"]).map(|line| (plain(&line["level"]), plain(&line["message"]))));
     facts.extend(call.get("result").map(|result| ("result".to_owned(), result.to_string())));
     facts.push(("error".to_owned(), plain(&call["error"]["message"])));
     facts.push(("detail".to_owned(), plain(&call["error"]["detail"])));
     facts
+}
+
+fn exchange(request: &Value) -> String {
+    let [method, url, status, ms] = ["method", "url", "status", "duration_ms"].map(|key| plain(&request[key]));
+    match (&*status, &*ms) {
+        (_, "") => format!("{method} {url}  cut off"),
+        ("", _) => format!("{method} {url}  no answer  {ms} ms"),
+        _ => format!("{method} {url}  {status}  {ms} ms"),
+    }
 }
 
 /// Consent that was given during the call has no id or time of its own.

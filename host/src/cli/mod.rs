@@ -7,6 +7,7 @@ mod authoring;
 mod call;
 mod catalog;
 mod consent;
+mod feedback;
 #[cfg(any(feature = "oci", feature = "postgres"))]
 mod fleet;
 mod global;
@@ -70,6 +71,8 @@ enum Command {
     #[command(flatten)]
     Rollout(rollout::Command),
     #[command(flatten)]
+    Feedback(feedback::Command),
+    #[command(flatten)]
     Replay(replay::Command),
     #[command(flatten)]
     Journal(journal::Command),
@@ -132,6 +135,7 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Serve(command) => serve::run(command, global).await,
         Command::Routing(command) => routing::run(command, global).await,
         Command::Rollout(command) => rollout::run(command, global).await,
+        Command::Feedback(command) => feedback::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,
         Command::Approvals(command) => approvals::run(command, global).await,

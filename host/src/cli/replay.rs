@@ -17,7 +17,7 @@ use crate::catalog::Skill;
 use crate::error::Error;
 use crate::manifest::parse_version;
 use crate::problem::Problem;
-use crate::replay::{Replay, ReplayRequest, Target};
+use crate::host::{Replay, ReplayRequest, Target};
 use crate::units::parse_since;
 
 /// What fits a screen or two. `--json` has everything.
@@ -48,11 +48,24 @@ pub(super) struct Arguments {
     /// How many calls, at most
     #[arg(long, default_value_t = Replay::DEFAULT_LIMIT)]
     limit: usize,
+    /// Only calls for which the skill's shadow differed, and on that version
+    #[arg(long, conflicts_with_all = ["from", "since"])]
+    shadow: bool,
+    /// Leave this header out of the comparison. Repeat it, or use commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore_header: Vec<String>,
+    /// Leave this key out of the comparison, wherever it is in JSON or a query
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore_field: Vec<String>,
+    /// Exit with 1 if no call could be replayed
+    #[arg(long)]
+    fail_if_none: bool,
     #[command(flatten)]
     server: Server,
 }
 
 pub(super) async fn run(Command::Replay(arguments): Command, global: &Global) -> Result<ExitCode> {
+    let fail_if_none = arguments.fail_if_none;
     let report = match arguments.server.remote()? {
         Some(remote) => replay_there(arguments, &remote).await?,
         None => replay_here(arguments, global).await?,
@@ -70,6 +83,9 @@ pub(super) async fn run(Command::Replay(arguments): Command, global: &Global) ->
     }
     if report["replayed"] == 0 {
         note("warning: no call was replayed, so this shows nothing about the version");
+        if fail_if_none {
+            return Ok(ExitCode::FAILURE);
+        }
     }
     Ok(if report["different"] == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -79,6 +95,9 @@ async fn replay_here(arguments: Arguments, global: &Global) -> Result<Value> {
     let mut replay = Replay::new(what).limit(limit);
     replay = from.iter().map(Version::to_string).fold(replay, Replay::from);
     replay = since.into_iter().fold(replay, Replay::since);
+    replay = arguments.ignore_header.into_iter().fold(replay, Replay::ignore_header);
+    replay = arguments.ignore_field.into_iter().fold(replay, Replay::ignore_field);
+    replay = if arguments.shadow { replay.shadow() } else { replay };
     replay = match against {
         Some(folder) if is_folder(&folder) => replay.against_folder(folder),
         Some(version) => replay.against(version),
@@ -107,6 +126,9 @@ async fn replay_there(arguments: Arguments, remote: &Remote) -> Result<Value> {
         from: from.as_ref().map(Version::to_string),
         since: since.map(|time| humantime::format_rfc3339(time).to_string()),
         limit: Some(limit),
+ shadow: arguments.shadow,
+ ignore_headers: arguments.ignore_header,
+ ignore_fields: arguments.ignore_field,
     };
     remote.post("/v1/replay", &json!(request)).await
 }
@@ -153,6 +175,12 @@ fn print_report(report: &Value) -> Result<()> {
     }
     for (reason, calls) in reasons {
         print_line(format!("{calls} skipped: {reason}"))?;
+    }
+    if let Some(timings) = report["timings"].as_object() {
+        let [recorded, replayed] = ["recorded", "replayed"].map(|key| {
+            format!("p50 {} ms, p90 {} ms", timings[key]["p50_ms"], timings[key]["p90_ms"])
+        });
+        note(format!("Time in the handler: recorded {recorded}; replayed {replayed}"));
     }
     let [replayed, same, different, skipped] =
         ["replayed", "same", "different", "skipped"].map(|key| &report[key]);

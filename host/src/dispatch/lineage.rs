@@ -21,6 +21,8 @@ pub(super) struct Lineage {
     pub traceparent: Option<String>,
     /// When the first call of the chain arrived, by the store's clock.
     pub since: SystemTime,
+    /// When its guest was started.
+    pub started: Instant,
     pub deadline: Instant,
     /// What its children's start as.
     pub masks: Masks,

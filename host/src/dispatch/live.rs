@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::Dispatcher;
 use super::lineage::{Lineage, Parent, Resumption};
 use super::trail::Trail;
-use crate::call::{Actor, Call, Effect, Failure, Level, LogLine, Notes, Progress};
+use crate::call::{Actor, Call, Effect, Exchange, Failure, Level, LogLine, Notes, Outcome, Progress, milliseconds};
 use crate::egress::Egress;
 use crate::error::Error;
 use crate::services::{
@@ -21,12 +21,14 @@ use crate::store::OnBehalf;
 
 /// A guest that is denied in a loop says nothing new.
 const MAX_DENIALS: usize = 20;
+/// As many as one would read in a trace, and as long.
+const MAX_REQUESTS: usize = 50;
+const MAX_URL_BYTES: usize = 2 << 10;
 
 pub(super) struct Live {
     pub dispatcher: Arc<Dispatcher>,
     pub lineage: Arc<Lineage>,
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-    pub started: Instant,
 }
 
 impl Live {
@@ -62,7 +64,8 @@ impl Live {
         };
         trail.lock().calling();
         let parent = Parent { lineage: &self.lineage, request: &request, resumption };
-        let reply = self.dispatcher.call(call, Some(parent)).await.result;
+        let Outcome { result: reply, duration, .. } = self.dispatcher.call(call, Some(parent)).await;
+        trail.lock().waited += duration;
         self.note(Event::Skill { request, reply: reply.clone() });
         reply
     }
@@ -83,6 +86,23 @@ impl Live {
     }
 }
 
+/// Gives the request's place in the trail's list, which may be past its end.
+fn begin(trail: &mut Trail, request: &HttpRequest) -> usize {
+    trail.asking();
+    let place = trail.requests.len();
+    if place < MAX_REQUESTS
+        && let Ok(url) = url::Url::parse(&request.url)
+    {
+        // Left out whole, since half of a secret would not be found.
+        let path = Some(url.path()).filter(|path| path.len() <= MAX_URL_BYTES).unwrap_or("/...");
+        let url = url.origin().ascii_serialization() + path;
+        let method = crate::text::truncate(&request.method, 16).to_owned();
+        trail.requests.push(Exchange { method, url, status: None, duration_ms: None });
+        return place;
+    }
+    usize::MAX
+}
+
 fn behalf(lineage: &Lineage, scope: Scope) -> OnBehalf<'_> {
     let user = lineage.identity.user.as_deref().filter(|_| scope == Scope::User);
     OnBehalf { user, since: lineage.since }
@@ -97,17 +117,22 @@ impl Services for Live {
             secrets: &role.access.secrets,
             traceparent: traceparent.as_deref(),
         };
-        trail.lock().asking();
+        let (since, listed) = (Instant::now(), begin(&mut trail.lock(), &request));
         let (reply, effect) = self.dispatcher.gate.send(request.clone(), &egress).await;
         // At one go, or a refusal could come between the effect and its place in the recording.
         let mut trail = trail.lock();
         trail.answered(effect);
+        trail.waited += since.elapsed();
+        if let Some(exchange) = trail.requests.get_mut(listed) {
+            exchange.status = reply.as_ref().ok().map(|response| response.status);
+            exchange.duration_ms = Some(milliseconds(since.elapsed()));
+        }
         self.note_in(&mut trail, Event::Http { request, reply: reply.clone() });
         reply
     }
 
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal> {
-        let trail = &self.lineage.trail;
+        let (trail, since) = (&self.lineage.trail, Instant::now());
         if !op.only_reads() {
             trail.lock().asking();
         }
@@ -115,6 +140,7 @@ impl Services for Live {
             tracing::warn!("state of {}: {error}", self.lineage.role.chain.skill.name());
             Refusal::new(RefusalKind::Unavailable, "the host's store is out of reach")
         });
+        trail.lock().waited += since.elapsed();
         match &reply {
             _ if op.only_reads() => trail.lock().is_stalled |= reply.is_err(),
             Ok(StateReply::Swapped(false)) => trail.lock().answered(Effect::None),
@@ -154,7 +180,7 @@ impl Services for Live {
     }
 
     fn monotonic_clock(&self) -> u64 {
-        let now = self.started.elapsed().as_nanos() as u64;
+        let now = self.lineage.started.elapsed().as_nanos() as u64;
         self.note(Event::MonotonicClock(now));
         now
     }

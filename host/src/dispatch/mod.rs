@@ -16,9 +16,13 @@ mod guard;
 mod lineage;
 mod live;
 mod recorder;
-mod rehearsal;
 mod resume;
 mod trail;
+
+// Calls that have no effect.
+mod rehearsal;
+mod replay;
+mod shadow;
 
 use std::sync::Arc;
 
@@ -26,6 +30,7 @@ use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::rehearsal::Rehearsal;
+pub(crate) use self::replay::unreplayable;
 use crate::admission::Admission;
 use crate::approvals::Approvals;
 use crate::call::Approver;
@@ -54,6 +59,7 @@ pub(crate) struct Dispatcher {
     admission: Admission,
     redaction: Redaction,
     gate: Gate,
+    shadow: shadow::Shadow,
     pub observers: RwLock<Vec<Observer>>,
 }
 
@@ -96,13 +102,24 @@ impl Dispatcher {
             approvals: Approvals::new(&store, approver),
             keys: Keys::new(&store),
             admission: Admission::new(&store),
-            redaction: Redaction::new(grants.confidential()),
+            redaction: Redaction::new(grants.confidential(&config)),
             gate: Gate::new(),
+ shadow: shadow::Shadow::new(),
             observers: RwLock::default(),
             config,
             store,
             grants,
             handlers,
+        }
+    }
+
+    /// Takes up the grants and variables of `config`. A running call keeps those that it has.
+    pub fn regrant(&self, config: Config) {
+        // First, so that no call has a secret that its row would show.
+        self.redaction.learn(self.grants.confidential(&config));
+        if self.grants.replace(config) {
+            tracing::info!("the grants have changed");
+            self.rollouts.reconsider();
         }
     }
 }

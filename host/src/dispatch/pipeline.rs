@@ -135,10 +135,10 @@ impl Dispatcher {
         };
 
         let pass = self.wait(account, skill, &locks, &prepared, resumption.as_ref()).await;
-        let pass = pass.map_err(Blame::Host.of())?;
+        let pass = pass.map_err(turned_away)?;
 
         let commit = self.commit(account, skill, key, consent.as_ref(), resumption.as_ref());
-        if let Err(lost) = commit.await.map_err(Blame::Host.of())? {
+        if let Err(lost) = commit.await.map_err(turned_away)? {
             return Ok(Err(lost));
         }
 
@@ -238,9 +238,11 @@ impl Dispatcher {
             Stop { failure, blame: if is_narrower { Blame::Refusal } else { Blame::Caller } }
         })?;
         account.bound(bound);
-        chosen
-            .locks(&account.request.call.arguments, account.arguments())
-            .map_err(Blame::Caller.of())
+        let (asked, bound) = (&account.request.call.arguments, account.arguments());
+        chosen.locks(asked, bound).map_err(|failure| {
+            let is_narrower = steps::locks(&chosen.serving, bound).is_ok();
+            Stop { failure, blame: if is_narrower { Blame::Refusal } else { Blame::Caller } }
+        })
     }
 
     async fn seek_consent(
@@ -363,6 +365,7 @@ impl Dispatcher {
             Some(parent) => parent.lineage.role.chain.then(skill, parent.request.max_depth),
             None => Chain::root(skill, request.call.actor),
         };
+        let has_mounts = !prepared.access.mounts.is_empty();
         let cast = prepared.cast(identity_told(request, resumption.as_ref()), chain);
         let [running, done] = cast.stages();
 
@@ -373,6 +376,7 @@ impl Dispatcher {
             token: request.call.token.clone(),
             traceparent: request.traceparent(),
             since: request.since,
+            started,
             deadline,
             masks: account.row.masks.for_children(),
             seed: OnceLock::new(),
@@ -381,7 +385,7 @@ impl Dispatcher {
         (account.row.stage, account.stake.lineage) = (Some(running), Some(lineage.clone()));
 
         let progress = request.call.progress.clone();
-        let live = Live { dispatcher: self.clone(), lineage, progress, started };
+        let live = Live { dispatcher: self.clone(), lineage, progress };
         let halted = resumption.as_ref().map(|_| CancellationToken::new());
         let world: Arc<dyn Services> = match resumption.zip(halted.clone()) {
             Some((resumption, halted)) => Arc::new(Resume::new(live, resumption, halted)),
@@ -399,13 +403,24 @@ impl Dispatcher {
             // The trail says why.
             () = when(halted.as_ref().map(CancellationToken::cancelled)) => Ok(Value::Null),
         };
-        let end = account.ran(result);
+        // The sandbox did not start, as it will not without a folder that the version mounts.
+        let lacks_a_mount = has_mounts && result.as_ref().is_err_and(|it| it.kind == ErrorKind::Unavailable);
+        let mut end = account.ran(result);
+        if lacks_a_mount {
+            end.ending.blame = Blame::Refusal;
+        }
         if end.ending.result.is_ok() {
             account.row.stage = Some(done);
             account.row.verified = done == Stage::Completed && skill.returns().is_some();
         }
         end
     }
+}
+
+/// A version sets its own rate, its share and how long it waits.
+fn turned_away(failure: Failure) -> Stop {
+    let is_limit = matches!(failure.kind, ErrorKind::Busy | ErrorKind::RateLimited);
+    Stop { failure, blame: if is_limit { Blame::Refusal } else { Blame::Host } }
 }
 
 fn identity_told(request: &Request<'_>, resumption: Option<&Resumption>) -> Arc<Identity> {

@@ -1,5 +1,7 @@
 //! Keeps what a call learns from outside, for replay.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::services::{Event, Recording};
@@ -45,8 +47,9 @@ impl Recorder {
         }
     }
 
-    pub fn finish(self, asked: Option<Value>, seed: Option<[u8; 32]>) -> Recording {
-        if self.is_on() { Recording { asked, seed, ..self.recording } } else { self.recording }
+    pub fn finish(self, asked: Option<Value>, seed: Option<[u8; 32]>, own: Duration) -> Recording {
+ let own_us = Some(own.as_micros() as u64);
+        if self.is_on() { Recording { asked, seed, own_us, ..self.recording } } else { self.recording }
     }
 }
 

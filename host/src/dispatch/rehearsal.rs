@@ -3,13 +3,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
 
 use super::Dispatcher;
 use super::chain::{Chain, require_allowed};
 use super::guard::Vet;
 use super::steps::{self, Scene};
-use crate::call::{self, Actor, Call, Outcome, Stage};
+use crate::call::{self, Actor, Call, Failure, Outcome, Stage};
 use crate::catalog::Skill;
 use crate::locks::Held;
 use crate::services::{Identity, Services};
@@ -20,20 +22,23 @@ pub(crate) struct Rehearsal {
     pub vars: BTreeMap<String, String>,
     /// What the guest is told, if not a new id.
     pub call_id: Option<String>,
+    /// Stops the guest, with that failure.
+    pub cut: Option<(CancellationToken, Failure)>,
 }
 
 impl Dispatcher {
     /// Policy is asked about `harness`. The call's own actor is only what the guest is told.
+    /// Also gives how long the guest ran.
     pub async fn rehearse(
         &self,
         skill: &Arc<Skill>,
         mut call: Call,
         rehearsal: Rehearsal,
-    ) -> Outcome {
-        let (started, Rehearsal { services, vars, call_id }) = (Instant::now(), rehearsal);
+    ) -> (Outcome, Option<Duration>) {
+        let (started, Rehearsal { services, vars, call_id, cut }) = (Instant::now(), rehearsal);
         let identity =
             Arc::new(Identity::take_from(&mut call, call_id.unwrap_or_else(call::new_id)));
-        let mut stage = None;
+        let (mut stage, mut run_time) = (None, None);
         let mut result = async {
             require_allowed(
                 skill.name(),
@@ -55,11 +60,17 @@ impl Dispatcher {
             let (raw_arguments, vet) = (call.raw_arguments.as_deref(), Some(self.vet()));
             let scene =
                 Scene { arguments, raw_arguments, world: services, vet, held: &Held::default() };
-            self.perform(cast, scene).await.inspect(|_| stage = Some(done))
+            let (since, performance) = (Instant::now(), self.perform(cast, scene));
+            let result = match cut {
+                Some((cut, failure)) => cut.run_until_cancelled(performance).await.unwrap_or(Err(failure)),
+                None => performance.await,
+            };
+            run_time = Some(since.elapsed());
+            result.inspect(|_| stage = Some(done))
         }
         .await;
         self.redaction.for_caller(&mut result);
-        Outcome {
+        let outcome = Outcome {
             skill: skill.name().to_string(),
             version: Some(skill.version().to_string()),
             call_id: identity.call_id.clone(),
@@ -68,7 +79,8 @@ impl Dispatcher {
             stage,
             duration: started.elapsed(),
             result,
-        }
+        };
+        (outcome, run_time)
     }
 
     fn vet(&self) -> Vet {

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::lineage::Parent;
 use crate::call::{self, Call, ErrorKind, Failure};
+use crate::rollouts::Pin;
 use crate::services::Identity;
 use crate::store::{Clock, OnBehalf};
 
@@ -44,9 +45,10 @@ impl<'a> Request<'a> {
     }
 
     /// What keeps related calls on one side of a rollout.
-    pub fn pin(&self) -> &str {
+    pub fn pin(&self) -> Pin<'_> {
         let Identity { call_id, user, conversation, .. } = &*self.identity;
-        conversation.as_ref().or(user.as_ref()).unwrap_or(call_id)
+        let shared = conversation.as_ref().or(user.as_ref());
+ Pin { text: shared.unwrap_or(call_id), is_call_id: shared.is_none() }
     }
 
     pub fn within_deadline(&self, limit: Duration) -> Duration {

@@ -1,10 +1,12 @@
 //! What the gates have seen of a running call, and the ending that follows from it.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::recorder::Recorder;
 use crate::bundle::Digest;
-use crate::call::{Blame, Effect, Ending, ErrorKind, Failure, LogLine};
+use crate::call::{Blame, Effect, Ending, ErrorKind, Exchange, Failure, LogLine};
 use crate::keys::{self, Cue, Fate, Frame};
 use crate::locks::Held;
 use crate::services::SkillRequest;
@@ -18,7 +20,10 @@ pub(super) struct Trail {
     pub held: Held,
     pub logs: Vec<LogLine>,
     pub denials: Vec<String>,
+    pub requests: Vec<Exchange>,
     pub recorder: Recorder,
+    /// For the network, the store and its children.
+    pub waited: Duration,
     /// Of what has been answered.
     effect: Effect,
     unanswered: usize,

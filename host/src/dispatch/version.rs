@@ -139,6 +139,9 @@ impl Dispatcher {
         routes.require_enabled(name)?;
         // A duplicate may have waited long for its key.
         let serving = routes.serving(name).cloned().unwrap_or(eligible);
+        // An earlier version that stands in for it opens no door that the deployed one has closed.
+        let intended = routes.intended(name).cloned();
+        intended.iter().try_for_each(|intended| self.admit(request, intended, notes))?;
         let (skill, ticket) = if let Some(version) = request.version() {
             let skill = Box::pin(self.asked_for(name, version)).await?;
             self.admit(request, &skill, notes)?;
@@ -146,7 +149,7 @@ impl Dispatcher {
         } else if let Some(Frame { version, .. }) = paused {
             let held = Box::pin(self.held_to(&routes, request, version)).await?;
             held.ok_or_else(|| cannot_resume(format!("`{name}` {version} is no longer in use")))?
-        } else if routes.live(name).any(|skill| needs_approval(skill))
+        } else if routes.live(name).chain(&intended).any(|skill| needs_approval(skill))
             && let Some(held) = Box::pin(self.approved(&routes, request, petition)).await?
         {
             held
@@ -155,7 +158,7 @@ impl Dispatcher {
             arm.map_or_else(|| (serving.clone(), None), |(skill, ticket)| (skill, Some(ticket)))
         };
         let is_live = routes.live(name).any(|live| live.version() == skill.version());
-        Ok((Chosen { skill, serving, is_live }, ticket))
+        Ok((Chosen { skill, serving: intended.unwrap_or(serving), is_live }, ticket))
     }
 
     async fn asked_for(&self, name: &str, version: &str) -> Result<Arc<Skill>, Failure> {

@@ -177,7 +177,7 @@ impl Builder {
             is_written: file.exists(),
             is_meant: !self.one_shot || config.journal.keep != Config::default().journal.keep,
         };
-        machine.guarded.push(file);
+        machine.guarded.push(file.clone());
         let stopping = CancellationToken::new();
         let settings = Settings {
             cache,
@@ -210,6 +210,7 @@ impl Builder {
         };
         if !self.one_shot {
             host.inner.dispatcher.rollouts.follow();
+ if file.exists() { super::regrant::start(&host, file); }
         }
         if self.watch {
             super::watch::start(&host)?;
@@ -267,7 +268,7 @@ fn find_config() -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-fn read_config(file: &Path) -> (Config, Vec<Problem>) {
+pub(super) fn read_config(file: &Path) -> (Config, Vec<Problem>) {
     let bytes = catalog::read_file(file, yaml::MAX_BYTES as u64);
     match bytes.map_err(|error| format!("cannot read it: {error}")).and_then(|it| yaml::decode(&it))
     {

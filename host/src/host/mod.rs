@@ -4,10 +4,13 @@ mod approvals;
 mod builder;
 mod catalog;
 mod check;
+mod feedback;
 mod health;
 mod journal;
 mod offer;
+mod regrant;
 mod release;
+mod replay;
 mod rollouts;
 mod routing;
 mod watch;
@@ -22,6 +25,10 @@ pub(crate) use self::approvals::MAX_APPROVALS;
 pub use self::builder::Builder;
 pub(crate) use self::builder::{Setup, Tolerance};
 pub use self::catalog::SkillInfo;
+pub(crate) use self::feedback::Rater;
+pub use self::feedback::{Feedback, Rated};
+pub use self::replay::Replay;
+pub(crate) use self::replay::{ReplayRequest, Target};
 pub use self::journal::{CallQuery, CallRecord, Forgotten};
 use crate::call::{Call, Outcome};
 use crate::catalog::{Roots, Skill};
@@ -85,7 +92,7 @@ impl Host {
         call: Call,
         rehearsal: Rehearsal,
     ) -> Outcome {
-        self.inner.dispatcher.rehearse(skill, call, rehearsal).await
+        self.inner.dispatcher.rehearse(skill, call, rehearsal).await.0
     }
 
     pub(crate) fn config(&self) -> &Config {

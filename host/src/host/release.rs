@@ -84,7 +84,7 @@ impl Host {
         request: ReleaseRequest,
         who: &str,
     ) -> Result<RolloutStatus, Error> {
-        let has_share = request.percent.is_some() || !request.steps.is_empty();
+        let has_share = request.percent.is_some() || !request.steps.is_empty() || request.shadow;
         let Some(version) =
             request.version.as_ref().filter(|_| has_share && request.files.is_empty())
         else {
@@ -106,14 +106,18 @@ impl Host {
         // If someone else changes the skill meanwhile, the gate has to look again.
         loop {
             let snapshot = dispatcher.rollouts.snapshot(name).await?;
+            snapshot.require_seen(&by)?;
+            let shadow = snapshot.deployment.canary.as_ref().filter(|it| it.shadow().is_some());
+            let is_the_shadow = shadow.is_some_and(|shadow| shadow.version == version);
             let old = self.incumbent(&snapshot).await?;
             let versions = self.yet_to_store(old.as_ref(), &new).await?;
             let (version, serving) =
                 (version.clone(), old.as_ref().map(|it| it.skill.version().clone()));
             let transition = match (split.clone(), serving) {
                 (None, serving) => Transition::Deploy { version, serving },
-                (Some((percent, schedule)), Some(serving)) => {
-                    Transition::Start { id: call::new_id(), version, serving, percent, schedule }
+                (Some(split), _) if is_the_shadow && split.shadow.is_none() => Transition::Replan(split),
+                (Some(split), Some(serving)) => {
+                    Transition::Start { id: call::new_id(), version, serving, split }
                 }
                 (Some(_), None) => {
                     return Err(Error::Conflict(format!(
@@ -131,7 +135,8 @@ impl Host {
             )?;
 
             let changes = changes(old.as_ref().map(|it| &*it.skill), &new.skill, split.is_none());
-            self.pass_gate(&new, &changes, plan).await?;
+            // A shadow's changes were accepted when it was started.
+ self.pass_gate(&new, &changes, plan.accept_changes || is_the_shadow).await?;
             if plan.dry_run
                 || dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
             {
@@ -187,11 +192,11 @@ impl Host {
         &self,
         new: &Candidate,
         changes: &[Change],
-        plan: &RolloutPlan,
+        accept_changes: bool,
     ) -> Result<(), Error> {
         let (dispatcher, skill) = (&self.inner.dispatcher, &new.skill);
         let mut obstacles = Vec::new();
-        if !plan.accept_changes && changes.iter().any(|change| change.needs_acceptance) {
+        if !accept_changes && changes.iter().any(|change| change.needs_acceptance) {
             obstacles.push("The changes marked `!` need --accept-changes.".to_owned());
         }
         if let Some(missing) = dispatcher.rollouts.routes().missing_dependency(skill) {

@@ -1,13 +1,11 @@
 //! Changes which versions take a skill's calls, and reports on them.
 
-use std::collections::BTreeMap;
-use std::time::SystemTime;
 
 use super::Host;
 use crate::error::Error;
-use crate::rollout::{Attribution, Counts, RolloutStatus, Steer, SteerRequest};
+use crate::rollout::{Attribution, Figures, RolloutStatus, Steer, SteerRequest, Transition};
 use crate::rollouts::Snapshot;
-use crate::store::{Filter, Tally};
+use crate::store::Filter;
 
 impl Host {
     /// Changes the share of calls that a skill's canary takes. 0 pauses it, and 100 promotes it.
@@ -17,38 +15,45 @@ impl Host {
         percent: u8,
         by: Attribution,
     ) -> Result<RolloutStatus, Error> {
-        self.change(name, Steer::Set, Some(percent), None, by).await
+        self.change(name, Steer::Set.transition(Some(percent))?, None, by).await
     }
 
     /// Makes a skill's canary its stable version.
     pub async fn promote(&self, name: &str, by: Attribution) -> Result<RolloutStatus, Error> {
-        self.change(name, Steer::Promote, None, None, by).await
+        self.change(name, Transition::Promote, None, by).await
     }
 
     /// Ends a skill's canary or, if it has none, restores its previous stable version.
     pub async fn rollback(&self, name: &str, by: Attribution) -> Result<RolloutStatus, Error> {
-        self.change(name, Steer::Rollback, None, None, by).await
+        self.change(name, Transition::RollBack, None, by).await
     }
 
     /// Hands a skill back to its folder. Its versions stay in the store.
     pub async fn undeploy(&self, name: &str, by: Attribution) -> Result<RolloutStatus, Error> {
-        self.change(name, Steer::Undeploy, None, None, by).await
+        self.change(name, Transition::Undeploy, None, by).await
     }
 
     /// Makes every host answer a skill's calls with `unavailable`. Callers are told the reason.
     pub async fn disable(&self, name: &str, by: Attribution) -> Result<RolloutStatus, Error> {
-        self.change(name, Steer::Disable, None, None, by).await
+        self.change(name, Transition::Disable, None, by).await
     }
 
     /// Undoes [`Host::disable`].
     pub async fn enable(&self, name: &str, by: Attribution) -> Result<RolloutStatus, Error> {
-        self.change(name, Steer::Enable, None, None, by).await
+        self.change(name, Transition::Enable, None, by).await
     }
 
     /// Which versions take a skill's calls, and how they are doing on all hosts.
     pub async fn rollout(&self, name: &str) -> Result<RolloutStatus, Error> {
         self.inner.dispatcher.rollouts.flush_counts().await;
         self.status(&self.known(name).await?).await
+    }
+
+    /// [`Host::rollout`], after acting on the figures as they stand. Hosts that take calls do that
+    /// by themselves, but commands that exit leave a step undone if only time was lacking for it.
+    pub(crate) async fn judged_rollout(&self, name: &str) -> Result<RolloutStatus, Error> {
+        self.inner.dispatcher.rollouts.judge_now(name).await?;
+        self.rollout(name).await
     }
 
     /// Every skill that has been deployed or disabled, by name.
@@ -68,45 +73,54 @@ impl Host {
         request: SteerRequest,
         who: &str,
     ) -> Result<RolloutStatus, Error> {
-        let by = Attribution::new(who).reason(request.reason.unwrap_or_default());
-        self.change(name, steer, request.percent, request.rollout, by).await
+        self.change(name, request.transition(steer)?, request.rollout.as_deref(), request.by(who)).await
     }
 
     /// `rollout` is the id of the canary that the operator means, if they said.
     async fn change(
         &self,
         name: &str,
-        steer: Steer,
-        percent: Option<u8>,
-        mut rollout: Option<String>,
+        transition: Transition,
+        rollout: Option<&str>,
         by: Attribution,
     ) -> Result<RolloutStatus, Error> {
-        let transition = steer.transition(percent)?;
-        let dispatcher = &self.inner.dispatcher;
+        let rollouts = &self.inner.dispatcher.rollouts;
         let mut snapshot = self.known(name).await?;
-        let is_about_a_canary = matches!(steer, Steer::Set | Steer::Promote | Steer::Rollback);
+        let seen = snapshot.deployment.clone();
         loop {
-            let running = snapshot.deployment.canary.as_ref().map(|canary| canary.id.clone());
+            snapshot.require_seen(&by)?;
+            let (now, reason) = (&snapshot.deployment, snapshot.reason());
+            let [was_running, running] = [&seen, now].map(|it| it.canary.as_ref().map(|it| &*it.id));
             if rollout.is_some() && rollout != running {
-                let reason = snapshot.deployment.reason.unwrap_or_default();
                 return Err(Error::Conflict(format!("that canary of {name} has ended. {reason}")));
             }
-            let stable = snapshot.deployment.stable.clone();
-            if dispatcher
-                .rollouts
-                .commit(snapshot, transition.clone(), by.clone(), Vec::new())
-                .await?
-            {
-                return self.status(&dispatcher.rollouts.snapshot(name).await?).await;
-            }
-            // Two rollbacks that race must come to one, and not go two versions back.
-            snapshot = dispatcher.rollouts.snapshot(name).await?;
-            rollout = running.filter(|_| is_about_a_canary);
-            if is_about_a_canary && snapshot.deployment.stable != stable {
-                let reason = snapshot.deployment.reason.unwrap_or_default();
+            // Two rollbacks that race must come to one, and an `enable` undoes only what it saw.
+            let is_overtaken = match transition {
+                Transition::Disable => false,
+                Transition::Enable => now.disabled.is_some() && now.disabled != seen.disabled,
+                _ => (&now.stable, running) != (&seen.stable, was_running),
+            };
+            if is_overtaken {
                 return Err(Error::Conflict(format!("{name} has just been changed. {reason}")));
             }
+            let is_done = rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await?;
+            snapshot = rollouts.snapshot(name).await?;
+            if is_done {
+                let mut status = self.status(&snapshot).await?;
+                if matches!(transition, Transition::RollBack) {
+                    status.warnings.extend(self.what_stable_lacks(&snapshot).await?);
+                }
+                return Ok(status);
+            }
         }
+    }
+
+    /// A rollback passes no gate, since nothing may keep a bad version in force.
+    async fn what_stable_lacks(&self, snapshot: &Snapshot) -> Result<Option<String>, Error> {
+        let (rollouts, name) = (&self.inner.dispatcher.rollouts, &snapshot.skill);
+        let Some(version) = &snapshot.deployment.stable else { return Ok(None) };
+        let failure = rollouts.stored_version(name, version).await?.and_then(|it| rollouts.access(&it).err());
+        Ok(failure.map(|it| format!("The restored version, {version}, cannot run here: {}", it.explain())))
     }
 
     /// A mistyped `disable` must not look as if it had worked. But it has to work where the skill's
@@ -133,23 +147,16 @@ impl Host {
     }
 
     pub(super) async fn status(&self, snapshot: &Snapshot) -> Result<RolloutStatus, Error> {
-        let Snapshot { skill, deployment, .. } = snapshot;
+        let Snapshot { skill, revision, deployment } = snapshot;
         let dispatcher = &self.inner.dispatcher;
-        let counters = match deployment.latest_canary() {
-            Some(canary) => dispatcher.store.tally(&canary.id, Tally::default()).await?,
-            None => BTreeMap::new(),
+        let figures = match deployment.latest_canary() {
+            Some(canary) => dispatcher.rollouts.figures(&canary.id).await?,
+            None => Figures::default(),
         };
-        let events = dispatcher.store.events(skill).await?;
-        let folder =
-            dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
-        let counts = Counts::from_counters(&counters);
-        Ok(RolloutStatus::new(
-            skill,
-            deployment,
-            folder.as_ref(),
-            &counts,
-            events,
-            SystemTime::now(),
-        ))
+        let (events, now) = (dispatcher.store.events(skill).await?, dispatcher.store.clock().stamp());
+        let folder = dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
+        let status = RolloutStatus::new(skill, deployment, folder.as_ref(), &figures, events, now);
+        let warnings = dispatcher.store.troubles(skill).await?;
+        Ok(RolloutStatus { revision: *revision, warnings, ..status })
     }
 }

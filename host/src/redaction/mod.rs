@@ -11,6 +11,11 @@
 mod marks;
 mod masks;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use self::marks::{Marks, Masked};
@@ -25,8 +30,9 @@ const WITHHELD: &str = "(withheld, since a nested call may mark it as sensitive)
 const MASKED: &str = "it handled masked values";
 
 pub(crate) struct Redaction {
-    /// For every secret and token that the configuration names.
-    secrets: Scrubber,
+    /// For every secret and token that the configuration names, or has named.
+    secrets: ArcSwap<Scrubber>,
+    values: Mutex<BTreeSet<String>>,
 }
 
 /// What may be stored of a call that has ended.
@@ -40,19 +46,28 @@ pub(crate) struct Ended {
 
 impl Redaction {
     pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
-        Self { secrets: Scrubber::new(secrets) }
+        let redaction = Self { secrets: ArcSwap::from_pointee(Scrubber::new([])), values: Mutex::default() };
+        redaction.learn(secrets);
+        redaction
+    }
+
+    /// None is ever dropped, since a running call may still hold it.
+    pub fn learn(&self, secrets: impl IntoIterator<Item = String>) {
+        let mut values = self.values.lock();
+        values.extend(secrets);
+        self.secrets.store(Arc::new(Scrubber::new(values.iter().cloned())));
     }
 
     /// Whether a row is fit for everyone as it is.
     pub fn is_idle(&self, masks: &Masks) -> bool {
-        self.secrets.is_empty()
+        self.secrets.load().is_empty()
             && masks.is_plain()
             && !masks.is_provisional
             && masks.marks.as_deref().is_none_or(Marks::is_empty)
     }
 
     pub fn for_caller(&self, result: &mut Result<Value, Failure>) {
-        scrub_result(&self.secrets, result);
+        scrub_result(&self.secrets.load(), result);
     }
 
     /// Otherwise a caller could hide the payee from the approver by giving it as the card, too.
@@ -62,7 +77,7 @@ impl Redaction {
         if let Some(marks) = &masks.marks {
             marks.scrubber(|literal| !own.contains(literal)).value(&mut arguments);
         }
-        self.secrets.value(&mut arguments);
+        self.secrets.load().value(&mut arguments);
         arguments
     }
 
@@ -97,6 +112,7 @@ impl Redaction {
         let release = |mut record: Record| {
             if is_unmarked {
                 record.arguments = WITHHELD.into();
+                record.notes.requests.clear();
                 record.recording = record.recording.map(|_| Recording::skipped(MASKED));
             }
             record
@@ -107,8 +123,8 @@ impl Redaction {
 
     /// What else a recording must not hold, if it may be kept for resuming at all. A resumed call
     /// would not mark again what its finished children did.
-    pub fn for_pause(&self, masks: &Masks) -> Option<&Scrubber> {
-        masks.marks.as_deref().is_none_or(Marks::is_empty).then_some(&self.secrets)
+    pub fn for_pause(&self, masks: &Masks) -> Option<Arc<Scrubber>> {
+        masks.marks.as_deref().is_none_or(Marks::is_empty).then(|| self.secrets.load_full())
     }
 
     /// Takes out all that the chain has marked so far, and the host's secrets.
@@ -118,9 +134,14 @@ impl Redaction {
             marks
                 .scrubber(|it| Scrubber::is_long(it) || !own.contains(it))
                 .value(&mut record.arguments);
+            // A value in a path may be escaped, or split over its segments.
+            for request in &mut record.notes.requests {
+                let path = request.url.match_indices('/').nth(2);
+                request.url.truncate(path.map_or(request.url.len(), |(at, _)| at));
+            }
             scrub_notes_and_result(&marks.scrubber(|_| true), &mut record);
         }
-        let secrets = &self.secrets;
+        let secrets = &self.secrets.load();
         let had_secret = secrets.value(&mut record.arguments);
         scrub_notes_and_result(secrets, &mut record);
         let holds_secret =
@@ -150,7 +171,7 @@ fn withhold(record: &Record) -> Record {
         Err(failure) => Err(Failure { detail: None, ..failure.clone() }),
     });
     let mut notes = record.notes.clone();
-    (notes.reason, notes.logs, notes.repairs) = Default::default();
+    (notes.reason, notes.logs, notes.repairs, notes.requests) = Default::default();
     notes.permissions.retain(|line| !line.starts_with(Notes::DENIED));
     let recording = record.recording.as_ref().map(|_| Recording::skipped(MASKED));
     Record { arguments: WITHHELD.into(), result, notes, recording, ..record.bare() }
@@ -166,10 +187,12 @@ fn scrub_notes_and_result(scrubber: &Scrubber, record: &mut Record) {
     if record.stage.is_none() && record.result.as_ref().is_some_and(names_no_skill) {
         scrubber.text(&mut record.skill);
     }
-    let Notes { reason, repairs, permissions, logs, .. } = &mut record.notes;
+    let Notes { reason, repairs, permissions, logs, requests, .. } = &mut record.notes;
     let denials = permissions.iter_mut().filter(|line| line.starts_with(Notes::DENIED));
     let logs = logs.iter_mut().map(|line| &mut line.message);
-    logs.chain(reason).chain(repairs).chain(denials).for_each(|text| _ = scrubber.text(text));
+    let requests = requests.iter_mut().flat_map(|it| [&mut it.method, &mut it.url]);
+    let texts = logs.chain(reason).chain(repairs).chain(denials).chain(requests);
+    texts.for_each(|text| _ = scrubber.text(text));
 }
 
 fn scrub_result(scrubber: &Scrubber, result: &mut Result<Value, Failure>) {

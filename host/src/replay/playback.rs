@@ -7,8 +7,9 @@ use std::time::{Duration, Instant, SystemTime};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use super::transcript::{self, Request};
+use super::transcript::{self, Ignored, Request};
 use crate::call::{ErrorKind, Failure, Level, LogLine, Progress};
 use crate::services::{
     Event, HttpRequest, HttpResponse, Recording, Refusal, RefusalKind, Scope, Services,
@@ -19,9 +20,13 @@ const NOT_RECORDED: &str = "this request is not in the recording";
 /// The first few show how a version has gone astray. One that retries in a loop adds nothing.
 const MAX_UNRECORDED: usize = 20;
 
-pub(super) struct Playback {
+pub(crate) struct Playback {
     seed: [u8; 32],
     tape: Mutex<Tape>,
+    ignored: Ignored,
+    /// The call was stopped from outside, so its last request may have had no answer.
+    is_cut: bool,
+    ran_out: CancellationToken,
 }
 
 struct Tape {
@@ -55,7 +60,7 @@ impl Clock {
 }
 
 impl Playback {
-    pub fn new(recording: Recording, started_at: SystemTime) -> Self {
+    pub fn new(recording: Recording, started_at: SystemTime, is_cut: bool, ignored: Ignored) -> Self {
         let mut tape = Tape {
             answers: HashMap::new(),
             wall: Clock::starting_at(
@@ -67,7 +72,7 @@ impl Playback {
             logs: Vec::new(),
         };
         for event in recording.events {
-            match (transcript::request(&event), event) {
+            match (transcript::request(&event, &ignored), event) {
                 (Some(request), event) => {
                     tape.answers.entry(request.text).or_default().push_back(event)
                 }
@@ -78,13 +83,27 @@ impl Playback {
                 (None, _) => {}
             }
         }
-        Self { seed: recording.seed.unwrap_or_default(), tape: Mutex::new(tape) }
+        let (seed, ran_out) = (recording.seed.unwrap_or_default(), CancellationToken::new());
+        Self { seed, tape: Mutex::new(tape), ignored, is_cut, ran_out }
+    }
+
+    /// Cancelled when the guest has come to where the recorded call was stopped.
+    pub fn ran_out(&self) -> CancellationToken {
+        self.ran_out.clone()
     }
 
     /// What the guest asked for, and what it logged.
     pub fn finish(&self) -> (Vec<Request>, Vec<LogLine>) {
         let mut tape = self.tape.lock();
         (mem::take(&mut tape.requests), mem::take(&mut tape.logs))
+    }
+
+    async fn ask(&self, request: Request) -> Option<Event> {
+        if self.is_cut && self.tape.lock().answers.values().all(VecDeque::is_empty) {
+            self.ran_out.cancel();
+            return std::future::pending().await;
+        }
+        self.answer(request)
     }
 
     fn answer(&self, request: Request) -> Option<Event> {
@@ -101,28 +120,28 @@ impl Playback {
 #[async_trait]
 impl Services for Playback {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
-        match self.answer(Request::http(&request)) {
+        match self.ask(Request::http(&request, &self.ignored)).await {
             Some(Event::Http { reply, .. }) => reply,
             _ => Err(Refusal::new(RefusalKind::Unreachable, NOT_RECORDED)),
         }
     }
 
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal> {
-        match self.answer(Request::state(scope, &op)) {
+        match self.ask(Request::state(scope, &op, &self.ignored)).await {
             Some(Event::State { reply, .. }) => reply,
             _ => Err(Refusal::new(RefusalKind::Unavailable, NOT_RECORDED)),
         }
     }
 
     async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure> {
-        match self.answer(Request::skill(&request)) {
+        match self.ask(Request::skill(&request, &self.ignored)).await {
             Some(Event::Skill { reply, .. }) => reply,
             _ => Err(Failure::new(ErrorKind::Unavailable, NOT_RECORDED)),
         }
     }
 
     fn refused(&self, event: Event) {
-        if let Some(request) = transcript::request(&event) {
+        if let Some(request) = transcript::request(&event, &self.ignored) {
             self.answer(request);
         }
     }

@@ -1,11 +1,13 @@
 //! What a replay found.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::transcript::Transcript;
-use crate::call::{LogLine, Outcome, OutcomeJson};
+use crate::call::{LogLine, Outcome, OutcomeJson, milliseconds};
 
 /// What [`Host::replay`](crate::Host::replay) found. It serialises as `replay --json` prints it.
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -23,6 +25,10 @@ pub struct ReplayReport {
     pub differences: Vec<ReplayDifference>,
     /// One for each call that was skipped.
     pub skips: Vec<ReplaySkip>,
+    /// How long the handlers took, if any call's recording says.
+    timings: Option<Timings>,
+    #[serde(skip)]
+    times: [Vec<Duration>; 2],
     /// For a single call, how its replay ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<OutcomeJson<'static>>")]
@@ -33,6 +39,20 @@ pub struct ReplayReport {
     /// For a single call, its replay's trap or traceback.
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
+}
+
+/// The time in handlers, without their waits for the network, the store and other skills.
+#[derive(Debug, Serialize, JsonSchema)]
+struct Timings {
+    calls: usize,
+    recorded: Spread,
+    replayed: Spread,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct Spread {
+    p50_ms: f64,
+    p90_ms: f64,
 }
 
 /// A call whose replay asked for something else, or ended otherwise.
@@ -48,9 +68,9 @@ pub struct ReplayDifference {
     /// What both were given.
     pub arguments: Value,
     #[schemars(with = "Value")]
-    pub(super) recorded: Transcript,
+    pub(crate) recorded: Transcript,
     #[schemars(with = "Value")]
-    pub(super) replayed: Transcript,
+    pub(crate) replayed: Transcript,
     /// From the recording to the replay, as a unified diff.
     pub diff: String,
 }
@@ -66,23 +86,42 @@ pub struct ReplaySkip {
 }
 
 /// What came of one call.
-pub(super) enum Replayed {
+pub(crate) enum Replayed {
     Skipped(ReplaySkip),
     Ran(Box<Run>),
 }
 
-pub(super) struct Run {
+pub(crate) struct Run {
     pub outcome: Outcome,
     pub logs: Vec<LogLine>,
     pub difference: Option<ReplayDifference>,
+    /// In the handler, then and now.
+    pub times: Option<(Duration, Duration)>,
+}
+
+impl Replayed {
+    pub fn skipped(call_id: &str, reason: &str) -> Self {
+        Self::Skipped(ReplaySkip { call_id: call_id.to_owned(), reason: reason.to_owned() })
+    }
+}
+
+impl Spread {
+    fn of(mut times: Vec<Duration>) -> Option<Self> {
+        times.sort();
+        let at = |percent: usize| times.get(times.len() * percent / 100).copied().map(milliseconds);
+        Some(Self { p50_ms: at(50)?, p90_ms: at(90)? })
+    }
 }
 
 impl ReplayReport {
-    pub(super) fn add(&mut self, replayed: Replayed, is_single: bool) {
+    pub(crate) fn add(&mut self, replayed: Replayed, is_single: bool) {
         match replayed {
             Replayed::Skipped(skip) => self.skips.push(skip),
             Replayed::Ran(run) => {
-                let Run { outcome, logs, difference } = *run;
+                let Run { outcome, logs, difference, times } = *run;
+                let [then, now] = &mut self.times;
+                then.extend(times.map(|it| it.0));
+                now.extend(times.map(|it| it.1));
                 self.replayed += 1;
                 self.differences.extend(difference);
                 if is_single {
@@ -93,5 +132,12 @@ impl ReplayReport {
         }
         (self.skipped, self.different) = (self.skips.len(), self.differences.len());
         self.same = self.replayed - self.different;
+    }
+
+    pub(crate) fn finish(mut self) -> Self {
+        let calls = self.times[0].len();
+        let [recorded, replayed] = std::mem::take(&mut self.times).map(Spread::of);
+        self.timings = recorded.zip(replayed).map(|(recorded, replayed)| Timings { calls, recorded, replayed });
+        self
     }
 }

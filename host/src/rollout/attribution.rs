@@ -14,12 +14,13 @@ pub struct Attribution {
     /// `None` for the host's own verdicts.
     who: Option<String>,
     pub(crate) reason: Option<String>,
+    pub(crate) seen: Option<u64>,
 }
 
 impl Attribution {
     /// A change by this person or program.
     pub fn new(who: impl AsRef<str>) -> Self {
-        Self { who: Some(one_line(who.as_ref(), MAX_NOTE_BYTES)), reason: None }
+        Self { who: Some(one_line(who.as_ref(), MAX_NOTE_BYTES)), reason: None, seen: None }
     }
 
     /// Sets why the change is made.
@@ -30,8 +31,16 @@ impl Attribution {
         self
     }
 
+    /// Sets the [revision](crate::RolloutStatus::revision) that the change was decided on. If the
+    /// skill has a later one, the change is refused as a conflict.
+    #[must_use]
+    pub fn seen(mut self, revision: u64) -> Self {
+        self.seen = Some(revision);
+        self
+    }
+
     pub(crate) fn automatic(reason: String) -> Self {
-        Self { who: None, reason: Some(reason) }
+        Self { who: None, reason: Some(reason), seen: None }
     }
 
     pub(crate) fn is_automatic(&self) -> bool {

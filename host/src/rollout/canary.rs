@@ -23,6 +23,17 @@ pub(crate) struct Canary {
     /// How often `percent` has changed. Each phase earns its step with calls of its own.
     pub phase: u32,
     pub phase_started_at: SystemTime,
+    /// How many times slower it may be before it is rolled back.
+    #[serde(default)]
+    pub max_slowdown: Option<f64>,
+    #[serde(default)]
+    pub(super) shadow: Option<Shadow>,
+    /// The latest phase in which a hold was announced.
+    #[serde(default)]
+    pub held_in: Option<u32>,
+    /// Its schedule has been stored as [`guarded`].
+    #[serde(default)]
+    pub(super) is_guarded: bool,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
@@ -32,10 +43,42 @@ pub(crate) struct Canary {
 pub(crate) struct Schedule {
     /// Rising percentages.
     pub steps: Vec<u8>,
+    #[serde(with = "guarded")]
     pub min_calls: u64,
     pub min_time: Duration,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// A canary at 0%, on which the stable version's calls are replayed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Shadow {
+    /// The percentage of calls that are replayed.
+    pub sample: u8,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// A host of release 1 knows nothing of holds, and would move a held canary on. So it is told that
+/// a step takes more calls than there will ever be. It still counts, and still rolls back.
+mod guarded {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    const NEVER: u64 = 1_000_000_000_000_000;
+
+    pub fn serialize<S: Serializer>(calls: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(NEVER + calls.min(&(NEVER - 1)))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        let calls = u64::deserialize(deserializer)?;
+        Ok(calls.checked_sub(NEVER).filter(|calls| *calls > 0).unwrap_or(calls))
+    }
+}
+
+/// Stands for a conversation or user in a rollout, without naming them.
+pub(crate) fn pin(rollout: &str, key: &str) -> Digest {
+    Digest::of_parts([rollout, key])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,9 +107,18 @@ impl Canary {
         if place < u64::from(self.percent) { Arm::Canary } else { Arm::Stable }
     }
 
-    /// Stands for a conversation or user in this rollout, without naming them.
     pub fn pin(&self, key: &str) -> Digest {
-        Digest::of_parts([self.id.as_str(), key])
+        pin(&self.id, key)
+    }
+
+    /// Release 1 gives a shadow traffic without taking the mark away.
+    pub fn shadow(&self) -> Option<&Shadow> {
+        self.shadow.as_ref().filter(|_| self.percent == 0)
+    }
+
+    /// Whether release 1 started it, and could still move it on.
+    pub fn is_unguarded(&self) -> bool {
+        self.schedule.is_some() && !self.is_guarded
     }
 
     /// The percentage that the schedule leads to from here.
@@ -93,6 +145,10 @@ impl Canary {
             started_at: SystemTime::UNIX_EPOCH,
             phase: 0,
             phase_started_at: SystemTime::UNIX_EPOCH,
+            max_slowdown: None,
+            shadow: None,
+            held_in: None,
+            is_guarded: true,
             unknown: Unknown::new(),
         }
     }

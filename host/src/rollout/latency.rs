@@ -11,22 +11,38 @@ const BUCKETS_PER_DOUBLING: f64 = 8.0;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Histogram(pub BTreeMap<u32, u64>);
 
+/// Where a time lies among the buckets. Bucket `n` runs from `n` to `n + 1`.
+pub(super) fn place(milliseconds: f64) -> f64 {
+    (milliseconds * 1e3).max(1.0).log2() * BUCKETS_PER_DOUBLING
+}
+
+pub(super) fn bucket(duration: Duration) -> u32 {
+    place(duration.as_secs_f64() * 1e3) as u32
+}
+
+/// In milliseconds.
+pub(super) fn middle(bucket: u32) -> f64 {
+    ((f64::from(bucket) + 0.5) / BUCKETS_PER_DOUBLING).exp2() / 1e3
+}
+
 impl Histogram {
     pub fn add(&mut self, duration: Duration) {
-        let microseconds = (duration.as_secs_f64() * 1e6).max(1.0);
-        *self.0.entry((microseconds.log2() * BUCKETS_PER_DOUBLING) as u32).or_default() += 1;
+        *self.0.entry(bucket(duration)).or_default() += 1;
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.0.values().sum()
     }
 
     /// In milliseconds, to the microsecond.
     pub fn percentile(&self, percent: u64) -> Option<f64> {
-        let rank = (self.0.values().sum::<u64>() * percent).div_ceil(100);
+        let rank = (self.calls() * percent).div_ceil(100);
         let mut seen = 0;
         let (bucket, _) = self.0.iter().find(|(_, calls)| {
             seen += **calls;
             seen >= rank
         })?;
-        let middle = ((f64::from(*bucket) + 0.5) / BUCKETS_PER_DOUBLING).exp2();
-        Some(middle.round() / 1000.0)
+        Some((middle(*bucket) * 1e3).round() / 1e3)
     }
 }
 

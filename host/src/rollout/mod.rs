@@ -10,17 +10,23 @@ mod counts;
 mod deployment;
 pub(crate) mod gate;
 mod latency;
+mod measure;
 mod request;
+mod scores;
 #[cfg(test)]
 mod simulation;
+mod slowness;
 mod status;
+mod streak;
+mod trouble;
 mod verdict;
 
 pub use self::attribution::Attribution;
 pub(crate) use self::canary::{Arm, Canary};
-pub(crate) use self::counts::{Counts, Observation, Pending};
+pub(crate) use self::counts::{Counts, Mark, Observation, Pending};
 pub(crate) use self::deployment::{Deployment, Milestone, Transition};
 pub use self::request::RolloutPlan;
 pub(crate) use self::request::{File, ReleaseRequest, Steer, SteerRequest};
+pub(crate) use self::scores::Scores;
 pub use self::status::{ArmStatus, Arms, RolloutState, RolloutStatus};
 pub(crate) use self::verdict::{Verdict, verdict};

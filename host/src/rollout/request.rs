@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::attribution::Attribution;
-use super::canary::Schedule;
-use super::deployment::Transition;
+use super::canary::{Schedule, Shadow};
+use super::deployment::{Split, Transition};
 use crate::bundle::{self, Bundle};
 use crate::error::Error;
 use crate::services::as_base64;
@@ -33,6 +33,9 @@ pub struct RolloutPlan {
     pub(crate) steps: Vec<u8>,
     pub(crate) min_calls: Option<u64>,
     pub(crate) min_time: Option<Duration>,
+    pub(crate) max_slowdown: Option<f64>,
+    /// The percentage of calls to replay.
+    pub(crate) shadow: Option<u8>,
     pub(crate) accept_changes: bool,
     pub(crate) dry_run: bool,
 }
@@ -53,6 +56,19 @@ impl RolloutPlan {
         let steps: Vec<_> = percents.into_iter().collect();
         // An empty list must not come to mean all traffic.
         Self { percent: steps.is_empty().then_some(0), steps, ..Self::default() }
+    }
+
+    /// No calls. This percentage of the stable version's are replayed on it, in the background.
+    pub fn shadow(sample: u8) -> Self {
+        Self { shadow: Some(sample), ..Self::default() }
+    }
+
+    /// Rolls the canary back if it is more than this many times slower, in the median or the tail.
+    /// Without it, a clear slowdown only holds its steps.
+    #[must_use]
+    pub fn max_slowdown(mut self, factor: f64) -> Self {
+        self.max_slowdown = Some(factor);
+        self
     }
 
     /// Sets how many calls the canary must take at each step. The default is 100.
@@ -76,15 +92,29 @@ impl RolloutPlan {
         self
     }
 
-    /// The canary's first percentage and its schedule, or `None` for all traffic at once.
-    pub(crate) fn split(&self) -> Result<Option<(u8, Option<Schedule>)>, Error> {
+    /// `None` for all traffic at once.
+    pub(crate) fn split(&self) -> Result<Option<Split>, Error> {
         let invalid = |message: &str| Err(Error::Invalid(message.to_owned()));
-        let percent = checked(self.percent.or(self.steps.first().copied()).unwrap_or(100))?;
+        let percent = self.percent.or(self.steps.first().copied());
+        let (percent, max_slowdown) = match (percent, self.shadow) {
+            (percent, None) => (checked(percent.unwrap_or(100))?, self.max_slowdown),
+            (None, Some(1..=100)) => (0, self.max_slowdown),
+            (None, Some(_)) => return invalid("a shadow's sample is a percentage from 1 to 100"),
+            (Some(_), Some(_)) => return invalid("a shadow takes no calls, so it has no share or steps"),
+        };
+        if max_slowdown.is_some_and(|factor| !(1.0..f64::INFINITY).contains(&factor)) {
+            return invalid("the most slowdown is a factor of 1 or more, such as 1.5");
+        }
+        if max_slowdown.is_some() && percent == 100 && self.steps.is_empty() {
+            return invalid("only a canary is compared for speed; give it a share or steps");
+        }
+        let shadow = self.shadow.map(|sample| Shadow { sample, unknown: Default::default() });
+        let split = Split { percent, schedule: None, max_slowdown, shadow };
         let Some(last) = self.steps.last() else {
             if self.min_calls.is_some() || self.min_time.is_some() {
                 return invalid("a minimum of calls or time needs steps, such as 10,50,100");
             }
-            return Ok((percent < 100).then_some((percent, None)));
+            return Ok((percent < 100).then_some(split));
         };
         if self.steps[0] == 0 || *last > 100 || !self.steps.is_sorted_by(|a, b| a < b) {
             return invalid("steps are rising percentages from 1 to 100, such as 10,50,100");
@@ -97,15 +127,8 @@ impl RolloutPlan {
             return invalid("a step needs at least one call, or it would test nothing");
         }
         let min_time = self.min_time.unwrap_or(DEFAULT_MIN_TIME);
-        Ok(Some((
-            percent,
-            Some(Schedule {
-                steps: self.steps.clone(),
-                min_calls,
-                min_time,
-                unknown: Default::default(),
-            }),
-        )))
+        let schedule = Schedule { steps: self.steps.clone(), min_calls, min_time, unknown: Default::default() };
+        Ok(Some(Split { schedule: Some(schedule), ..split }))
     }
 }
 
@@ -135,6 +158,18 @@ pub(crate) struct ReleaseRequest {
     pub min_calls: Option<u64>,
     /// How long each step lasts at least. Defaults to 5m.
     pub min_time: Option<Span>,
+    /// Rolls the canary back if it is more than this many times slower.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_slowdown: Option<f64>,
+    /// Gives it no calls, and replays the stable version's on it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shadow: bool,
+    /// The percentage of calls that a shadow replays. Defaults to 100.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample: Option<u8>,
+    /// The `revision` of the status that was seen. If there is a later one, nothing is changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
     /// Lets through wider permissions, a narrower schema, and other resources or invocation rules.
     pub accept_changes: bool,
     /// Checks everything and reports the changes, but stores nothing.
@@ -152,13 +187,16 @@ impl ReleaseRequest {
             steps: self.steps.clone(),
             min_calls: self.min_calls,
             min_time: self.min_time.map(|Span(time)| time),
+            max_slowdown: self.max_slowdown,
+            shadow: self.sample.or(self.shadow.then_some(100)),
             accept_changes: self.accept_changes,
             dry_run: self.dry_run,
         }
     }
 
     pub fn by(&self, who: &str) -> Attribution {
-        Attribution::new(who).reason(self.reason.as_deref().unwrap_or_default())
+        let by = Attribution::new(who).reason(self.reason.as_deref().unwrap_or_default());
+        self.revision.into_iter().fold(by, Attribution::seen)
     }
 
     pub fn set_bundle(&mut self, name: String, bundle: Bundle) {
@@ -204,6 +242,37 @@ pub(crate) struct SteerRequest {
     pub reason: Option<String>,
     /// The `id` of the canary that is meant. If it has ended, nothing is changed.
     pub rollout: Option<String>,
+    /// The `revision` of the status that was seen. If there is a later one, nothing is changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
+    /// For `set`: rising percentages to move through from here. `percent` defaults to the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<u8>,
+    /// With `steps`: the calls that the canary must take at each. Defaults to 100.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_calls: Option<u64>,
+    /// With `steps`: how long each lasts at least. Defaults to 5m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_time: Option<Span>,
+}
+
+impl SteerRequest {
+    pub fn by(&self, who: &str) -> Attribution {
+        let by = Attribution::new(who).reason(self.reason.as_deref().unwrap_or_default());
+        self.revision.into_iter().fold(by, Attribution::seen)
+    }
+
+    pub fn transition(&self, steer: Steer) -> Result<Transition, Error> {
+        let Self { percent, min_calls, min_time, .. } = *self;
+        if self.steps.is_empty() && min_calls.is_none() && min_time.is_none() {
+            return steer.transition(percent);
+        }
+        let (steps, min_time) = (self.steps.clone(), min_time.map(|Span(time)| time));
+        match (RolloutPlan { percent, steps, min_calls, min_time, ..RolloutPlan::default() }).split()? {
+            Some(split) if steer == Steer::Set => Ok(Transition::Replan(split)),
+            _ => Err(Error::Invalid("only `set` takes `steps`".into())),
+        }
+    }
 }
 
 impl Steer {
@@ -237,6 +306,12 @@ mod tests {
             (RolloutPlan::steps([]), Some(0)),
             (from(5), Some(5)),
             (from(50), None),
+            (RolloutPlan::shadow(100).max_slowdown(1.5), Some(0)),
+            (RolloutPlan::shadow(0), None),
+            (RolloutPlan { shadow: Some(100), ..RolloutPlan::canary(10) }, None),
+            (RolloutPlan::canary(10).max_slowdown(0.5), None),
+            (RolloutPlan::canary(10).max_slowdown(f64::NAN), None),
+            (RolloutPlan::all().max_slowdown(2.0), None),
             (RolloutPlan::canary(101), None),
             (RolloutPlan::canary(10).min_calls(5), None),
             (RolloutPlan::steps([100]), None),
@@ -246,7 +321,7 @@ mod tests {
             (RolloutPlan::steps([10, 101]), None),
             (RolloutPlan::steps([10, 100]).min_calls(0), None),
         ] {
-            let percent = plan.split().ok().map(|split| split.map_or(100, |(percent, _)| percent));
+            let percent = plan.split().ok().map(|split| split.map_or(100, |it| it.percent));
             assert_eq!(percent, expected, "{plan:?}");
         }
     }

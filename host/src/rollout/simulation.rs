@@ -1,136 +1,220 @@
 //! Seeded rollouts through the real split, counts and verdict. The figures in the manual are what
-//! `cargo test --lib simulation -- --nocapture` prints.
+//! `SKILLHOST_SIMULATION_RUNS=2000 cargo test --lib simulation -- --nocapture` prints.
 
-use std::time::Duration;
+use self::world::{End, PLAIN, Scenario, Version};
+use super::Mark;
 
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+mod world;
 
-use super::{Arm, Canary, Observation, Pending, Verdict, verdict};
-use crate::bundle::Digest;
+/// Few enough for an unoptimised build.
+const DEFAULT_RUNS: u64 = 80;
+/// Enough to tell a rate from 1%.
+const FULL_RUNS: u64 = 2_000;
 
-/// The conversations that go on at any one time.
-const OPEN: usize = 50;
+const SOUND: Version = PLAIN.stable;
+const CLEAN: Version = Version { trouble: (Mark::Fault, 0.0), ..SOUND };
+const REFUSING: Version = Version { refusals: 0.3, ..SOUND };
+const DOZEN: Scenario = Scenario { users: 12, ..PLAIN };
+/// Every rule can roll this one back.
+const WATCHED: Scenario = Scenario { max_slowdown: Some(1.0), scored: 0.3, ..PLAIN };
 
-#[derive(Clone, Copy)]
-struct Scenario {
-    /// The run is split evenly among these.
-    percents: &'static [u8],
-    /// Each arm's failure rate.
-    stable: f64,
-    canary: f64,
-    /// The calls in a conversation. One that has failed goes on failing, as when a model retries.
-    turns: u32,
-    calls: u32,
+fn with(mark: Mark, rate: f64) -> Version {
+    Version { trouble: (mark, rate), ..SOUND }
 }
 
-const PLAIN: Scenario =
-    Scenario { percents: &[10], stable: 0.01, canary: 0.01, turns: 1, calls: 1_000 };
-
-#[derive(Clone, Copy)]
-struct Conversation {
-    key: u32,
-    arm: Arm,
-    turns_left: u32,
-    pin: Option<Digest>,
+fn slower(slowdown: f64) -> Version {
+    Version { slowdown, ..SOUND }
 }
 
-impl Scenario {
-    /// How many calls the canary had failed when it was rolled back, if it was.
-    fn run(self, seed: u64) -> Option<u64> {
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut canary = Canary { id: seed.to_string(), ..Canary::example(0) };
-        let mut pending = Pending::default();
-        let mut open = [None::<Conversation>; OPEN];
-        for call in 0..self.calls {
-            canary.percent =
-                self.percents[call as usize * self.percents.len() / self.calls as usize];
-            let slot = &mut open[random.random_range(0..OPEN)];
-            let conversation = slot.get_or_insert_with(|| Conversation {
-                key: call,
-                // A call on its own has a random id, so hashing one would only take longer.
-                arm: match self.turns {
-                    1 if random.random_range(0..100) < canary.percent => Arm::Canary,
-                    1 => Arm::Stable,
-                    _ => canary.arm(&canary.pin(&call.to_string())),
-                },
-                turns_left: self.turns,
-                pin: None,
-            });
-            let arm = conversation.arm;
-            let rate = if arm == Arm::Canary { self.canary } else { self.stable };
-            if conversation.pin.is_none() && random.random::<f64>() < rate {
-                conversation.pin = Some(canary.pin(&conversation.key.to_string()));
-            }
-            let failed = conversation.pin;
-            conversation.turns_left -= 1;
-            slot.take_if(|conversation| conversation.turns_left == 0);
-
-            let (percent, duration) = (canary.percent, Duration::ZERO);
-            pending.add(Observation { arm, percent, phase: 0, failed, duration });
-            // Nothing else can raise the evidence or lengthen the streak.
-            if arm == Arm::Canary
-                && failed.is_some()
-                && let Verdict::RollBack(_) =
-                    verdict(&canary, &pending.counts, true, canary.started_at)
-            {
-                return Some(pending.counts.of(Arm::Canary).failures);
-            }
-        }
-        None
-    }
-
-    /// The runs that were rolled back, quickest first.
-    fn rollbacks(self, runs: u64) -> Vec<u64> {
-        let mut rollbacks: Vec<_> = (0..runs).filter_map(|seed| self.run(seed)).collect();
-        rollbacks.sort_unstable();
-        rollbacks
-    }
+fn runs() -> u64 {
+    std::env::var("SKILLHOST_SIMULATION_RUNS")
+        .map_or(DEFAULT_RUNS, |runs| runs.parse().expect("a number of runs"))
 }
 
-#[test]
-fn equal_arms_are_rolled_back_in_under_one_run_in_a_hundred() {
-    const RUNS: u64 = 2_000;
-    let both = |rate| Scenario { stable: rate, canary: rate, ..PLAIN };
-    let mut worst = 0.0_f64;
-    for (name, scenario) in [
-        ("1% errors", PLAIN),
-        ("5% errors", both(0.05)),
-        ("5% errors, at 10% and then 50%", Scenario { percents: &[10, 50], ..both(0.05) }),
-        ("1% errors, conversations of 8", Scenario { turns: 8, ..PLAIN }),
-        ("2% errors, conversations of 8", Scenario { turns: 8, ..both(0.02) }),
-        ("5% errors, conversations of 8", Scenario { turns: 8, ..both(0.05) }),
-        ("an outage of both arms", Scenario { calls: 200, ..both(1.0) }),
-    ] {
-        let percent = scenario.rollbacks(RUNS).len() as f64 * 100.0 / RUNS as f64;
-        println!("{name}: {percent:.2}% of {RUNS} runs of {} calls rolled back", scenario.calls);
-        worst = worst.max(percent);
-    }
-    assert!(worst < 1.0);
+/// The percentage points by which a short simulation may miss a bound: three runs' worth.
+fn slack() -> f64 {
+    if runs() < FULL_RUNS { 300.0 / runs() as f64 } else { 0.0 }
 }
 
-#[test]
-fn a_worse_canary_is_rolled_back_after_few_failures() {
-    const RUNS: u64 = 200;
-    let failing = |canary| Scenario { canary, calls: 10_000, ..PLAIN };
-    let mut missed = Vec::new();
-    for (name, scenario, least_caught, greatest_median) in [
-        ("0% to 100%", Scenario { stable: 0.0, ..failing(1.0) }, RUNS, 3),
-        ("1% to 100%", failing(1.0), RUNS, 3),
-        ("1% to 20%", failing(0.2), RUNS, 5),
-        ("1% to 5%", failing(0.05), RUNS * 9 / 10, 12),
-        ("1% to 2%", failing(0.02), RUNS / 10, 25),
-        ("1% to 100%, at 50%", Scenario { percents: &[50], ..failing(1.0) }, RUNS, 8),
-        ("1% to 100%, conversations of 8", Scenario { turns: 8, ..failing(1.0) }, RUNS, 5),
-        ("1% to 20%, conversations of 8", Scenario { turns: 8, ..failing(0.2) }, RUNS, 16),
-    ] {
-        let failures = scenario.rollbacks(RUNS);
-        let caught = failures.len();
-        let (median, p95) = (failures[caught / 2], failures[caught * 95 / 100]);
-        println!("{name}: {caught} of {RUNS} caught, after {median} failed calls (p95 {p95})");
-        if (caught as u64) < least_caught || median > greatest_median {
-            missed.push(name);
-        }
-    }
+/// The percentage of runs that came to `end`, and the median of the canary's calls until then.
+/// Runs in which no user fell to the canary are left out.
+fn measure(name: &str, scenario: Scenario, end: End) -> (f64, u64) {
+    let ends: Vec<_> = (0..runs()).map(|seed| scenario.run(seed)).filter(|it| it.1 > 0).collect();
+    let mut calls: Vec<_> = ends.iter().filter(|it| it.0 == end).map(|it| it.1).collect();
+    calls.sort_unstable();
+    let percent = calls.len() as f64 * 100.0 / ends.len() as f64;
+    let [median, p95] = [50, 95].map(|at| calls.get(calls.len() * at / 100).copied().unwrap_or(0));
+    println!("{name}: {end:?} in {percent:.2}%, after {median} canary calls (p95 {p95})");
+    (percent, median)
+}
+
+/// Each row has the least percentage of runs, and the greatest median of canary calls.
+fn expect(end: End, rows: &[(&str, Scenario, f64, u64)]) {
+    let is_missed = |&&(name, scenario, least, greatest): &&(&str, Scenario, f64, u64)| {
+        let (percent, median) = measure(name, scenario, end);
+        percent < least - slack() || median > greatest
+    };
+    let missed: Vec<_> = rows.iter().filter(is_missed).map(|row| row.0).collect();
     assert_eq!(missed, [""; 0]);
+}
+
+#[test]
+fn sound_canaries_are_rolled_back_in_under_one_run_in_a_hundred() {
+    let faulty = |rate| with(Mark::Fault, rate);
+    let habits = Scenario { users: 12, habits: true, ..WATCHED };
+    let percents = [
+        ("1% faults", WATCHED),
+        ("5% faults and 30% refusals", WATCHED.both(Version { refusals: 0.3, ..faulty(0.05) })),
+        (
+            "the same, at 10% and then 50%",
+            Scenario {
+                percents: &[10, 50],
+                ..WATCHED.both(Version { refusals: 0.3, ..faulty(0.05) })
+            },
+        ),
+        ("a dozen users with habits", habits.both(REFUSING)),
+        (
+            "the same, at 10% and then 50%",
+            Scenario { percents: &[10, 50], ..habits.both(REFUSING) },
+        ),
+        ("retrying conversations, 2% faults", Scenario { turns: 8, ..WATCHED.both(faulty(0.02)) }),
+        ("retrying conversations, 5% faults", Scenario { turns: 8, ..WATCHED.both(faulty(0.05)) }),
+        ("heavy tails", WATCHED.both(Version { stalls: 0.1, ..SOUND })),
+        (
+            "just as slow as allowed",
+            Scenario { canary: slower(1.5), max_slowdown: Some(1.5), ..WATCHED },
+        ),
+        ("an outage of both arms", Scenario { calls: 200, ..WATCHED.both(faulty(1.0)) }),
+        ("every canary call scored", Scenario { favours_canary: true, ..WATCHED }),
+    ]
+    .map(|(name, scenario)| measure(name, scenario, End::RolledBack).0);
+    assert!(percents.iter().all(|percent| *percent < 1.0 + slack()), "{percents:?}");
+    assert!(percents.iter().sum::<f64>() / (percents.len() as f64) < 1.0, "{percents:?}");
+}
+
+#[test]
+fn sound_canaries_are_promoted() {
+    let stepped = Scenario { min_calls: Some(100), calls: 10_000, scored: 0.3, ..PLAIN };
+    let quick = Version { milliseconds: 0.05, ..SOUND };
+    expect(
+        End::Promoted,
+        &[
+            ("1% faults", stepped, 97.0, 250),
+            ("30% refusals", stepped.both(REFUSING), 97.0, 250),
+            (
+                "a dozen users, 30% refusals",
+                Scenario { users: 12, ..stepped.both(REFUSING) },
+                95.0,
+                250,
+            ),
+            (
+                "a dozen users with habits",
+                Scenario { users: 12, habits: true, calls: 3_000, ..stepped.both(REFUSING) },
+                30.0,
+                400,
+            ),
+            ("heavy tails", stepped.both(Version { stalls: 0.1, ..SOUND }), 97.0, 250),
+            ("5% slower", Scenario { canary: slower(1.05), ..stepped }, 97.0, 250),
+            (
+                "0.05 ms to 0.15 ms",
+                Scenario { canary: Version { slowdown: 3.0, ..quick }, ..stepped.both(quick) },
+                97.0,
+                250,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn worse_canaries_are_rolled_back() {
+    let against = |stable, canary| Scenario { stable, canary, calls: 10_000, ..PLAIN };
+    let of = |canary| against(SOUND, canary);
+    let limited = |canary| Scenario { max_slowdown: Some(1.2), ..of(canary) };
+    let broken = with(Mark::Fault, 1.0);
+    expect(
+        End::RolledBack,
+        &[
+            ("faults, 0% to 100%", against(CLEAN, broken), 100.0, 3),
+            ("faults, 1% to 20%", of(with(Mark::Fault, 0.2)), 100.0, 30),
+            ("faults, 1% to 5%", of(with(Mark::Fault, 0.05)), 90.0, 250),
+            ("faults, 1% to 100%, at 50%", Scenario { percents: &[50], ..of(broken) }, 100.0, 10),
+            (
+                "faults, 1% to 100%, a dozen users",
+                Scenario { users: 12, ..against(REFUSING, broken) },
+                100.0,
+                10,
+            ),
+            ("faults replace 30% refusals", against(REFUSING, with(Mark::Fault, 0.3)), 100.0, 20),
+            (
+                "10% faults on top of 30% refusals",
+                against(REFUSING, Version { refusals: 0.3, ..with(Mark::Fault, 0.1) }),
+                100.0,
+                80,
+            ),
+            ("refusals, 0% to 100%", against(CLEAN, with(Mark::Refusal, 1.0)), 100.0, 4),
+            ("half abandoned", of(with(Mark::Abandoned, 0.5)), 100.0, 10),
+            ("half limited", of(with(Mark::Limited, 0.5)), 100.0, 10),
+            ("half fail after a child", of(with(Mark::AfterChild, 0.5)), 100.0, 10),
+            ("1.5 times slower, limit 1.2", limited(slower(1.5)), 99.0, 100),
+            ("10 times slower, limit 1.2", limited(slower(10.0)), 100.0, 15),
+            ("15% stall, limit 1.2", limited(Version { stalls: 0.15, ..SOUND }), 95.0, 200),
+            (
+                "scores, 0.8 to 0.5",
+                Scenario { scored: 0.3, ..of(Version { score: 0.5, ..SOUND }) },
+                99.0,
+                200,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn worse_canaries_are_held() {
+    let of =
+        |canary| Scenario { canary, stops_when_held: true, calls: 10_000, ..PLAIN.both(CLEAN) };
+    expect(
+        End::Held,
+        &[
+            ("1.5 times slower", of(Version { slowdown: 1.5, ..CLEAN }), 100.0, 20),
+            ("15% stall", of(Version { stalls: 0.15, ..CLEAN }), 100.0, 50),
+            (
+                "scores, 0.8 to 0.5",
+                Scenario { scored: 0.3, ..of(Version { score: 0.5, ..CLEAN }) },
+                99.0,
+                60,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn worse_canaries_take_no_step_among_a_dozen_users() {
+    let of = |canary, min_calls| Scenario {
+        canary,
+        min_calls: Some(min_calls),
+        calls: 500,
+        ..DOZEN.both(CLEAN)
+    };
+    let long = |canary| Scenario { calls: 1_500, ..of(canary, 100) };
+    let missed = [
+        ("half crash, 10 calls a step", of(with(Mark::Fault, 0.5), 10), 1.0),
+        ("half hang, 10 calls a step", of(with(Mark::Abandoned, 0.5), 10), 1.0),
+        ("half refused, 10 calls a step", of(with(Mark::Refusal, 0.5), 10), 1.0),
+        ("10 times slower, 10 calls a step", of(Version { slowdown: 10.0, ..CLEAN }, 10), 1.0),
+        ("10% crash", long(with(Mark::Fault, 0.1)), 1.0),
+        ("1.5 times slower", long(Version { slowdown: 1.5, ..CLEAN }), 1.0),
+        ("15% stall", long(Version { stalls: 0.15, ..CLEAN }), 3.0),
+        // A dozen means of a few late thumbs each are little to go on.
+        (
+            "scores, 0.8 to 0.5",
+            Scenario { scored: 0.3, ..long(Version { score: 0.5, ..CLEAN }) },
+            30.0,
+        ),
+    ]
+    .into_iter()
+    .filter(|(name, scenario, most)| {
+        measure(name, Scenario { stops_at_a_step: true, ..*scenario }, End::Stepped).0
+            >= most + slack()
+    });
+    assert_eq!(missed.map(|row| row.0).collect::<Vec<_>>(), [""; 0]);
 }

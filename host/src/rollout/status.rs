@@ -7,9 +7,11 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::canary::{Arm, Canary};
-use super::counts::Counts;
+use super::counts::{Counts, Mark};
 use super::deployment::Deployment;
+use super::figures::Figures;
 use super::gate::Change;
+use super::shadow::ShadowStatus;
 use super::verdict::{self, THRESHOLD, Wait};
 use crate::store::Event;
 use crate::units::Span;
@@ -40,6 +42,21 @@ pub struct RolloutStatus {
     pub evidence: Option<f64>,
     /// Why the skill is switched off, if it is.
     pub disabled: Option<String>,
+    /// Why the canary may not move on, if it is measurably worse or slower.
+    #[serde(default)]
+    pub held: Option<String>,
+    /// How the new version's replays have gone, if it is or was a shadow.
+    #[serde(default)]
+    pub shadow: Option<ShadowStatus>,
+    /// Each host that cannot run what is deployed, and what a restored version lacks.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// Rises with every change to the skill's deployment.
+    #[serde(default)]
+    pub revision: u64,
+    /// The canary is rolled back if it is more than this many times slower.
+    #[serde(default)]
+    pub(crate) max_slowdown: Option<f64>,
     /// The evidence at which a canary is rolled back.
     pub(crate) threshold: f64,
     /// Names the canary that `arms` is about.
@@ -89,6 +106,27 @@ pub struct ArmStatus {
     pub calls: u64,
     /// How many of them failed.
     pub failures: u64,
+    /// Failures that are crashes, timeouts, results in the wrong shape and the like.
+    #[serde(default)]
+    pub faults: u64,
+    /// Calls that it refused, by `skill_error` or by its own schema.
+    #[serde(default)]
+    pub refusals: u64,
+    /// Calls that its rate, its share, its locks or its mounts kept out.
+    #[serde(default)]
+    pub limited: u64,
+    /// Calls that failed after a call of their own had.
+    #[serde(default)]
+    pub after_child: u64,
+    /// Calls whose caller left while they ran.
+    #[serde(default)]
+    pub abandoned: u64,
+    /// How many calls have a score.
+    #[serde(default)]
+    pub scores: u64,
+    /// Their mean.
+    #[serde(default)]
+    pub score: Option<f64>,
     /// The median duration, to within 4.5%.
     pub p50_ms: Option<f64>,
     /// The 90th percentile.
@@ -106,18 +144,18 @@ pub(crate) struct HistoryEntry {
 }
 
 impl RolloutStatus {
-    /// `folder` is the version that serves if none is deployed, and `counts` are those of the
+    /// `folder` is the version that serves if none is deployed, and `figures` are those of the
     /// deployment's latest canary.
     pub(crate) fn new(
         skill: &str,
         deployment: &Deployment,
         folder: Option<&Version>,
-        counts: &Counts,
+        figures: &Figures,
         events: Vec<Event>,
         now: SystemTime,
     ) -> Self {
         let (running, latest) = (deployment.canary.as_ref(), deployment.latest_canary());
-        let stable = deployment.stable.as_ref().or(folder);
+        let (stable, Figures { counts, scores, .. }) = (deployment.stable.as_ref().or(folder), figures);
         Self {
             skill: skill.to_owned(),
             stable: stable.map(Version::to_string),
@@ -129,16 +167,24 @@ impl RolloutStatus {
                 None => RolloutState::Steady,
             },
             reason: match (running, &deployment.reason, stable) {
+                (Some(canary), ..) if canary.shadow().is_some() => shadowing(canary, figures.shadow),
                 (Some(canary), ..) => progress(canary, counts, now),
                 (None, Some(reason), _) if deployment.stable.is_some() => reason.clone(),
                 (None, _, Some(version)) => format!("{version} is served from its folder."),
                 (None, _, None) => "Nothing is deployed, and no folder holds it.".to_owned(),
             },
             arms: latest.map(|canary| Arms {
-                stable: ArmStatus::new(&canary.against, counts, Arm::Stable),
-                canary: ArmStatus::new(&canary.version, counts, Arm::Canary),
+                stable: ArmStatus::new(&canary.against, figures, Arm::Stable),
+                canary: ArmStatus::new(&canary.version, figures, Arm::Canary),
             }),
-            evidence: latest.map(|_| verdict::evidence(counts)),
+            evidence: latest.map(|canary| verdict::evidence(canary, counts, scores)),
+            held: running.and_then(|canary| verdict::hold(canary, counts, scores)),
+            shadow: latest
+                .filter(|canary| canary.shadow.is_some() || figures.shadow != ShadowStatus::default())
+                .map(|_| figures.shadow),
+            warnings: Vec::new(),
+            revision: 0,
+            max_slowdown: latest.and_then(|canary| canary.max_slowdown),
             disabled: deployment.disabled.as_deref().map(|reason| {
                 if reason.is_empty() { "no reason was given" } else { reason }.to_owned()
             }),
@@ -157,12 +203,19 @@ impl RolloutStatus {
 }
 
 impl ArmStatus {
-    fn new(version: &Version, counts: &Counts, arm: Arm) -> Self {
-        let counts = counts.of(arm);
+    fn new(version: &Version, figures: &Figures, arm: Arm) -> Self {
+        let (counts, (scores, sum)) = (figures.counts.of(arm), figures.scored[arm as usize]);
         Self {
             version: version.to_string(),
             calls: counts.calls,
             failures: counts.failures,
+            faults: counts.marked(Mark::Fault),
+            refusals: counts.marked(Mark::Refusal),
+            limited: counts.marked(Mark::Limited),
+            after_child: counts.marked(Mark::AfterChild),
+            abandoned: counts.marked(Mark::Abandoned),
+            scores,
+            score: (scores > 0).then(|| (sum / scores as f64 * 1e4).round() / 1e4),
             p50_ms: counts.latency.percentile(50),
             p90_ms: counts.latency.percentile(90),
             p99_ms: counts.latency.percentile(99),
@@ -178,6 +231,14 @@ impl From<Event> for HistoryEntry {
 
 fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_millis(time).to_string()
+}
+
+fn shadowing(canary: &Canary, ShadowStatus { same, different, skipped }: ShadowStatus) -> String {
+    format!(
+        "{} is a shadow, and takes no calls until it is set; of its replays so far, {same} were \
+         the same and {different} different, and {skipped} were skipped.",
+        canary.version
+    )
 }
 
 fn progress(canary: &Canary, counts: &Counts, now: SystemTime) -> String {

@@ -1,30 +1,55 @@
 //! Whether a canary goes back, goes on, or stays where it is.
+//!
+//! A rollback needs evidence that chance rarely gives, however often it is looked at. A hold needs
+//! much less, since it lifts by itself when more calls show that it was chance.
 
 use std::time::{Duration, SystemTime};
 
 use super::canary::{Arm, Canary};
-use super::counts::Counts;
+use super::counts::{Counts, Mark};
+use super::scores::Scores;
+use super::slowness;
+use super::trouble::Trouble;
 
 /// By Ville's inequality, the evidence against a canary that is no worse reaches this with a
 /// probability of at most 1 in 100, however often it is looked at.
 pub(super) const THRESHOLD: f64 = 100.0;
-/// How many times as often a bad canary might fail: from slightly worse to broken.
-const RATIOS: [f64; 4] = [2.0, 5.0, 20.0, 100.0];
 /// Long past any doubt, and finite, as JSON needs.
 const MAX_EVIDENCE: f64 = 1e12;
-/// The evidence counts a key once, so it says little when there are few keys. This many failures
+/// Each rule's part of that 1 in 100. A crash counts under the first two, which together must
+/// take back a broken canary at 10% after three calls.
+const BUDGET: [(Rule, f64); 8] = [
+    (Rule::Trouble(Trouble::Failure), 0.15),
+    (Rule::Trouble(Trouble::Marked(Mark::Fault)), 0.25),
+    (Rule::Trouble(Trouble::Marked(Mark::Refusal)), 0.05),
+    (Rule::Trouble(Trouble::Marked(Mark::Limited)), 0.05),
+    (Rule::Trouble(Trouble::Marked(Mark::AfterChild)), 0.05),
+    (Rule::Trouble(Trouble::Marked(Mark::Abandoned)), 0.05),
+    (Rule::Scores, 0.15),
+    (Rule::Slowness, 0.15),
+];
+/// The part that is left for streaks.
+const RESERVE: f64 = 0.1;
+/// The evidence counts a pin once, so it says little when there are few pins. This many failures
 /// in a row do not come by chance from a version that mostly works.
 const STREAK: u64 = 10;
-/// A stable version that fails one call in this many is failing too. At such rates a few retrying
-/// conversations make a streak on a canary that is no worse.
-const FAILING_TOO: u64 = 10;
+/// What it takes when as many of the stable version's pins have failed, for its share. Then a few
+/// retrying conversations can make the shorter streak.
+const LONG_STREAK: u64 = 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Verdict {
-    Hold,
+    Stay,
     /// Each comes with the reason, as a clause.
     Advance(u8, String),
     RollBack(String),
+}
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Trouble(Trouble),
+    Scores,
+    Slowness,
 }
 
 /// `just_failed` says whether the newest of `counts` include a failure of the canary. Without
@@ -32,55 +57,93 @@ pub(crate) enum Verdict {
 pub(crate) fn verdict(
     canary: &Canary,
     counts: &Counts,
+    scores: &Scores,
     just_failed: bool,
     now: SystemTime,
 ) -> Verdict {
-    let evidence = evidence(counts);
+    let evidence = evidence(canary, counts, scores);
     if evidence >= THRESHOLD {
         return Verdict::RollBack(format!(
             "{}; the evidence that it is worse reached {evidence:.0}, and the limit is {THRESHOLD}",
-            score(canary, counts)
+            charge(canary, counts, scores)
         ));
     }
-    let in_a_row = counts.streak.canary_failures;
-    if just_failed && in_a_row >= STREAK && !stable_is_failing(counts) {
-        return Verdict::RollBack(format!(
-            "it failed {in_a_row} calls in a row while {} was not failing",
-            canary.against
-        ));
+    if just_failed && let Some(reason) = streak(canary, counts) {
+        return Verdict::RollBack(reason);
     }
     match Wait::of(canary, counts, now) {
-        Some(wait) if wait.is_over() => Verdict::Advance(wait.step, score(canary, counts)),
-        _ => Verdict::Hold,
+        Some(wait) if wait.is_over() && hold(canary, counts, scores).is_none() => {
+            Verdict::Advance(wait.step, score(canary, counts))
+        }
+        _ => Verdict::Stay,
     }
 }
 
-/// If the arms are alike, a failure lands on the canary with probability `w`, its share. If the
-/// canary fails `r` times as often, that is `w·r / (1 - w + w·r)`. This is the ratio of the two
-/// likelihoods, averaged over [`RATIOS`].
-pub(super) fn evidence(counts: &Counts) -> f64 {
-    let likelihood_ratio = |ratio: f64| {
-        let mut log = 0.0;
-        for (arm, weight) in [(Arm::Stable, 1.0), (Arm::Canary, ratio)] {
-            for (percent, failures) in &counts.of(arm).first_failures {
-                let share = f64::from(*percent) / 100.0;
-                log += *failures as f64 * (weight / (1.0 - share + share * ratio)).ln();
-            }
-        }
-        log.exp()
+/// Why the canary may not take a step, as a clause, whether or not one is due.
+pub(crate) fn hold(canary: &Canary, counts: &Counts, scores: &Scores) -> Option<String> {
+    let trouble = Trouble::ALL.into_iter().find(|trouble| trouble.holds(counts));
+    trouble
+        .map(|trouble| trouble.describe(canary, counts))
+        .or_else(|| scores.holds().then(|| scores.describe(canary)))
+        .or_else(|| slowness::hold(canary, counts))
+}
+
+/// A weighted mean of the rules' evidence, which needs no independence among them. It starts at 1.
+pub(crate) fn evidence(canary: &Canary, counts: &Counts, scores: &Scores) -> f64 {
+    let parts = weighed(canary, counts, scores).map(|(_, part)| part);
+    (RESERVE + parts.iter().sum::<f64>()).min(MAX_EVIDENCE)
+}
+
+fn weighed(canary: &Canary, counts: &Counts, scores: &Scores) -> [(Rule, f64); BUDGET.len()] {
+    BUDGET.map(|(rule, weight)| {
+        let evidence = match rule {
+            Rule::Trouble(trouble) => trouble.evidence(counts),
+            Rule::Scores => scores.evidence(),
+            Rule::Slowness => slowness::evidence(canary, counts),
+        };
+        (rule, weight * evidence)
+    })
+}
+
+/// The figures behind the greatest part of the evidence.
+fn charge(canary: &Canary, counts: &Counts, scores: &Scores) -> String {
+    let greatest = weighed(canary, counts, scores).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    let has_refusals = Arm::BOTH.iter().any(|arm| counts.of(*arm).marked(Mark::Refusal) > 0);
+    let charge = greatest.and_then(|(rule, _)| match rule {
+        // The failures are the faults.
+        Rule::Trouble(Trouble::Marked(Mark::Fault)) if !has_refusals => None,
+        Rule::Trouble(trouble) => Some(trouble.describe(canary, counts)),
+        Rule::Scores => Some(scores.describe(canary)),
+        Rule::Slowness => slowness::excess(canary, counts),
+    });
+    charge.unwrap_or_else(|| score(canary, counts))
+}
+
+fn streak(canary: &Canary, counts: &Counts) -> Option<String> {
+    let is_long = |length, trouble: Trouble| {
+        length >= LONG_STREAK || (length >= STREAK && trouble.evidence(counts) >= 1.0)
     };
-    (RATIOS.into_iter().map(likelihood_ratio).sum::<f64>() / RATIOS.len() as f64).min(MAX_EVIDENCE)
+    let ours = counts.of(Arm::Canary);
+    // One caller who keeps asking for what is not there says nothing about the version.
+    let is_one_refused_pin =
+        ours.marked(Mark::Refusal) > 0 && ours.first_failures.values().sum::<u64>() == 1;
+    let (failures, faults) = (counts.failure_streak.canary_failures, counts.faults_in_a_row());
+    let (length, did, doing) = if is_long(failures, Trouble::Failure)
+        && !is_one_refused_pin
+        && !counts.failure_streak.stable_is_failing()
+    {
+        (failures, "failed", "failing")
+    } else if is_long(faults, Trouble::Marked(Mark::Fault))
+        && !counts.fault_streak.stable_is_failing()
+    {
+        (faults, "crashed on", "crashing")
+    } else {
+        return None;
+    };
+    Some(format!("it {did} {length} calls in a row while {} was not {doing}", canary.against))
 }
 
-/// Its latest call counts by itself, since old successes can outnumber a new outage's failures.
-fn stable_is_failing(counts: &Counts) -> bool {
-    let streak = counts.streak;
-    streak.stable_failures > 0
-        && (counts.stable_just_failed == Some(true)
-            || streak.stable_failures * FAILING_TOO >= streak.stable_calls)
-}
-
-pub(super) fn score(canary: &Canary, counts: &Counts) -> String {
+pub(crate) fn score(canary: &Canary, counts: &Counts) -> String {
     let (ours, theirs) = (counts.of(Arm::Canary), counts.of(Arm::Stable));
     format!(
         "it failed {} of {} calls, and {} failed {} of {}",
@@ -93,7 +156,7 @@ pub(super) struct Wait {
     pub step: u8,
     pub calls: u64,
     pub time: Duration,
-    /// Its latest call failed. With a low `min_calls`, a broken canary could otherwise be promoted
+    /// Its latest call was a fault. With a low `min_calls`, a broken canary could otherwise be promoted
     /// before there is evidence enough to roll it back.
     pub needs_success: bool,
 }
@@ -107,7 +170,9 @@ impl Wait {
             step,
             calls: schedule.min_calls.saturating_sub(calls),
             time: schedule.min_time.saturating_sub(time),
-            needs_success: counts.streak.canary_failures > 0,
+            needs_success: counts.faults_in_a_row() > 0
+                || (counts.failure_streak.canary_failures > 0
+                    && counts.of(Arm::Canary).has_unmarked_failures()),
         })
     }
 
@@ -117,120 +182,4 @@ impl Wait {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::bundle::Digest;
-    use crate::rollout::canary::Schedule;
-    use crate::rollout::{Observation, Pending};
-
-    /// `c` and `s` are successes of the canary and of the stable version. `C` and `S` are failures,
-    /// each for a key of its own, and `X` and `Y` are failures for one key on each arm.
-    fn add(pending: &mut Pending, canary: &Canary, calls: &str) {
-        for (index, call) in calls.chars().enumerate() {
-            let key = if "XY".contains(call) { call.into() } else { index.to_string() };
-            pending.add(Observation {
-                arm: if "cCX".contains(call) { Arm::Canary } else { Arm::Stable },
-                percent: canary.percent,
-                phase: canary.phase,
-                failed: call
-                    .is_uppercase()
-                    .then(|| Digest::of_parts([key, canary.percent.to_string()])),
-                duration: Duration::ZERO,
-            });
-        }
-    }
-
-    fn counts(canary: &Canary, calls: &str) -> Counts {
-        let mut pending = Pending::default();
-        add(&mut pending, canary, calls);
-        pending.counts
-    }
-
-    #[test]
-    fn the_evidence_is_the_formula() {
-        for (percent, c, s) in [(10, 0, 0), (10, 3, 0), (10, 4, 7), (50, 8, 1), (1, 2, 30)] {
-            let calls = "C".repeat(c as usize) + &"S".repeat(s as usize);
-            let w = f64::from(percent) / 100.0;
-            let terms =
-                [2.0, 5.0, 20.0, 100.0].map(|r: f64| r.powi(c) / (1.0 - w + w * r).powi(c + s));
-            let ratio = evidence(&counts(&Canary::example(percent), &calls)) * 4.0
-                / terms.iter().sum::<f64>();
-            assert!((ratio - 1.0).abs() < 1e-9, "{percent}% {calls}");
-        }
-    }
-
-    #[test]
-    fn a_failure_is_weighed_by_the_share_that_it_was_routed_at() {
-        let mut pending = Pending::default();
-        add(&mut pending, &Canary::example(10), "C");
-        add(&mut pending, &Canary::example(50), "S");
-        let terms = RATIOS.map(|r| r / (0.9 + 0.1 * r) / (0.5 + 0.5 * r));
-        assert!((evidence(&pending.counts) - terms.iter().sum::<f64>() / 4.0).abs() < 1e-9);
-    }
-
-    #[test]
-    fn the_evidence_stays_a_number() {
-        let canary = Canary::example(1);
-        assert_eq!(evidence(&counts(&canary, &"C".repeat(5_000))), MAX_EVIDENCE);
-        assert!(evidence(&counts(&canary, &"S".repeat(5_000))) < 1e-9);
-    }
-
-    #[test]
-    fn rollbacks() {
-        let quiet_then_outage = "s".repeat(500) + &"XY".repeat(10) + "X";
-        for (percent, calls, rolls_back) in [
-            (10, "CC", false),
-            (10, "CCC", true),
-            (10, "CcccCcccC", true),
-            (10, "SSSSSSSSSCSSSSSSSSSCSSSSSSSSSC", false),
-            (50, "CCCCCCC", false),
-            (50, "CCCCCCCC", true),
-            // One conversation that keeps failing is one piece of evidence, until it is a streak.
-            (10, "XXXXXXXXX", false),
-            (10, "XXXXXXXXXX", true),
-            (10, "XXXXXcXXXXXXXXX", false),
-            (10, "XXXXXYssssssssssXXXXX", true),
-            (10, "XXXXXYsssssssssXXXXX", false),
-            (10, "YcXXXXXXXXXX", true),
-            (10, "XXXXXYYYsXXXXX", false),
-            (10, &quiet_then_outage, false),
-            (10, "XXXXXXXXXYXsssssssssss", false),
-        ] {
-            let canary = Canary::example(percent);
-            let just_failed = calls.ends_with(['C', 'X']);
-            let verdict = verdict(&canary, &counts(&canary, calls), just_failed, canary.started_at);
-            assert_eq!(matches!(verdict, Verdict::RollBack(_)), rolls_back, "{percent}% {calls}");
-        }
-    }
-
-    #[test]
-    fn steps() {
-        let min_time = Duration::from_secs(60);
-        let schedule = Schedule {
-            steps: vec![10, 50, 90],
-            min_calls: 3,
-            min_time,
-            unknown: Default::default(),
-        };
-        for (percent, calls, seconds, expected) in [
-            (10, "ccc", 60, Some(50)),
-            (10, "cCc", 60, Some(50)),
-            (70, "ccc", 60, Some(90)),
-            (10, "ccc", 59, None),
-            (10, "ccsssss", 60, None),
-            (10, "", 86_400, None),
-            (50, "ccC", 60, None),
-            (90, "ccc", 60, None),
-        ] {
-            let canary = Canary { schedule: Some(schedule.clone()), ..Canary::example(percent) };
-            let counts = counts(&canary, calls);
-            let now = canary.started_at + Duration::from_secs(seconds);
-            let step = |canary| match verdict(canary, &counts, false, now) {
-                Verdict::Advance(step, _) => Some(step),
-                _ => None,
-            };
-            assert_eq!(step(&canary), expected, "{percent}% {calls} {seconds}s");
-            assert_eq!(step(&Canary { phase: 1, ..canary.clone() }), None, "earlier calls count");
-        }
-    }
-}
+mod tests;

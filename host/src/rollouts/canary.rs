@@ -3,138 +3,96 @@
 //! Invariant: a successful call never waits for the store. A failure of the canary does, so that
 //! by the time its caller hears of it, a rollback that it brought about is in force.
 
-use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use futures::future::join_all;
-use parking_lot::Mutex;
-use tokio::sync::Notify;
 use tokio::time::timeout;
 
 use super::Rollouts;
-use crate::bundle::Digest;
-use crate::call::Blame;
-use crate::catalog::Skill;
+use super::trial::{Ledger, Shadowing, Ticket};
+use crate::call::{Blame, Ending, ErrorKind};
 use crate::error::Error;
-use crate::rollout::{
-    self, Arm, Attribution, Canary, Counts, Observation, Pending, Transition, Verdict,
-};
+use crate::rollout::{self, Arm, Attribution, Canary, Figures, Mark, Transition, Verdict};
+use crate::store::Tally;
 
 /// How stale the figures in `status` may be. It is also how often a busy host writes them.
 const FLUSH_EVERY: Duration = Duration::from_millis(250);
 /// How long anyone waits for counts to be stored. The work itself goes on after that.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// Counts each change of a rollout's scores, so that a host reads them only after one.
+const SCORES_CHANGED: &str = "scores.changes";
 
-#[derive(Default)]
-pub(super) struct Canaries {
-    /// By rollout id. A ledger outlives its canary until all that it counted is stored.
-    ledgers: Mutex<HashMap<String, Arc<Ledger>>>,
-    /// The stable version has failed. Other hosts must hear of that as soon as they would of the
-    /// canary's failures, or an outage of both arms would look like the canary's fault.
-    urgent: Arc<Notify>,
-    /// There is a ledger, so there is something to wake up for.
-    opened: Arc<Notify>,
-}
-
-/// A canary at one percentage, with its two versions.
-pub(super) struct Trial {
-    pub canary: Canary,
-    stable: Arc<Skill>,
-    pub candidate: Arc<Skill>,
-    ledger: Arc<Ledger>,
-}
-
-/// A call's place in a rollout.
-pub(crate) struct Ticket {
-    trial: Arc<Trial>,
-    arm: Arm,
-    pin: Digest,
-}
-
-struct Ledger {
-    skill: String,
-    id: String,
-    pending: Mutex<Pending>,
-    /// Held from taking the pending calls until the verdict on them is carried out.
-    turn: Arc<tokio::sync::Mutex<()>>,
-    store_is_down: AtomicBool,
-}
-
-impl Canaries {
-    pub fn trial(&self, canary: Canary, stable: Arc<Skill>, candidate: Arc<Skill>) -> Arc<Trial> {
-        let mut ledgers = self.ledgers.lock();
-        let ledger = ledgers.entry(canary.id.clone()).or_insert_with(|| {
-            self.opened.notify_one();
-            Arc::new(Ledger {
-                skill: stable.name().to_string(),
-                id: canary.id.clone(),
-                pending: Mutex::default(),
-                turn: Arc::default(),
-                store_is_down: AtomicBool::new(false),
-            })
-        });
-        Arc::new(Trial { canary, stable, candidate, ledger: ledger.clone() })
-    }
-
-    fn open_ledgers(&self) -> Vec<Arc<Ledger>> {
-        let mut ledgers = self.ledgers.lock();
-        ledgers.retain(|_, it| Arc::strong_count(it) > 1 || !it.pending.lock().is_empty());
-        ledgers.values().cloned().collect()
-    }
-}
-
-impl Trial {
-    /// A call that has to stay on one version is `held_to` its arm.
-    pub fn select(self: &Arc<Self>, key: &str, held_to: Option<Arm>) -> (Arc<Skill>, Ticket) {
-        let pin = self.canary.pin(key);
-        let arm = held_to.unwrap_or_else(|| self.canary.arm(&pin));
-        let skill = if arm == Arm::Canary { &self.candidate } else { &self.stable };
-        (skill.clone(), Ticket { trial: self.clone(), arm, pin })
-    }
-}
-
-impl Ticket {
-    pub fn arm(&self) -> &'static str {
-        self.arm.as_str()
-    }
+/// What a rollout counts an ending as. The caller's and the host's failures say nothing of a version.
+pub(crate) fn mark(ending: &Ending) -> Option<Mark> {
+    Some(match (ending.blame, ending.kind()) {
+        (Blame::Caller | Blame::Host, _) => return None,
+        (Blame::Nobody, _) => Mark::Success,
+        (Blame::Version, _) => Mark::Fault,
+        (Blame::Refusal, Some(ErrorKind::SkillError | ErrorKind::InvalidArguments)) => Mark::Refusal,
+        (Blame::Refusal, _) => Mark::Limited,
+        (Blame::Child, _) => Mark::AfterChild,
+        (Blame::Abandoned, _) => Mark::Abandoned,
+    })
 }
 
 impl Rollouts {
     /// Counts a call. A failure of the canary comes back, to be judged before its caller hears.
-    pub fn count(&self, ticket: Ticket, blame: Blame, duration: Duration) -> Option<Ticket> {
-        let failed = match blame {
-            Blame::Nobody => false,
-            Blame::Version | Blame::Refusal => true,
-            Blame::Caller | Blame::Host | Blame::Child | Blame::Abandoned => return None,
-        };
-        let Ticket { ref trial, arm, pin } = ticket;
-        let Canary { percent, phase, .. } = trial.canary;
-        let call = Observation { arm, percent, phase, failed: failed.then_some(pin), duration };
-        trial.ledger.pending.lock().add(call);
-        if !failed || trial.ledger.store_is_down.load(Ordering::Relaxed) {
+    pub fn count(&self, ticket: Ticket, mark: Mark, duration: Duration, run_time: Option<Duration>) -> Option<Ticket> {
+        ticket.count(mark, duration, run_time);
+        // A flood that a limit turns away must not become a flood of writes.
+        let has_failed = !matches!(mark, Mark::Success | Mark::Limited);
+        if !has_failed || ticket.ledger().store_is_down.load(Ordering::Relaxed) {
             return None;
         }
-        if arm == Arm::Stable {
-            self.canaries.urgent.notify_one();
+        if ticket.arm == Arm::Stable {
+            self.ledgers.urgent.notify_one();
         }
-        (arm == Arm::Canary).then_some(ticket)
+        (ticket.arm == Arm::Canary).then_some(ticket)
     }
 
     pub async fn judge(self: &Arc<Self>, ticket: Ticket) {
-        self.flush(ticket.trial.ledger.clone()).await;
+        self.flush(ticket.ledger().clone(), false).await;
+    }
+
+    /// Judges a skill's canary even though this host has nothing new to say of it.
+    pub async fn judge_now(self: &Arc<Self>, skill: &str) -> Result<(), Error> {
+        if let Some(canary) = self.snapshot(skill).await?.deployment.canary {
+            let ledger = self.ledgers.open(skill, &canary.id);
+            let _turn = ledger.turn.lock().await;
+            let (figures, _) = self.store_counts(&ledger).await?;
+            self.act(&ledger, &figures, false).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn scores_changed(&self, rollout: &str) -> Result<(), Error> {
+        let add = vec![(SCORES_CHANGED.to_owned(), 1)];
+        self.store.tally(rollout, Tally { add, ..Tally::default() }).await.map(drop)
+    }
+
+    /// What all hosts have stored of a rollout.
+    pub async fn figures(&self, rollout: &str) -> Result<Figures, Error> {
+        let counters = self.store.tally(rollout, Tally::default()).await?;
+        Ok(Figures::new(&counters, &self.store.scores(rollout).await?))
+    }
+
+    pub fn is_running(&self, shadow: &Shadowing) -> bool {
+        self.running(shadow.ledger()).is_some_and(|canary| canary.shadow().is_some())
     }
 
     /// Stores this host's counts, as far as the store allows.
     pub async fn flush_counts(self: &Arc<Self>) {
-        join_all(self.canaries.open_ledgers().into_iter().map(|ledger| self.flush(ledger))).await;
+        // A command that only looks, such as `status`, must not move traffic.
+        let ledgers = self.ledgers.in_use().into_iter();
+        join_all(ledgers.map(|ledger| self.flush(ledger, !self.one_shot))).await;
     }
 
     pub(super) fn keep_counting(self: &Arc<Self>) {
         let rollouts = Arc::downgrade(self);
-        let (urgent, opened) = (self.canaries.urgent.clone(), self.canaries.opened.clone());
+        let (urgent, opened) = (self.ledgers.urgent.clone(), self.ledgers.opened.clone());
         self.in_background(async move {
             loop {
                 opened.notified().await;
@@ -142,7 +100,7 @@ impl Rollouts {
                     timeout(FLUSH_EVERY, urgent.notified()).await.ok();
                     let Some(rollouts) = rollouts.upgrade() else { return };
                     rollouts.flush_counts().await;
-                    if rollouts.canaries.ledgers.lock().is_empty() {
+                    if rollouts.ledgers.in_use().is_empty() {
                         break;
                     }
                 }
@@ -150,17 +108,16 @@ impl Rollouts {
         });
     }
 
-    async fn flush(self: &Arc<Self>, ledger: Arc<Ledger>) {
+    async fn flush(self: &Arc<Self>, ledger: Arc<Ledger>, heeds_time: bool) {
         let flush = async {
             let turn = ledger.turn.clone().lock_owned().await;
-            // A command that only looks, such as `status`, must not move traffic.
-            let is_due = |it: Canary| !self.one_shot && it.has_served_its_time(SystemTime::now());
-            if ledger.pending.lock().is_empty() && !self.running(&ledger).is_some_and(is_due) {
+            let is_due = |it: Canary| it.has_served_its_time(self.store.clock().stamp()) || it.is_unguarded();
+            if ledger.is_empty() && !(heeds_time && self.running(&ledger).is_some_and(is_due)) {
                 return;
             }
             // A task, so that a caller who leaves loses no count.
             let (rollouts, ledger) = (self.clone(), ledger.clone());
-            let task = self.follower.tasks.spawn(async move {
+            let task = self.tasks.spawn(async move {
                 let result = rollouts.count_and_judge(&ledger).await;
                 let was_down = ledger.store_is_down.swap(result.is_err(), Ordering::Relaxed);
                 if let (Err(error), false) = (result, was_down) {
@@ -177,47 +134,68 @@ impl Rollouts {
 
     fn running(&self, ledger: &Ledger) -> Option<Canary> {
         let routes = self.routes.load();
-        routes
-            .trial(&ledger.skill)
-            .filter(|it| it.canary.id == ledger.id)
-            .map(|it| it.canary.clone())
+        let trial = routes.trial(&ledger.skill).filter(|it| it.canary.id == ledger.id);
+        trial.map(|it| it.canary.clone())
     }
 
     async fn count_and_judge(self: &Arc<Self>, ledger: &Ledger) -> Result<(), Error> {
-        let mut batch = mem::take(&mut *ledger.pending.lock());
-        let counts = match self.store.tally(&ledger.id, batch.tally()).await {
-            Ok(counters) => Counts::from_counters(&counters),
+        let (figures, just_failed) = self.store_counts(ledger).await?;
+        let running = self.running(ledger);
+        match running.and_then(|canary| self.decide(&canary, &figures, just_failed)) {
+            Some(_) => self.act(ledger, &figures, just_failed).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Also says whether this host's newest calls include a failure of the canary.
+    async fn store_counts(&self, ledger: &Ledger) -> Result<(Figures, bool), Error> {
+        let batch = mem::take(&mut *ledger.unstored.lock());
+        let stored = async {
+            if !batch.differences.is_empty() {
+                self.store.add_differences(&ledger.id, &batch.differences).await?;
+            }
+            self.store.tally(&ledger.id, batch.tally()).await
+        };
+        let just_failed = batch.calls.has_canary_failure();
+        let counters = match stored.await {
+            Ok(counters) => counters,
             Err(error) => {
-                let mut pending = ledger.pending.lock();
-                batch.append(mem::take(&mut pending));
-                *pending = batch;
+                ledger.put_back(batch);
                 return Err(error);
             }
         };
-        let judge = |canary: &Canary| match rollout::verdict(
-            canary,
-            &counts,
-            batch.has_canary_failure(),
-            SystemTime::now(),
-        ) {
-            Verdict::Hold => None,
-            Verdict::Advance(percent, why) => Some((Transition::Set(percent), why)),
-            Verdict::RollBack(why) => Some((Transition::RollBack, why)),
-        };
-        if self.running(ledger).as_ref().and_then(judge).is_none() {
-            return Ok(());
+        let changes = counters.get(SCORES_CHANGED).copied().unwrap_or(0);
+        if ledger.scores.lock().0 != changes {
+            let scores = self.store.scores(&ledger.id).await?;
+            *ledger.scores.lock() = (changes, scores);
         }
-        // Another host or an operator may have acted already, so judge what the store says now.
+        Ok((Figures::new(&counters, &ledger.scores.lock().1), just_failed))
+    }
+
+    /// Another host or an operator may have acted already, so this judges what the store says now.
+    async fn act(self: &Arc<Self>, ledger: &Ledger, figures: &Figures, just_failed: bool) -> Result<(), Error> {
         loop {
             let snapshot = self.snapshot(&ledger.skill).await?;
             let canary = snapshot.deployment.canary.as_ref().filter(|it| it.id == ledger.id);
-            let Some((transition, why)) = canary.and_then(judge) else {
-                self.approach(&snapshot, &[]);
+            let Some((transition, why)) = canary.and_then(|it| self.decide(it, figures, just_failed)) else {
+                self.approach(&snapshot);
                 return Ok(());
             };
             if self.commit(snapshot, transition, Attribution::automatic(why), Vec::new()).await? {
                 return Ok(());
             }
+        }
+    }
+
+    fn decide(&self, canary: &Canary, figures: &Figures, just_failed: bool) -> Option<(Transition, String)> {
+        let (Figures { counts, scores, .. }, now) = (figures, self.store.clock().stamp());
+        match rollout::verdict(canary, counts, scores, just_failed, now) {
+            Verdict::Advance(percent, why) => Some((Transition::Set(percent), why)),
+            Verdict::RollBack(why) => Some((Transition::RollBack, why)),
+            Verdict::Stay if canary.is_unguarded() => {
+                Some((Transition::Guard, "release 1 cannot tell when one is held".to_owned()))
+            }
+            Verdict::Stay => Some((Transition::Hold, figures.news_of_a_hold(canary, now)?)),
         }
     }
 }

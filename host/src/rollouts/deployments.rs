@@ -1,7 +1,6 @@
 //! Reads deployments and their versions from the store, and commits changes to them.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use semver::Version;
 
@@ -38,6 +37,24 @@ impl TryFrom<Row> for Snapshot {
     }
 }
 
+impl Snapshot {
+    /// Refuses a change that was decided on another revision.
+    pub fn require_seen(&self, by: &Attribution) -> Result<(), Error> {
+        let Self { skill, revision, .. } = self;
+        match by.seen.filter(|seen| seen != revision) {
+            None => Ok(()),
+            Some(seen) => Err(Error::Conflict(format!(
+                "{skill} is at revision {revision}, not {seen}, so nothing was changed; look at \
+                 `rollout status {skill}` again"
+            ))),
+        }
+    }
+
+    pub fn reason(&self) -> &str {
+        self.deployment.reason.as_deref().unwrap_or_default()
+    }
+}
+
 impl Rollouts {
     pub async fn snapshot(&self, skill: &str) -> Result<Snapshot, Error> {
         match self.store.deployments().await?.into_iter().find(|row| row.skill == skill) {
@@ -57,7 +74,7 @@ impl Rollouts {
         by: Attribution,
         versions: Vec<(Version, Bundle)>,
     ) -> Result<bool, Error> {
-        let (skill, at) = (snapshot.skill.clone(), SystemTime::now());
+        let (skill, at) = (snapshot.skill.clone(), self.store.clock().stamp());
         let Some(applied) = snapshot.deployment.apply(&skill, transition, &by, at)? else {
             self.catch_up(&snapshot).await;
             return Ok(true);
@@ -81,7 +98,7 @@ impl Rollouts {
         };
         // A task, so that a change is announced even if whoever asked for it has left.
         let rollouts = self.clone();
-        let task = self.follower.tasks.spawn(async move {
+        let task = self.tasks.spawn(async move {
             match rollouts.store.commit(change).await? {
                 Commit::Done => snapshot.revision += 1,
                 Commit::Stale => return Ok(false),

@@ -1,48 +1,42 @@
 //! Keeps the routes in step with the store and the folders.
 //!
-//! Invariant: on a running host, a new version gets calls only once it is compiled and has its
-//! grants. Until then, and while the store is out of reach, the last known routing goes on.
+//! Invariant: while the store is out of reach, the last known routing goes on.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
-use tokio_util::task::TaskTracker;
 
 use super::Rollouts;
-use super::deployments::Snapshot;
 use super::routes::Routes;
 use crate::bundle::Digest;
-use crate::call::{ErrorKind, Failure};
+use crate::call::ErrorKind;
 use crate::catalog::{Catalog, Skill};
 use crate::error::Error;
 
 /// Between looks at a store that is out of reach, or at a replaced version that calls still hold.
 const POLL_EVERY: Duration = Duration::from_millis(200);
-/// Between attempts at a version that this host could not load.
-const RETRY_EVERY: Duration = Duration::from_secs(1);
-/// How long a host that is stopping waits for the webhook.
+/// How long a host that is stopping waits for the webhook and for a shadow.
 const FAREWELL: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Follower {
-    /// Work that should finish before the process exits.
-    pub tasks: TaskTracker,
     /// Stored versions that were read lately, the newest first.
     pub remembered: Mutex<VecDeque<Arc<Skill>>>,
     /// Versions that have lost their traffic, and whose handlers are still loaded. Holding this
     /// lock is also the turn to swap the routes.
-    retired: Mutex<Vec<Arc<Skill>>>,
+    pub retired: Mutex<Vec<Arc<Skill>>>,
     /// Before that, nothing is compiled ahead of its first call, so that a host starts at once.
-    is_following: AtomicBool,
+    pub is_following: AtomicBool,
 }
 
 /// What the following loop has already acted on.
 #[derive(Default)]
 struct Seen {
+    grants: u64,
     generation: u64,
     revisions: HashMap<String, u64>,
 }
@@ -86,9 +80,19 @@ impl Rollouts {
     /// Stores the last counts, and gives the webhook a moment.
     pub async fn settle(self: &Arc<Self>) {
         self.flush_counts().await;
-        self.follower.tasks.close();
-        if timeout(FAREWELL, self.follower.tasks.wait()).await.is_err() {
-            tracing::warn!("stopping without an answer from the webhook or the store");
+        self.tasks.close();
+        let farewell = async {
+            self.tasks.wait().await;
+            // A shadow has counted more by now, and a verdict may have news for the webhook.
+            self.flush_counts().await;
+            self.tasks.wait().await;
+            let troubled = self.troubled.lock().clone();
+            for skill in troubled {
+                self.report(&skill, None).await;
+            }
+        };
+        if timeout(FAREWELL, farewell).await.is_err() {
+            tracing::warn!("stopping without an answer from the webhook, a shadow or the store");
         }
     }
 
@@ -128,6 +132,10 @@ impl Rollouts {
     }
 
     async fn poll(self: &Arc<Self>, seen: &mut Seen) -> Result<(), Error> {
+        let grants = self.grants.revision();
+        if grants != seen.grants {
+            *seen = Seen { grants, ..Seen::default() };
+        }
         // Read first, so that a change between the two reads is met again and not missed.
         let generation = self.store.generation().await?;
         if generation == seen.generation {
@@ -149,7 +157,7 @@ impl Rollouts {
             if seen.revisions.insert(row.skill.clone(), row.revision) != Some(row.revision) {
                 // Each in a task, so that one skill's compilation holds up no other change.
                 match row.try_into() {
-                    Ok(target) => self.in_background(Self::pursue(Arc::downgrade(self), target)),
+                    Ok(target) => self.in_background(Self::pursue(Arc::downgrade(self), target, grants)),
                     Err(error) => tracing::error!("{error}"),
                 }
             }
@@ -157,99 +165,9 @@ impl Rollouts {
         Ok(())
     }
 
-    /// Keeps trying until `target` is in force or out of date.
-    async fn pursue(rollouts: Weak<Self>, target: Snapshot) {
-        let mut complained = false;
-        while let Some(rollouts) = rollouts.upgrade() {
-            let Err(error) = rollouts.adopt(&target).await else { return };
-            drop(rollouts);
-            if !std::mem::replace(&mut complained, true) {
-                tracing::error!(
-                    "this host cannot follow the deployment of {}: {error}",
-                    target.skill
-                );
-            }
-            sleep(RETRY_EVERY).await;
-        }
-    }
-
-    /// One attempt. On a running host the follower makes the further ones.
-    pub(super) async fn catch_up(&self, target: &Snapshot) {
-        let Err(error) = self.adopt(target).await else { return };
-        tracing::error!("this host cannot follow the deployment of {}: {error}", target.skill);
-        // With no last known routing, the folder would serve in the deployed version's place.
-        if !self.follower.is_following.load(Ordering::Relaxed)
-            && !self.routes.load().is_deployed(&target.skill)
-        {
-            let mut off = target.clone();
-            off.deployment
-                .disabled
-                .get_or_insert_with(|| "its deployed version is unreadable".into());
-            self.approach(&off, &[]);
-        }
-    }
-
-    async fn adopt(&self, target: &Snapshot) -> Result<(), Error> {
-        let Snapshot { skill: name, deployment, .. } = target;
-        let Some(routes) = self.approach(target, &[]) else { return Ok(()) };
-        // After a rollback, calls had better wait for the good version than go to the bad one.
-        let compile_first = self.follower.is_following.load(Ordering::Relaxed)
-            && !deployment.rolled_back
-            && routes.serving(name).is_some();
-        let mut wanted: Vec<_> = deployment
-            .stable
-            .iter()
-            .chain(deployment.canary.as_ref().map(|it| &it.version))
-            .collect();
-        let at_hand = || routes.stored.get(name).into_iter().flat_map(|route| route.skills());
-        wanted.retain(|version| at_hand().all(|skill| skill.version() != *version));
-        drop(routes);
-
-        let mut loaded = Vec::new();
-        for version in wanted {
-            let skill = self.stored_version(name, version).await?;
-            let skill = skill.ok_or_else(|| Error::NotFound(format!("{version} is not stored")))?;
-            if compile_first {
-                let refused =
-                    |failure: Failure| Error::Refused(format!("{version}: {}", failure.explain()));
-                self.prepare(&skill, None).await.map_err(refused)?;
-            }
-            loaded.push(skill);
-            self.approach(target, &loaded);
-        }
-        Ok(())
-    }
-
-    /// Applies as much of `target` as needs no waiting. `None` if a later one is already known.
-    pub(super) fn approach(&self, target: &Snapshot, loaded: &[Arc<Skill>]) -> Option<Arc<Routes>> {
-        let mut retired = self.follower.retired.lock();
-        let old = self.routes.load_full();
-        let before = old.stored.get(&target.skill).cloned().unwrap_or_default();
-        if before.revision > target.revision || target.revision == 0 {
-            return None;
-        }
-        let after = before.towards(target, loaded, &self.canaries);
-        if before.revision == after.revision && loaded.is_empty() && after.disabled.is_none() {
-            return Some(old);
-        }
-        let mut routes = Routes::clone(&old);
-        routes.stored.insert(target.skill.clone(), after);
-        if self.follower.is_following.load(Ordering::Relaxed) {
-            let is_gone =
-                |it: &&Arc<Skill>| !routes.live(&target.skill).any(|new| Arc::ptr_eq(it, new));
-            for skill in old.live(&target.skill).filter(is_gone) {
-                retired.retain(|earlier| !Arc::ptr_eq(earlier, skill));
-                retired.push(skill.clone());
-            }
-        }
-        Some(self.publish(routes))
-    }
-
-    fn publish(&self, routes: Routes) -> Arc<Routes> {
-        let routes = Arc::new(routes);
-        self.routes.store(routes.clone());
+    pub(super) fn publish(&self, routes: Routes) {
+        self.routes.store(Arc::new(routes));
         self.changes.send_modify(|count| *count += 1);
-        routes
     }
 
     /// A call that has chosen a version may load its handler again at any time, so the handler is

@@ -1,18 +1,24 @@
 //! The routes follow the store, and verdicts are acted on. The rules themselves are in `rollout`.
 
+mod adopt;
 mod canary;
 mod deployments;
 mod follow;
 mod routes;
+mod trial;
 mod webhook;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-pub(crate) use self::canary::Ticket;
+pub(crate) use self::canary::mark;
+pub(crate) use self::trial::{Pin, Ticket};
 pub(crate) use self::deployments::{Snapshot, conflict};
 pub(crate) use self::routes::Routes;
 use crate::bundle::Bundle;
@@ -29,7 +35,11 @@ pub(crate) struct Rollouts {
     store: Arc<dyn Store>,
     grants: Arc<Grants>,
     handlers: Arc<Handlers>,
-    canaries: canary::Canaries,
+    ledgers: trial::Ledgers,
+    /// Work that should finish before the process exits.
+    tasks: TaskTracker,
+    /// The skills of which this host has said that it cannot run them as they are deployed.
+    troubled: Mutex<HashSet<String>>,
     follower: follow::Follower,
     webhook: Option<String>,
     /// The process makes one call, or one batch, and exits.
@@ -55,7 +65,9 @@ impl Rollouts {
         Self {
             routes: ArcSwap::from_pointee(Routes::new(Arc::new(catalog))),
             changes: watch::Sender::new(0),
-            canaries: canary::Canaries::default(),
+            ledgers: trial::Ledgers::default(),
+ tasks: TaskTracker::new(),
+ troubled: Mutex::default(),
             follower: follow::Follower::default(),
             store,
             grants,
@@ -74,6 +86,16 @@ impl Rollouts {
     /// Moves whenever the skills or their routing may have changed.
     pub fn changes(&self) -> watch::Receiver<u64> {
         self.changes.subscribe()
+    }
+
+    /// Has the follower look again at which versions this host can run.
+    pub fn reconsider(&self) {
+        self.changes.send_modify(|count| *count += 1);
+    }
+
+    /// Runs `work` in the background. A host that is stopping gives it a moment.
+    pub fn before_exit(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
 
     /// What a call to this version would get, on this host.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use semver::Version;
 
-use super::canary::{Canaries, Ticket, Trial};
 use super::deployments::Snapshot;
+use super::trial::{Ledgers, Pin, Ticket, Trial};
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Catalog, Skill};
 use crate::manifest::Name;
@@ -24,6 +24,8 @@ pub(crate) struct Routes {
 pub(super) struct Route {
     pub revision: u64,
     pub stable: Option<Arc<Skill>>,
+    /// The deployed stable version, if this host cannot run it and `stable` stands in for it.
+    intended: Option<Arc<Skill>>,
     pub trial: Option<Arc<Trial>>,
     pub disabled: Option<String>,
     /// Versions that were replaced, and not rolled back.
@@ -45,6 +47,11 @@ impl Routes {
         let stored = self.stored.keys().map(String::as_str);
         let names: BTreeSet<_> = self.catalog.names().map(|it| it.as_str()).chain(stored).collect();
         names.into_iter().filter_map(|name| self.serving(name)).cloned().collect()
+    }
+
+    /// The version that should be serving, if another stands in for it.
+    pub fn intended(&self, name: &str) -> Option<&Arc<Skill>> {
+        self.stored.get(name)?.intended.as_ref()
     }
 
     pub fn canary(&self, name: &str) -> Option<&Arc<Skill>> {
@@ -74,21 +81,21 @@ impl Routes {
     }
 
     /// The version for this conversation, user or call id, if a canary is running.
-    pub fn select(&self, name: &str, key: &str) -> Option<(Arc<Skill>, Ticket)> {
-        self.trial(name).map(|trial| trial.select(key, None))
+    pub fn select(&self, name: &str, pin: Pin<'_>) -> Option<(Arc<Skill>, Ticket)> {
+        self.trial(name).map(|trial| trial.select(pin, None))
     }
 
     /// The same for a call that has to stay on `version`, if that is one of the arms.
     pub fn select_arm(
         &self,
         name: &str,
-        key: &str,
+        pin: Pin<'_>,
         version: &Version,
     ) -> Option<(Arc<Skill>, Ticket)> {
         let trial = self.trial(name)?;
         let arms = [(Arm::Stable, &trial.canary.against), (Arm::Canary, &trial.canary.version)];
         let (arm, _) = arms.into_iter().find(|(_, it)| *it == version)?;
-        Some(trial.select(key, Some(arm)))
+        Some(trial.select(pin, Some(arm)))
     }
 
     /// Whether a version takes calls, or did until a later one took over.
@@ -108,7 +115,7 @@ impl Routes {
 
     /// The versions that a name can mean with no look at the store. One may come twice.
     pub fn versions(&self, name: &str) -> impl Iterator<Item = &Arc<Skill>> + use<'_> {
-        self.catalog.versions(name).chain(self.live(name))
+        self.catalog.versions(name).chain(self.live(name)).chain(self.intended(name))
     }
 
     /// The versions of every skill that `skill` can call, directly or not.
@@ -139,28 +146,51 @@ impl Routes {
 }
 
 impl Route {
-    /// Goes as far towards `target` as the versions at hand allow. So whatever takes traffic away
-    /// applies at once, and only a new version waits to be `loaded`.
-    pub fn towards(&self, target: &Snapshot, loaded: &[Arc<Skill>], canaries: &Canaries) -> Self {
-        let find = |version: &Version| {
-            self.skills().chain(loaded).find(|skill| skill.version() == version).cloned()
-        };
-        let deployment = &target.deployment;
-        let stable = deployment.stable.as_ref().and_then(|it| find(it).or(self.stable.clone()));
-        let trial = deployment.canary.as_ref().and_then(|canary| {
-            let (stable, candidate) = (find(&canary.against)?, find(&canary.version)?);
-            Some(canaries.trial(canary.clone(), stable, candidate))
+    /// `stable` is `deployed`, or stands in for it. With no `candidate` there is no trial here.
+    pub fn new(
+        target: &Snapshot,
+        deployed: Arc<Skill>,
+        stable: Arc<Skill>,
+        candidate: Option<Arc<Skill>>,
+        ledgers: &Ledgers,
+    ) -> Self {
+        let canary = target.deployment.canary.as_ref().filter(|it| it.against == *stable.version());
+        let trial = canary.zip(candidate).map(|(canary, candidate)| {
+            let (canary, ledger) = (canary.clone(), ledgers.open(&target.skill, &canary.id));
+            Arc::new(Trial { canary, stable: stable.clone(), candidate, ledger })
         });
-        Self {
-            revision: target.revision,
-            stable,
-            trial,
-            disabled: deployment.disabled.clone(),
-            earlier: deployment.earlier.clone(),
-        }
+        let intended = Some(deployed).filter(|deployed| !Arc::ptr_eq(deployed, &stable));
+        Self { stable: Some(stable), intended, trial, ..Self::bare(target) }
     }
 
-    pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+    fn bare(Snapshot { revision, deployment, .. }: &Snapshot) -> Self {
+        let (disabled, earlier) = (deployment.disabled.clone(), deployment.earlier.clone());
+        Self { revision: *revision, disabled, earlier, ..Self::default() }
+    }
+
+    /// Goes as far towards `target` as the versions that run here allow. So whatever takes traffic
+    /// away applies at once, and only a new version has to wait.
+    pub fn towards(&self, target: &Snapshot, ledgers: &Ledgers) -> Self {
+        let running = |version| self.running().find(|skill| skill.version() == version).cloned();
+        let Some(version) = &target.deployment.stable else { return Self::bare(target) };
+        let Some(stable) = running(version) else {
+            let (stable, intended) = (self.stable.clone(), self.intended.clone());
+            return Self { stable, intended, ..Self::bare(target) };
+        };
+        let candidate = target.deployment.canary.as_ref().and_then(|it| running(&it.version));
+        Self::new(target, stable.clone(), stable, candidate, ledgers)
+    }
+
+    pub fn find(&self, version: &Version) -> Option<&Arc<Skill>> {
+        self.running().chain(&self.intended).find(|skill| skill.version() == version)
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let skills = |it: &Self| Vec::from_iter(it.running().chain(&it.intended).map(Arc::as_ptr));
+        (self.revision, &self.disabled, skills(self)) == (other.revision, &other.disabled, skills(other))
+    }
+
+    fn running(&self) -> impl Iterator<Item = &Arc<Skill>> {
         self.stable.iter().chain(self.trial.iter().map(|trial| &trial.candidate))
     }
 }

@@ -1,4 +1,4 @@
-//! Tells the configured URL of each rollback and promotion. Nothing waits for its answer.
+//! Tells the configured URL of each hold, rollback and promotion. Nothing waits for its answer.
 
 use std::time::Duration;
 
@@ -21,6 +21,7 @@ impl Rollouts {
         let Some(url) = self.webhook.clone() else { return };
         let Snapshot { skill, revision, deployment } = after;
         let (kind, version) = match milestone {
+            Milestone::Held(version) => ("held", version),
             Milestone::Promoted(version) => ("promoted", version),
             Milestone::RolledBack(version) => ("rolled_back", version),
         };
@@ -39,7 +40,7 @@ impl Rollouts {
         });
         let (stopping, retries) =
             (self.stopping.clone(), if self.one_shot { 0 } else { PAUSES.len() });
-        self.follower.tasks.spawn(async move {
+        self.tasks.spawn(async move {
             let mut pauses = PAUSES.into_iter().take(retries);
             while let Err(error) = post(&url, &body).await {
                 tracing::warn!("the webhook did not take \"{text}\": {error:#}");

@@ -79,6 +79,7 @@ impl dyn Store {
             "DELETE FROM denials WHERE owner = ?1".to_owned(),
             "DELETE FROM filings WHERE owner = ?1".to_owned(),
             "DELETE FROM pauses WHERE owner = ?1".to_owned(),
+            "DELETE FROM scores WHERE owner = ?1".to_owned(),
         ];
         let replies =
             self.replies(Access::Amend, changes.map(|text| sql!(text, Cell::label(user)))).await?;

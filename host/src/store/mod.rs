@@ -10,6 +10,7 @@ mod claims;
 mod clock;
 mod deployments;
 mod forget;
+mod judging;
 mod pauses;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::judging::{Placed, ScoreGroup};
 pub(crate) use self::approvals::{Approval, Filed, Filing, Standing};
 pub(crate) use self::bulk::Bulk;
 pub(crate) use self::calls::Filter;

@@ -292,6 +292,8 @@ impl Serialize for BriefNotes<'_> {
             adapter,
             reason,
             arm,
+            rollout,
+            requests,
             repairs,
             permissions,
             lock_wait_ms,

@@ -48,8 +48,11 @@ impl dyn Store {
     pub async fn expire(&self, keep_calls: Option<Duration>) -> Result<bool, Error> {
         self.set_clock().await?;
         let (clock, day) = (self.clock(), self.clock().a_day_ago());
-        let calls = keep_calls.map(|keep| ("calls", "call_id", "started_at", clock.ago(keep)));
-        let by_time = calls.into_iter().chain([
+        let of_calls = [("calls", "started_at"), ("scores", "at"), ("differences", "at")];
+        let of_calls = of_calls
+            .into_iter()
+            .filter_map(|(table, time)| Some((table, "call_id", time, clock.ago(keep_calls?))));
+        let by_time = of_calls.chain([
             ("claims", "key", "claimed_at", day),
             ("approvals", "id", "requested_at", day),
             ("filings", "id", "filed_at", day),
@@ -71,7 +74,9 @@ impl dyn Store {
                 "DELETE FROM {table} WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE key = {table}.key)"
             ))
         });
-        let replies = self.replies(Access::Amend, Vec::from_iter(by_time.chain(orphans))).await?;
+        let silent = sql!("DELETE FROM troubles WHERE at < ?1", day);
+        let statements = Vec::from_iter(by_time.chain(orphans).chain([silent]));
+        let replies = self.replies(Access::Amend, statements).await?;
         Ok(replies.iter().any(|reply| reply.changed == ROWS_PER_PASS))
     }
 

@@ -92,6 +92,21 @@ pub(super) const ADDITIONS: &str = "
     CREATE TABLE IF NOT EXISTS pause_rivals (
         key TEXT NOT NULL, call_id TEXT NOT NULL, PRIMARY KEY (key, call_id)
     );
+
+    CREATE TABLE IF NOT EXISTS scores (
+        call_id TEXT PRIMARY KEY, owner TEXT, at BIGINT NOT NULL, rollout TEXT NOT NULL,
+        arm TEXT NOT NULL, percent BIGINT NOT NULL, pin TEXT NOT NULL, score BIGINT NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS scores_by_rollout ON scores (rollout);
+    CREATE INDEX IF NOT EXISTS scores_by_time ON scores (at);
+    CREATE TABLE IF NOT EXISTS differences (
+        call_id TEXT PRIMARY KEY, rollout TEXT NOT NULL, at BIGINT NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS differences_by_rollout ON differences (rollout);
+    CREATE TABLE IF NOT EXISTS troubles (
+        skill TEXT NOT NULL, host TEXT NOT NULL, at BIGINT NOT NULL, body TEXT NOT NULL,
+        PRIMARY KEY (skill, host)
+    );
 ";
 
 /// The table that a store has only if it has all of [`ADDITIONS`].

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 
 use self::row::Row;
 use super::Dispatcher;
+use super::guard::expected_schema;
 use super::lineage::Lineage;
 use super::request::Request;
 use super::trail::{Invitation, Report, Setback, Trail};
@@ -24,11 +25,11 @@ use crate::approvals::Consent;
 use crate::arguments::Bound;
 use crate::bundle::Digest;
 use crate::call::{
-    Approved, Blame, Effect, Ending, ErrorKind, Failure, Notes, Outcome, Stage, Stop,
+    Approved, Blame, Effect, Ending, ErrorKind, Failure, Outcome, Stage, Stop,
 };
 use crate::journal::Keep;
 use crate::keys::{Answer, Claimed, Fate};
-use crate::rollouts::Ticket;
+use crate::rollouts::{self, Ticket};
 use crate::store::{Record, Writes};
 
 pub(super) struct Account<'a> {
@@ -89,7 +90,8 @@ impl<'a> Account<'a> {
     pub fn served_by(&mut self, chosen: &Chosen, digest: Option<Digest>, ticket: Option<Ticket>) {
         self.row.heed([&chosen.skill, &chosen.serving], &self.dispatcher.rollouts);
         (self.row.version, self.row.digest) = (Some(chosen.skill.version().to_string()), digest);
-        self.row.notes.arm = ticket.as_ref().map(|ticket| ticket.arm().into());
+        self.row.notes.arm = ticket.as_ref().map(|ticket| ticket.arm.as_str().into());
+        self.row.notes.rollout = ticket.as_ref().map(Ticket::place);
         self.stake.ticket = ticket;
     }
 
@@ -172,16 +174,20 @@ impl<'a> Account<'a> {
             failure.approval_id.clone_from(&invitation.approval_id);
         }
         dispatcher.redaction.for_caller(&mut ending.result);
-        let report = self.report(&ending, trail.as_ref());
-        let Ending { result, blame, effect } = ending;
+        if self.breaks_the_expected_shape(&ending) {
+            ending.blame = Blame::Version;
+        }
+        let (report, mark) = (self.report(&ending, trail.as_ref()), rollouts::mark(&ending));
+        let Ending { result, effect, .. } = ending;
+        let run_time = stake.lineage.as_ref().map(|lineage| lineage.started.elapsed());
 
         self.row.notes.effect = Some(effect);
         let recording = stake.lineage.as_ref().zip(trail).map(|(lineage, trail)| {
-            let Trail { logs, mut denials, recorder, .. } = trail;
-            let Notes { logs: ours, permissions, .. } = &mut self.row.notes;
-            *ours = logs;
-            permissions.append(&mut denials);
-            recorder.finish(self.row.asked(&self.request), lineage.seed.get().copied())
+            let Trail { logs, mut denials, requests, recorder, waited, .. } = trail;
+            (self.row.notes.logs, self.row.notes.requests) = (logs, requests);
+            self.row.notes.permissions.append(&mut denials);
+            let own_time = run_time.unwrap_or_default().saturating_sub(waited);
+            recorder.finish(self.row.asked(&self.request), lineage.seed.get().copied(), own_time)
         });
         let views = self.row.finish(&mut self.request, dispatcher, result, recording, fate);
 
@@ -226,9 +232,19 @@ impl<'a> Account<'a> {
                 .lock()
                 .child_ended(parent.request, Report { invitation, ..report });
         }
-        let outcome = views.into_outcome();
-        let count = |ticket| dispatcher.rollouts.count(ticket, blame, outcome.duration);
-        Closing { to_judge: stake.ticket.and_then(count), outcome, written }
+        let to_judge = stake.ticket.and_then(|ticket| {
+            dispatcher.shadow(&ticket, &views.stored);
+            dispatcher.rollouts.count(ticket, mark?, views.stored.duration, run_time)
+        });
+        Closing { outcome: views.into_outcome(), written, to_judge }
+    }
+
+    /// Its caller is then given a failure, though this call's own row has the result.
+    fn breaks_the_expected_shape(&self, ending: &Ending) -> bool {
+        let Some((parent, result)) = self.request.parent.as_ref().zip(ending.result.as_ref().ok()) else {
+            return false;
+        };
+        matches!(expected_schema(parent.request), Ok(Some(schema)) if schema.check(result).is_err())
     }
 
     /// What the call leaves behind if it may be tried again.
@@ -260,6 +276,7 @@ impl<'a> Account<'a> {
         };
         let parent = self.request.parent.as_ref()?;
         let setback = match ending.kind() {
+            None if ending.blame == Blame::Version => Some(Setback::Failed),
             None | Some(InvalidArguments | MissingDependency | NotEligible | UnknownSkill) => None,
             Some(_) if self.has_overrun() => Some(Setback::Overran),
             Some(_) => Some(Setback::Failed),

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use crate::host::{CallQuery, CallRecord, Forgotten};
 use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::http::error::Kind;
-use crate::replay::{ReplayReport, ReplayRequest};
+use crate::host::ReplayRequest;
+use crate::replay::ReplayReport;
 use crate::store::Filter;
 use crate::units::parse_since;
 

@@ -3,6 +3,7 @@
 mod approvals;
 mod calls;
 mod catalog;
+mod feedback;
 mod journal;
 mod rollouts;
 
@@ -25,6 +26,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             "The skills that the actor may ask for"),
         Endpoint::new(Caller, "GET /v1/token", "showToken", catalog::token,
             "What the request's token may do"),
+        Endpoint::new(Caller, "POST /v1/feedback", "feedback", feedback::rate,
+            "Rate an answer, so that a canary which answers worse is taken back"),
 
         Endpoint::new(Admin, "GET /v1/catalog", "listCatalog", catalog::all,
             "Every skill, with its permissions and who may call it"),

@@ -47,6 +47,7 @@ export function steerButton(action, status, done) {
     const question = { title: `${verb}: ${status.skill}`, body: [effect, reason], verb, tone };
     confirmThen(question, async (controls) => {
       const isSwitch = action === "disable" || action === "enable";
+      const isCanaryRollback = action === "rollback" && status.canary;
       const after = await post(
         path`${isSwitch ? "skills" : "rollouts"}/${status.skill}/${action}`,
         {
@@ -54,9 +55,12 @@ export function steerButton(action, status, done) {
           percent: controls.percent?.valueAsNumber,
           // If this canary has just ended by itself, the request must not hit what came after it.
           rollout: status.canary && !isSwitch ? status.id : null,
+          // Taking calls away is right whatever has happened since. Nothing else is.
+          revision: action === "disable" || isCanaryRollback ? null : status.revision,
         },
       );
       toast(`${status.skill}: ${after.history[0]?.reason ?? after.reason}`);
+      for (const warning of after.warnings) toast(warning);
       await done();
     });
   };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::rollout::attribution::Attribution;
-use crate::rollout::canary::{Canary, Schedule, Unknown};
+use crate::rollout::canary::{Canary, Schedule, Shadow, Unknown};
 
 /// Nobody walks back further one rollback at a time, and any stored version can be started again.
 const MAX_EARLIER: usize = 20;
@@ -44,15 +44,29 @@ pub(crate) enum Transition {
         id: String,
         version: Version,
         serving: Version,
-        percent: u8,
-        schedule: Option<Schedule>,
+        split: Split,
     },
     Set(u8),
+    /// Gives the running canary or shadow another plan.
+    Replan(Split),
+    /// Says that a step is held.
+    Hold,
+    /// Takes over a schedule that release 1 wrote.
+    Guard,
     Promote,
     RollBack,
     Undeploy,
     Disable,
     Enable,
+}
+
+/// How a canary gets its calls.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Split {
+    pub percent: u8,
+    pub schedule: Option<Schedule>,
+    pub max_slowdown: Option<f64>,
+    pub shadow: Option<Shadow>,
 }
 
 /// What a transition did.
@@ -66,6 +80,7 @@ pub(crate) struct Applied {
 /// What the webhook hears of.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Milestone {
+    Held(Version),
     Promoted(Version),
     RolledBack(Version),
 }
@@ -82,10 +97,12 @@ impl Deployment {
         by: &Attribution,
         now: SystemTime,
     ) -> Result<Option<Applied>, Error> {
-        let moves_traffic = !matches!(transition, Transition::Disable | Transition::Enable);
+        use Transition::{Disable, Enable, Guard, Hold};
+        let moves_traffic = !matches!(transition, Disable | Enable | Guard | Hold);
         let step = match transition {
             Transition::Deploy { version, serving } => self.deploy(version, serving),
-            Transition::Start { id, version, serving, percent, schedule } => {
+            Transition::Start { id, version, serving, split } => {
+                let Split { percent, schedule, max_slowdown, shadow } = split;
                 let canary = Canary {
                     id,
                     version,
@@ -95,6 +112,10 @@ impl Deployment {
                     started_at: now,
                     phase: 0,
                     phase_started_at: now,
+                    max_slowdown,
+                    shadow,
+                    held_in: None,
+                    is_guarded: true,
                     unknown: Unknown::new(),
                 };
                 Some(self.start(skill, canary)?)
@@ -104,6 +125,18 @@ impl Deployment {
                 self.deploy(version, self.stable.clone())
             }
             Transition::Set(percent) => self.set(skill, percent, now)?,
+            Transition::Replan(split) => Some(self.replan(skill, split, now)?),
+            Transition::Hold => {
+                let canary = self.running(skill)?;
+                canary.held_in = Some(canary.phase);
+                let clause = format!("{} was held at {}%", canary.version, canary.percent);
+                Some(("hold", clause, Some(Milestone::Held(canary.version.clone()))))
+            }
+            Transition::Guard => {
+                let canary = self.running(skill)?;
+                canary.is_guarded = true;
+                Some(("guard", format!("The steps of {} were taken over", canary.version), None))
+            }
             Transition::RollBack => Some(self.roll_back(skill)?),
             Transition::Undeploy => self.undeploy(),
             Transition::Disable => self.disable(by),
@@ -141,9 +174,10 @@ impl Deployment {
     }
 
     fn start(&mut self, skill: &str, canary: Canary) -> Result<Step, Error> {
-        if let Some(Canary { version, percent, .. }) = &self.canary {
+        if let Some(running @ Canary { version, percent, .. }) = &self.canary {
+            let role = running.shadow().map_or(format!("a canary, at {percent}%"), |_| "a shadow".into());
             return Err(Error::Conflict(format!(
-                "{skill} {version} is already a canary, at {percent}%; go on with \
+                "{skill} {version} is already {role}; go on with \
                  `rollout set` or `rollout promote`, or end it with `rollout rollback`"
             )));
         }
@@ -154,7 +188,10 @@ impl Deployment {
                 canary.version
             )));
         }
-        let clause = format!("{} was started at {}%", canary.version, canary.percent);
+        let clause = match canary.shadow() {
+            Some(_) => format!("{} was started as a shadow", canary.version),
+            None => format!("{} was started at {}%", canary.version, canary.percent),
+        };
         self.stable = Some(canary.against.clone());
         self.ended = None;
         self.canary = Some(canary);
@@ -167,10 +204,23 @@ impl Deployment {
             return Ok(None);
         }
         let clause = format!("{} was moved from {}% to {percent}%", canary.version, canary.percent);
-        canary.percent = percent;
+        (canary.percent, canary.shadow) = (percent, None);
         canary.phase += 1;
         canary.phase_started_at = now;
         Ok(Some(("set", clause, None)))
+    }
+
+    fn replan(&mut self, skill: &str, split: Split, now: SystemTime) -> Result<Step, Error> {
+        let canary = self.running(skill)?;
+        let mut clause = format!("{} was set to {}%", canary.version, split.percent);
+        if let Some(Schedule { steps, .. }) = &split.schedule {
+            let steps = Vec::from_iter(steps.iter().map(u8::to_string));
+            clause += &format!(", with the steps {},", steps.join(","));
+        }
+        (canary.percent, canary.schedule, canary.shadow) = (split.percent, split.schedule, None);
+        canary.max_slowdown = split.max_slowdown.or(canary.max_slowdown);
+        (canary.phase, canary.phase_started_at, canary.is_guarded) = (canary.phase + 1, now, true);
+        Ok(("set", clause, None))
     }
 
     fn roll_back(&mut self, skill: &str) -> Result<Step, Error> {

@@ -1,11 +1,14 @@
 //! `deploy`, `undeploy`, `rollout`, `disable` and `enable`, on the store or through a server.
 
+mod status;
+
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{from_value, json};
 
-use super::output::{self, note, print_json, print_line};
+use super::output::note;
 use super::remote::{Remote, Server, segment};
 use super::{Global, operator};
 use crate::bundle::Bundle;
@@ -16,8 +19,6 @@ use crate::problem::Problem;
 use crate::rollout::{ReleaseRequest, RolloutStatus, Steer, SteerRequest};
 use crate::units::Span;
 
-/// `--json` has the rest.
-const SHOWN_HISTORY: usize = 10;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -49,15 +50,18 @@ pub(super) enum Rollout {
         #[arg(value_name = "NAME@VERSION")]
         version: String,
         /// Its share [default: the first step]
-        #[arg(long, value_parser = parse_percent, required_unless_present = "steps")]
+        #[arg(long, value_parser = parse_percent, required_unless_present_any = ["steps", "shadow"])]
         percent: Option<u8>,
         #[command(flatten)]
         plan: Plan,
     },
-    /// Change the canary's share: 0 pauses it, and 100 promotes it
+    /// Change the canary's share, or give a shadow one: 0 pauses it, and 100 promotes it
     Set {
-        #[arg(long, value_parser = parse_percent)]
-        percent: u8,
+        /// Its share [default: the first step]
+        #[arg(long, value_parser = parse_percent, required_unless_present = "steps")]
+        percent: Option<u8>,
+        #[command(flatten)]
+        steps: Steps,
         #[command(flatten)]
         subject: Subject,
     },
@@ -71,6 +75,15 @@ pub(super) enum Rollout {
         #[command(flatten)]
         subject: Subject,
     },
+    /// Wait for the canary to end. Exits with 0 if it is promoted, and with 1 if not
+    Wait {
+        name: String,
+        /// Give up after this long, such as 30m [default: never]
+        #[arg(long, value_name = "TIME")]
+        timeout: Option<Span>,
+        #[command(flatten)]
+        server: Server,
+    },
     /// Show how a skill's versions are doing, or list every rollout
     Status {
         name: Option<String>,
@@ -82,6 +95,9 @@ pub(super) enum Rollout {
 #[derive(clap::Args)]
 pub(super) struct Subject {
     name: String,
+    /// Change nothing unless the skill is still at this revision, which `rollout status` shows
+    #[arg(long, value_name = "N")]
+    revision: Option<u64>,
     /// Why, for the history
     #[arg(long)]
     reason: Option<String>,
@@ -90,7 +106,7 @@ pub(super) struct Subject {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Plan {
+pub(super) struct Steps {
     /// Shares to move through by itself, such as 10,50,100
     #[arg(long, value_name = "PERCENTS", value_delimiter = ',', value_parser = parse_percent)]
     steps: Vec<u8>,
@@ -100,6 +116,27 @@ pub(super) struct Plan {
     /// How long each step lasts at least [default: 5m]
     #[arg(long, value_name = "TIME", requires = "steps")]
     min_time: Option<Span>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Plan {
+    #[command(flatten)]
+    steps: Steps,
+    /// Roll the canary back if it is more than X times slower [default: a slowdown only holds it]
+    #[arg(long, value_name = "X", value_parser = parse_factor)]
+    max_slowdown: Option<f64>,
+    /// Give it no calls, and replay the live ones on it in the background
+    #[arg(long, conflicts_with = "steps")]
+    shadow: bool,
+    /// The share of the calls to replay [default: 100]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, requires = "shadow")]
+    sample: Option<u8>,
+    /// Go ahead although the handler is older than its source
+    #[arg(long)]
+    allow_stale: bool,
+    /// Change nothing unless the skill is still at this revision, which `rollout status` shows
+    #[arg(long, value_name = "N")]
+    revision: Option<u64>,
     /// Accept wider permissions, a narrower schema, and other resources or invocation rules
     #[arg(long)]
     accept_changes: bool,
@@ -118,21 +155,21 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     let status = match command {
         Command::Deploy { source, canary, plan } => {
             let mut request = plan.request(canary);
-            let (name, bundle) = fetch(&source).await?;
+            let (name, bundle) = fetch(&source, plan.allow_stale).await?;
             request.set_bundle(name, bundle);
-            release(None, request, &plan.server, global).await?
+            release(None, request, &plan, global).await?
         }
         Command::Rollout(Rollout::Start { version, percent, plan }) => {
             let unversioned =
                 || Error::Invalid(format!("say which version, as in {version}@1.2.0"));
             let (name, version) = version.split_once('@').ok_or_else(unversioned)?;
             let request = ReleaseRequest { version: Some(version.into()), ..plan.request(percent) };
-            release(Some(name), request, &plan.server, global).await?
+            release(Some(name), request, &plan, global).await?
         }
-        Command::Rollout(Rollout::Set { percent, subject }) => {
-            subject
-                .steer(Steer::Set, SteerRequest { percent: Some(percent), ..plain }, global)
-                .await?
+        Command::Rollout(Rollout::Set { percent, steps, subject }) => {
+            let Steps { steps, min_calls, min_time } = steps;
+            let request = SteerRequest { percent, steps, min_calls, min_time, ..plain };
+            subject.steer(Steer::Set, request, global).await?
         }
         Command::Rollout(Rollout::Rollback { rollout, subject }) => {
             subject.steer(Steer::Rollback, SteerRequest { rollout, ..plain }, global).await?
@@ -143,16 +180,15 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Undeploy(subject) => subject.steer(Steer::Undeploy, plain, global).await?,
         Command::Disable(subject) => subject.steer(Steer::Disable, plain, global).await?,
         Command::Enable(subject) => subject.steer(Steer::Enable, plain, global).await?,
+        Command::Rollout(Rollout::Wait { name, timeout, server }) => {
+            return status::wait(&name, timeout, &server, global).await;
+        }
         Command::Rollout(Rollout::Status { name, server }) => {
-            show(name, &server, global).await?;
+            status::show(name, &server, global).await?;
             return Ok(ExitCode::SUCCESS);
         }
     };
-    if global.json {
-        print_json(&status)?
-    } else {
-        print_line(headline(&status))?
-    }
+    status::print_change(&status, global)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -161,13 +197,21 @@ fn parse_percent(text: &str) -> Result<u8, &'static str> {
     percent.filter(|percent| *percent <= 100).ok_or("use a whole percentage, from 0 to 100")
 }
 
+fn parse_factor(text: &str) -> Result<f64, &'static str> {
+    text.trim().trim_end_matches(['x', 'X', '×']).parse().map_err(|_| "use a factor, such as 1.5")
+}
+
 impl Plan {
     fn request(&self, percent: Option<u8>) -> ReleaseRequest {
         ReleaseRequest {
             percent,
-            steps: self.steps.clone(),
-            min_calls: self.min_calls,
-            min_time: self.min_time,
+            steps: self.steps.steps.clone(),
+            min_calls: self.steps.min_calls,
+            min_time: self.steps.min_time,
+            max_slowdown: self.max_slowdown,
+            shadow: self.shadow,
+            sample: self.sample,
+            revision: self.revision,
             accept_changes: self.accept_changes,
             dry_run: self.dry_run,
             reason: self.reason.clone(),
@@ -177,16 +221,30 @@ impl Plan {
 }
 
 /// The files, and the name to go by if they hold none.
-async fn fetch(source: &str) -> Result<(String, Bundle)> {
+async fn fetch(source: &str, allow_stale: bool) -> Result<(String, Bundle)> {
     #[cfg(feature = "oci")]
     if crate::oci::is_reference(source) {
         let pulled = crate::oci::pull(source).await?;
         note(format!("Pulled {}", pulled.pinned));
         return Ok((pulled.name, pulled.bundle));
     }
-    let skill = Skill::from_folder(source.as_ref()).map_err(Problem::into_error)?;
+    let skill = Skill::from_folder(Path::new(source)).map_err(Problem::into_error)?;
+    require_fresh(&skill, allow_stale)?;
     let bundle = skill.bundle().map_err(|error| Error::Invalid(format!("cannot read {error}")))?;
     Ok((skill.name().to_string(), bundle))
+}
+
+/// A stale handler would ship the old behaviour under the new version's number, for good.
+fn require_fresh(skill: &Skill, allow_stale: bool) -> Result<(), Error> {
+    match crate::authoring::staleness(skill) {
+        Some(problem) if !allow_stale => {
+            Err(Error::Refused(format!("{problem}\nTo deploy it as it is, add --allow-stale.")))
+        }
+        problem => {
+            problem.inspect(|problem| note(format!("warning: {problem}")));
+            Ok(())
+        }
+    }
 }
 
 /// Goes through the gate twice, so that the changes are on the screen before any traffic moves.
@@ -194,13 +252,18 @@ async fn fetch(source: &str) -> Result<(String, Bundle)> {
 async fn release(
     name: Option<&str>,
     request: ReleaseRequest,
-    server: &Server,
+    plan: &Plan,
     global: &Global,
 ) -> Result<RolloutStatus> {
-    let admin = match server.remote()? {
+    let admin = match plan.server.remote()? {
         Some(remote) => Admin::Remote(remote),
         None => Admin::Local(global.host().await?),
     };
+    if let (Admin::Local(host), Some((name, version))) = (&admin, name.zip(request.version.as_ref()))
+        && let Ok(skill) = host.find(&format!("{name}@{version}")).await
+    {
+        require_fresh(&skill, plan.allow_stale)?;
+    }
     let preview = admin.release(name, ReleaseRequest { dry_run: true, ..request.clone() }).await?;
     match (&preview.stable, preview.changes.is_empty()) {
         (Some(stable), true) => note(format!(
@@ -247,7 +310,7 @@ impl Subject {
         request: SteerRequest,
         global: &Global,
     ) -> Result<RolloutStatus> {
-        let request = SteerRequest { reason: self.reason, ..request };
+        let request = SteerRequest { reason: self.reason, revision: self.revision, ..request };
         let Some(remote) = self.server.remote()? else {
             return Ok(global
                 .store_host()
@@ -268,79 +331,3 @@ impl Subject {
     }
 }
 
-async fn show(name: Option<String>, server: &Server, global: &Global) -> Result<()> {
-    let remote = server.remote()?;
-    if let Some(name) = name {
-        let status = match remote {
-            Some(remote) => {
-                from_value(remote.get(&format!("/v1/rollouts/{}", segment(&name)), &[]).await?)?
-            }
-            None => global.store_host().await?.rollout(&name).await?,
-        };
-        return if global.json { print_json(&status) } else { print_status(&status) };
-    }
-    let all: Vec<RolloutStatus> = match remote {
-        Some(remote) => from_value(remote.get("/v1/rollouts", &[]).await?)?,
-        None => global.store_host().await?.rollouts().await?,
-    };
-    if global.json {
-        return print_json(&all);
-    }
-    let rows = all.into_iter().map(|it| {
-        let state =
-            if it.disabled.is_some() { "disabled".into() } else { output::plain(&json!(it.state)) };
-        let canary = it.canary.map(|version| format!("{version} at {}%", it.percent));
-        [it.skill, state, it.stable.unwrap_or_default(), canary.unwrap_or_default(), it.reason]
-    });
-    output::table(&["SKILL", "STATE", "STABLE", "CANARY", "REASON"], rows)
-}
-
-fn headline(status: &RolloutStatus) -> String {
-    let RolloutStatus { skill, reason, .. } = status;
-    match &status.disabled {
-        Some(why) => format!("{skill} is disabled: {why}\nOnce it is enabled: {reason}"),
-        None => format!("{skill}: {reason}"),
-    }
-}
-
-fn print_status(status: &RolloutStatus) -> Result<()> {
-    print_line(headline(status))?;
-    if let (Some(arms), Some(evidence), Some(id)) = (&status.arms, status.evidence, &status.id) {
-        let canary_share =
-            if status.stable == Some(arms.canary.version.clone()) { 100 } else { status.percent };
-        let stable_share =
-            if status.stable == Some(arms.stable.version.clone()) { 100 - canary_share } else { 0 };
-        let rows = [("stable", &arms.stable, stable_share), ("canary", &arms.canary, canary_share)]
-            .map(|(name, arm, share)| {
-                let counts = [
-                    name.into(),
-                    arm.version.clone(),
-                    format!("{share}%"),
-                    arm.calls.to_string(),
-                    arm.failures.to_string(),
-                ];
-                let times = [arm.p50_ms, arm.p90_ms, arm.p99_ms];
-                counts
-                    .into_iter()
-                    .chain(times.map(|ms| ms.map_or("-".into(), |ms| format!("{ms:.1}"))))
-            });
-        print_line("")?;
-        output::table(
-            &["ARM", "VERSION", "SHARE", "CALLS", "FAILURES", "P50 MS", "P90 MS", "P99 MS"],
-            rows,
-        )?;
-        print_line(format!(
-            "\nEvidence: {evidence:.2}; a canary is rolled back at {}. Rollout id: {id}",
-            status.threshold
-        ))?;
-    }
-    if let (None, Some(previous)) = (&status.canary, &status.previous) {
-        print_line(format!("A rollback would restore {previous}."))?;
-    }
-    if status.history.is_empty() {
-        return Ok(());
-    }
-    print_line("")?;
-    let history = status.history.iter().take(SHOWN_HISTORY);
-    output::table(&["WHEN", "WHAT"], history.map(|entry| [entry.at.clone(), entry.reason.clone()]))
-}

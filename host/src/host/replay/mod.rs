@@ -1,19 +1,25 @@
 //! [`Host::replay`]: finds the calls and the version, and runs a few calls at a time.
 
+mod query;
+mod request;
+mod upload;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use tempfile::TempDir;
 
-use super::query::{Against, Replay};
-use super::report::ReplayReport;
-use super::{replay, upload};
+use self::query::Against;
+pub use self::query::Replay;
+pub(crate) use self::request::{ReplayRequest, Target};
 use crate::catalog::Skill;
+use crate::dispatch::unreplayable;
 use crate::error::Error;
 use crate::host::{CallQuery, CallRecord, Host};
 use crate::manifest::parse_version;
 use crate::problem::Problem;
+use crate::replay::{Ignored, ReplayReport, Replayed};
 
 /// Enough to overlap handlers that sleep, and too few to starve one into a timeout.
 const AT_ONCE: usize = 4;
@@ -35,7 +41,7 @@ impl Host {
     /// `progress` is told how many calls are done, and of how many.
     pub(crate) async fn replay_with_progress(
         &self,
-        query: Replay,
+        mut query: Replay,
         progress: impl Fn(usize, usize),
     ) -> Result<ReplayReport, Error> {
         let single = match self.trace(&query.what).await {
@@ -45,6 +51,7 @@ impl Host {
         let is_single = single.is_some();
         let (name, records) = match single {
             Some(record) => (record.skill().to_owned(), vec![record]),
+            None if query.shadow => (query.what.clone(), differing(self, &mut query).await?),
             None => (query.what.clone(), recent(self, &query).await?),
         };
         let candidate = match query.against {
@@ -53,7 +60,7 @@ impl Host {
         };
 
         let (against, total) = (candidate.as_ref().map(|(skill, _)| skill), records.len());
-        let replays: Vec<_> = records.into_iter().map(|it| replay(self, it.0, against)).collect();
+        let replays: Vec<_> = records.into_iter().map(|it| replay(self, it, against, &query.ignored)).collect();
         let mut replays = stream::iter(replays).buffered(AT_ONCE);
         let mut report = ReplayReport::default();
         progress(0, total);
@@ -61,8 +68,47 @@ impl Host {
             report.add(replayed?, is_single);
             progress(report.replayed + report.skipped, total);
         }
-        Ok(report)
+        Ok(report.finish())
     }
+}
+
+/// With no version to replay it against, a call runs on its own.
+async fn replay(host: &Host, call: CallRecord, against: Option<&Arc<Skill>>, ignored: &Ignored) -> Result<Replayed, Error> {
+    let (dispatcher, mut record) = (&host.inner.dispatcher, call.0);
+    if let Some(reason) = unreplayable(&record) {
+        return Ok(Replayed::skipped(&record.call_id, reason));
+    }
+    record.recording = dispatcher.store.recording(&record.call_id).await?;
+    let skill = match (against, &record.version) {
+        (Some(skill), _) => skill.clone(),
+        (None, version) => {
+            let version = version.as_deref().unwrap_or_default();
+            match host.find(&format!("{}@{version}", record.skill)).await {
+                Err(Error::NotFound(_)) => {
+                    let reason = format!("{version} is neither in a skill folder nor in the store");
+                    return Ok(Replayed::skipped(&record.call_id, &reason));
+                }
+                found => found?,
+            }
+        }
+    };
+    dispatcher.replay(record, &skill, ignored).await
+}
+
+/// The calls for which the skill's latest shadow differed. That is the version to run them on.
+async fn differing(host: &Host, query: &mut Replay) -> Result<Vec<CallRecord>, Error> {
+    let (dispatcher, name) = (&host.inner.dispatcher, &query.what);
+    let status = host.rollout(name).await?;
+    let Some((id, arms)) = status.id.zip(status.arms).filter(|_| status.shadow.is_some()) else {
+        return Err(Error::NotFound(format!("{name} has no shadow; start one with `deploy --shadow`")));
+    };
+    query.against.get_or_insert(Against::Version(arms.canary.version));
+    let mut records = Vec::new();
+    for call_id in dispatcher.store.differences(&id, query.limit).await? {
+        let trace = dispatcher.store.trace(&call_id).await?;
+        records.extend(trace.into_iter().find(|call| call.call_id == call_id).map(CallRecord));
+    }
+    Ok(records)
 }
 
 async fn recent(host: &Host, query: &Replay) -> Result<Vec<CallRecord>, Error> {

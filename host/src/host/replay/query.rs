@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::bundle::Bundle;
+use crate::replay::Ignored;
 
 /// Which recorded calls to run again, and on which version.
 ///
@@ -18,6 +19,8 @@ pub struct Replay {
     pub(super) from: Option<String>,
     pub(super) since: Option<SystemTime>,
     pub(super) limit: usize,
+    pub(super) shadow: bool,
+    pub(super) ignored: Ignored,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +37,7 @@ impl Replay {
     /// One call by its id, or a skill's last 100 by its name. Each runs on the version that ran it.
     pub fn new(call_id_or_skill: impl Into<String>) -> Self {
         let what = call_id_or_skill.into();
-        Self { what, against: None, from: None, since: None, limit: Self::DEFAULT_LIMIT }
+        Self { what, against: None, from: None, since: None, limit: Self::DEFAULT_LIMIT, shadow: false, ignored: Ignored::default() }
     }
 
     /// Runs them on this version, which is in a skill folder or in the store.
@@ -55,6 +58,23 @@ impl Replay {
     /// Only calls that started at this time or later.
     pub fn since(self, time: SystemTime) -> Self {
         Self { since: Some(time), ..self }
+    }
+
+    /// Only calls for which the skill's shadow differed, and on that version.
+    pub fn shadow(self) -> Self {
+        Self { shadow: true, ..self }
+    }
+
+    /// Leaves this header out of the comparison of requests.
+    pub fn ignore_header(mut self, name: impl Into<String>) -> Self {
+        self.ignored.headers.push(name.into());
+        self
+    }
+
+    /// Leaves this key out of the comparison, wherever it is in JSON or in a URL's query.
+    pub fn ignore_field(mut self, name: impl Into<String>) -> Self {
+        self.ignored.fields.push(name.into());
+        self
     }
 
     /// At most this many.

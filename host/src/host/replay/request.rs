@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::query::{Against, Replay};
 use crate::bundle::Bundle;
 use crate::error::Error;
+use crate::replay::Ignored;
 use crate::rollout::{File, ReleaseRequest};
 use crate::units::parse_since;
 
@@ -29,6 +30,15 @@ pub(crate) struct ReplayRequest {
     /// Defaults to 100.
     #[schemars(range(max = MAX_CALLS))]
     pub limit: Option<usize>,
+    /// Only calls for which the skill's shadow differed, and on that version.
+    #[serde(default)]
+    pub shadow: bool,
+    /// Headers to leave out of the comparison.
+    #[serde(default)]
+    pub ignore_headers: Vec<String>,
+    /// Keys of JSON and of queries to leave out of the comparison.
+    #[serde(default)]
+    pub ignore_fields: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -56,7 +66,7 @@ impl Target {
 
 impl ReplayRequest {
     pub fn into_replay(self) -> Result<Replay, Error> {
-        let Self { what, against, from, since, limit } = self;
+        let Self { what, against, from, since, limit, shadow, ignore_headers, ignore_fields } = self;
         let limit = limit.unwrap_or(Replay::DEFAULT_LIMIT);
         if limit > MAX_CALLS {
             return Err(Error::Invalid(format!("`limit` may be {MAX_CALLS} at most.")));
@@ -70,6 +80,7 @@ impl ReplayRequest {
                 Some(Against::Files(ReleaseRequest { files, ..Default::default() }.bundle()?))
             }
         };
-        Ok(Replay { what, against, from, since, limit })
+        let ignored = Ignored { headers: ignore_headers, fields: ignore_fields };
+ Ok(Replay { what, against, from, since, limit, shadow, ignored })
     }
 }
