@@ -25,14 +25,23 @@ edit() {
 customers=0
 customer() {
   customers=$((customers + 1))
-  if "$binary" call order_status "order_id=A100$((customers % 5 + 1))" \
-    --conversation "chat-$customers" >/dev/null 2>&1; then printf .; else printf X; fi
+  if answer=$("$binary" call order_status "order_id=A100$((customers % 5 + 1))" \
+    --conversation "chat-$customers" 2>&1); then printf .; else printf X; fi
 }
 
+# The last customer rates the answer. None of them has paid in yen.
+thumb() {
+  local score=1
+  [[ $answer != *JPY* ]] || score=0
+  "$binary" feedback --conversation "chat-$customers" --score "$score" >/dev/null 2>&1
+}
+
+
+# An argument is a command to run after each call.
 traffic_until_the_canary_ends() {
   printf '\nCalls (X failed): '
   for _ in {1..200}; do
-    for _ in {1..5}; do customer; done
+    for _ in {1..5}; do customer; "$@"; done
     [[ $("$binary" rollout status order_status --json) == *'"state": "canary"'* ]] || { echo; return; }
   done
   echo "the canary did not end" >&2
@@ -64,3 +73,18 @@ say "Roll the fix out in steps. It is promoted by itself."
 skillhost deploy skills/order_status --steps 10,50,100 --min-calls 2 --min-time 1s
 traffic_until_the_canary_ends
 skillhost rollout status order_status
+
+say "1.2.0 never fails, but its dollars have become yen. Try it where no customer sees it."
+edit 1.2.0 '[string, "null"]'
+LC_ALL=C sed s/USD/JPY/g "$shipped/handler.wasm" >skills/order_status/handler.wasm
+skillhost deploy skills/order_status --shadow
+printf '\nCalls: '
+for _ in {1..5}; do customer; done
+echo
+skillhost rollout status order_status
+skillhost replay order_status --shadow --limit 1 || echo "(exit status $?)"
+
+say "Suppose that nobody looked. Customers get it, and give each answer a thumb."
+skillhost rollout set order_status --percent 30
+traffic_until_the_canary_ends thumb
+skillhost rollout wait order_status || echo "(exit status $?)"

@@ -90,8 +90,12 @@ pub use crate::catalog::SkillKind;
 #[doc(hidden)]
 pub use crate::cli::main as cli_main;
 pub use crate::error::Error;
-pub use crate::host::{Builder, CallQuery, CallRecord, Feedback, Forgotten, Host, Rated, Replay, SkillInfo};
+pub use crate::host::{
+    Builder, CallQuery, CallRecord, Feedback, Forgotten, Host, Rated, Replay, SkillInfo,
+};
 pub use crate::providers::Format;
 pub use crate::replay::{ReplayDifference, ReplayReport, ReplaySkip};
-pub use crate::rollout::{ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus, ShadowStatus};
+pub use crate::rollout::{
+    ArmStatus, Arms, Attribution, RolloutPlan, RolloutState, RolloutStatus, ShadowStatus,
+};
 pub use crate::router::{Blocked, Candidate, Route, RouteDecision};

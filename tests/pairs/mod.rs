@@ -4,6 +4,7 @@ mod approvals;
 mod batches;
 mod doors;
 mod forgetting;
+mod judging;
 mod keys;
 mod masking;
 mod pins;

@@ -93,7 +93,9 @@ mod external {
             let output = command.output().unwrap();
             Told(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}")))
         };
-        let pay = |skew, key| run(skew, &["call", "probe", &arguments, "--idempotency-key", key]);
+        let pay = |skew, key| {
+            run(skew, &["call", "probe", &arguments, &format!("--idempotency-key={key}")])
+        };
         let mut firsts = vec![("right", pay(None, "right").is("ok"))];
         let pending = run(None, &["call", "child"]);
         for skew in ["+25h", "+400d", "-25h", "-400d"] {

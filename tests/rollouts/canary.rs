@@ -89,7 +89,7 @@ async fn one_shot_calls_roll_a_broken_canary_back_after_three_failures() {
         fields(&status, ["state", "stable", "canary", "percent"]),
         json!(["rolled_back", "1.0.0", null, 0])
     );
-    assert_eq!(status["evidence"].as_f64().unwrap().round(), 288.0);
+    assert_eq!(status["evidence"].as_f64().unwrap().round(), 116.0);
     assert_eq!(status["history"][0]["who"], "skillhost");
     let shown = project.exec("rollout status probe", 0).stdout;
     assert_contains(shown, "2.0.0 was rolled back to 1.0.0 automatically: it failed 3 of 3 calls");

@@ -19,6 +19,9 @@ fn the_example_runs_from_deploy_to_promotion() {
         "invalid_output",
         " same, 0 different",
         "1.1.1 was promoted automatically",
+        "1.2.0 is a shadow",
+        "+    \"currency\": \"JPY\"",
+        "1.2.0 was rolled back to 1.1.1 automatically",
     ] {
         assert_contains(&shown, line);
     }

@@ -3,10 +3,14 @@
 mod canary;
 mod crash;
 mod deploy;
+mod earning;
 mod example;
 mod gate;
+mod grants;
 mod idempotency;
 mod replay;
+mod scores;
+mod shadow;
 mod swap;
 mod watch;
 mod webhook;

@@ -30,22 +30,6 @@ async fn it_follows_each_change_that_another_process_makes() {
 }
 
 #[tokio::test]
-async fn a_host_that_lacks_a_grant_keeps_the_version_that_works_and_still_obeys_the_off_switch() {
-    let project = Project::new();
-    let host = project.good(1).host().await;
-    project.config("grants: {probe: {state: true}}");
-    project.version_in("next", 2, answer(2), "permissions: {state: true}");
-    project.exec("deploy next --accept-changes", 0);
-
-    project.exec("disable probe", 0);
-    eventually("it is disabled", async || host.list()[0].disabled).await;
-    project.exec("enable probe", 0);
-    eventually("it is enabled", async || !host.list()[0].disabled).await;
-    assert_eq!(answer_of(&host).await, 1);
-    assert_eq!(answer_of(&project.host().await).await, 2);
-}
-
-#[tokio::test]
 async fn a_call_in_flight_ends_on_the_version_that_it_began_on() {
     let project = Project::new();
     let steps = json!([

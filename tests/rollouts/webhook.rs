@@ -30,7 +30,10 @@ fn it_hears_once_of_each_rollback_and_promotion() {
         ["rolled_back", "probe", "3.0.0", "1.0.0"],
     ]);
     assert_eq!(events, expected);
-    assert_contains(heard[0]["reason"].as_str().unwrap(), "automatically: it failed 8 of 8 calls");
+    assert_contains(
+        heard[0]["reason"].as_str().unwrap(),
+        "automatically: it failed 10 of 10 calls",
+    );
     assert_contains(heard[2]["text"].as_str().unwrap(), "&lt;!channel&gt;");
 }
 

@@ -49,7 +49,10 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     if global.json {
         print_json(&rated)?;
     } else {
-        print_line(format!("Calls rated: {}, of which in a rollout: {}.", rated.calls, rated.counted))?;
+        print_line(format!(
+            "Calls rated: {}, of which in a rollout: {}.",
+            rated.calls, rated.counted
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -205,7 +205,8 @@ fn facts(call: &Value) -> Vec<(String, String)> {
 }
 
 fn exchange(request: &Value) -> String {
-    let [method, url, status, ms] = ["method", "url", "status", "duration_ms"].map(|key| plain(&request[key]));
+    let [method, url, status, ms] =
+        ["method", "url", "status", "duration_ms"].map(|key| plain(&request[key]));
     match (&*status, &*ms) {
         (_, "") => format!("{method} {url}  cut off"),
         ("", _) => format!("{method} {url}  no answer  {ms} ms"),

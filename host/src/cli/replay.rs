@@ -15,9 +15,9 @@ use super::output::{items, note, plain, print_json, print_line, shorten};
 use super::remote::{Remote, Server};
 use crate::catalog::Skill;
 use crate::error::Error;
+use crate::host::{Replay, ReplayRequest, Target};
 use crate::manifest::parse_version;
 use crate::problem::Problem;
-use crate::host::{Replay, ReplayRequest, Target};
 use crate::units::parse_since;
 
 /// What fits a screen or two. `--json` has everything.
@@ -126,9 +126,9 @@ async fn replay_there(arguments: Arguments, remote: &Remote) -> Result<Value> {
         from: from.as_ref().map(Version::to_string),
         since: since.map(|time| humantime::format_rfc3339(time).to_string()),
         limit: Some(limit),
- shadow: arguments.shadow,
- ignore_headers: arguments.ignore_header,
- ignore_fields: arguments.ignore_field,
+        shadow: arguments.shadow,
+        ignore_headers: arguments.ignore_header,
+        ignore_fields: arguments.ignore_field,
     };
     remote.post("/v1/replay", &json!(request)).await
 }

@@ -10,7 +10,9 @@ use tokio::time::Instant;
 use super::Dispatcher;
 use super::lineage::{Lineage, Parent, Resumption};
 use super::trail::Trail;
-use crate::call::{Actor, Call, Effect, Exchange, Failure, Level, LogLine, Notes, Outcome, Progress, milliseconds};
+use crate::call::{
+    Actor, Call, Effect, Exchange, Failure, Level, LogLine, Notes, Outcome, Progress, milliseconds,
+};
 use crate::egress::Egress;
 use crate::error::Error;
 use crate::services::{
@@ -64,7 +66,8 @@ impl Live {
         };
         trail.lock().calling();
         let parent = Parent { lineage: &self.lineage, request: &request, resumption };
-        let Outcome { result: reply, duration, .. } = self.dispatcher.call(call, Some(parent)).await;
+        let Outcome { result: reply, duration, .. } =
+            self.dispatcher.call(call, Some(parent)).await;
         trail.lock().waited += duration;
         self.note(Event::Skill { request, reply: reply.clone() });
         reply

@@ -104,7 +104,7 @@ impl Dispatcher {
             admission: Admission::new(&store),
             redaction: Redaction::new(grants.confidential(&config)),
             gate: Gate::new(),
- shadow: shadow::Shadow::new(),
+            shadow: shadow::Shadow::new(),
             observers: RwLock::default(),
             config,
             store,

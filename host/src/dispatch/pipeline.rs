@@ -404,7 +404,8 @@ impl Dispatcher {
             () = when(halted.as_ref().map(CancellationToken::cancelled)) => Ok(Value::Null),
         };
         // The sandbox did not start, as it will not without a folder that the version mounts.
-        let lacks_a_mount = has_mounts && result.as_ref().is_err_and(|it| it.kind == ErrorKind::Unavailable);
+        let lacks_a_mount =
+            has_mounts && result.as_ref().is_err_and(|it| it.kind == ErrorKind::Unavailable);
         let mut end = account.ran(result);
         if lacks_a_mount {
             end.ending.blame = Blame::Refusal;

@@ -48,8 +48,12 @@ impl Recorder {
     }
 
     pub fn finish(self, asked: Option<Value>, seed: Option<[u8; 32]>, own: Duration) -> Recording {
- let own_us = Some(own.as_micros() as u64);
-        if self.is_on() { Recording { asked, seed, own_us, ..self.recording } } else { self.recording }
+        let own_us = Some(own.as_micros() as u64);
+        if self.is_on() {
+            Recording { asked, seed, own_us, ..self.recording }
+        } else {
+            self.recording
+        }
     }
 }
 

@@ -62,7 +62,9 @@ impl Dispatcher {
                 Scene { arguments, raw_arguments, world: services, vet, held: &Held::default() };
             let (since, performance) = (Instant::now(), self.perform(cast, scene));
             let result = match cut {
-                Some((cut, failure)) => cut.run_until_cancelled(performance).await.unwrap_or(Err(failure)),
+                Some((cut, failure)) => {
+                    cut.run_until_cancelled(performance).await.unwrap_or(Err(failure))
+                }
                 None => performance.await,
             };
             run_time = Some(since.elapsed());

@@ -26,7 +26,12 @@ pub(crate) fn unreplayable(record: &Record) -> Option<&'static str> {
 
 impl Dispatcher {
     /// `record` comes with its recording, and is not [`unreplayable`].
-    pub async fn replay(&self, record: Record, skill: &Arc<Skill>, ignored: &Ignored) -> Result<Replayed, Error> {
+    pub async fn replay(
+        &self,
+        record: Record,
+        skill: &Arc<Skill>,
+        ignored: &Ignored,
+    ) -> Result<Replayed, Error> {
         let Record { call_id, version, result, recording, .. } = record;
         let skipped = |reason: &str| Ok(Replayed::skipped(&call_id, reason));
         let Some((version, result)) = version.zip(result) else { return skipped(NEVER_RAN) };
@@ -47,7 +52,8 @@ impl Dispatcher {
         let recorded = Transcript::recorded(&recording, &result, ignored);
         let (recorded_time, asked) = (recording.own_time(), recording.asked.clone());
         let arguments = asked.unwrap_or(record.arguments);
-        let playback = Arc::new(Playback::new(recording, record.started_at, cut.is_some(), ignored.clone()));
+        let playback =
+            Arc::new(Playback::new(recording, record.started_at, cut.is_some(), ignored.clone()));
         let call = Call {
             actor: record.actor,
             user: record.user,
@@ -63,7 +69,10 @@ impl Dispatcher {
         };
         let (outcome, run_time) = self.rehearse(skill, call, rehearsal).await;
         if let Err(failure) = &outcome.result
-            && matches!(failure.kind, ErrorKind::NotEligible | ErrorKind::PermissionDenied | ErrorKind::Unavailable)
+            && matches!(
+                failure.kind,
+                ErrorKind::NotEligible | ErrorKind::PermissionDenied | ErrorKind::Unavailable
+            )
         {
             let message = format!("cannot replay on {}: {}", skill.version(), failure.explain());
             return Err(Error::Refused(message));
@@ -81,7 +90,8 @@ impl Dispatcher {
         let replayed = Transcript::new(requests, ending, ignored);
         let difference = (recorded != replayed).then(|| {
             let is_edited = is_edited && skill.version().to_string() == version;
-            let against = format!("{}{}", skill.version(), if is_edited { " (edited since)" } else { "" });
+            let against =
+                format!("{}{}", skill.version(), if is_edited { " (edited since)" } else { "" });
             let diff = recorded.diff(&replayed);
             ReplayDifference { call_id, version, against, arguments, recorded, replayed, diff }
         });

@@ -48,7 +48,7 @@ impl<'a> Request<'a> {
     pub fn pin(&self) -> Pin<'_> {
         let Identity { call_id, user, conversation, .. } = &*self.identity;
         let shared = conversation.as_ref().or(user.as_ref());
- Pin { text: shared.unwrap_or(call_id), is_call_id: shared.is_none() }
+        Pin { text: shared.unwrap_or(call_id), is_call_id: shared.is_none() }
     }
 
     pub fn within_deadline(&self, limit: Duration) -> Duration {

@@ -210,7 +210,9 @@ impl Builder {
         };
         if !self.one_shot {
             host.inner.dispatcher.rollouts.follow();
- if file.exists() { super::regrant::start(&host, file); }
+            if file.exists() {
+                super::regrant::start(&host, file);
+            }
         }
         if self.watch {
             super::watch::start(&host)?;

@@ -84,7 +84,11 @@ impl Host {
         self.feedback_as(feedback, Rater::Operator).await
     }
 
-    pub(crate) async fn feedback_as(&self, feedback: Feedback, rater: Rater<'_>) -> Result<Rated, Error> {
+    pub(crate) async fn feedback_as(
+        &self,
+        feedback: Feedback,
+        rater: Rater<'_>,
+    ) -> Result<Rated, Error> {
         if !(0.0..=1.0).contains(&feedback.score) {
             return Err(Error::Invalid("`score` must be a number from 0 to 1".to_owned()));
         }
@@ -101,12 +105,14 @@ impl Host {
         let (dispatcher, mut rollouts) = (&self.inner.dispatcher, BTreeMap::new());
         let (mut writes, mut counted) = (Writes::default(), 0);
         for call in calls.iter().filter(|call| call.stage >= Some(Stage::Activated)) {
-            let Some((place, arm)) = call.notes.rollout.as_ref().zip(call.notes.arm.as_deref()) else {
+            let Some((place, arm)) = call.notes.rollout.as_ref().zip(call.notes.arm.as_deref())
+            else {
                 continue;
             };
             let (call_id, user) = (&*call.call_id, call.user.as_deref());
             let pin = pin(&place.id, call.conversation.as_deref().or(user).unwrap_or(call_id));
-            let placed = Placed { call_id, user, rollout: &place.id, arm, percent: place.percent, pin };
+            let placed =
+                Placed { call_id, user, rollout: &place.id, arm, percent: place.percent, pin };
             writes.score(&placed, feedback.score, dispatcher.store.clock().stamp());
             rollouts.insert(&place.id, &call.skill);
             counted += 1;
@@ -133,9 +139,16 @@ impl Host {
             }
             (None, None, conversation @ Some(_)) => {
                 let conversation = conversation.clone();
-                dispatcher.store.calls(&Filter { conversation, limit: MAX_CALLS, ..Filter::default() }).await?
+                dispatcher
+                    .store
+                    .calls(&Filter { conversation, limit: MAX_CALLS, ..Filter::default() })
+                    .await?
             }
-            _ => return Err(Error::Invalid("give one of `call_id`, `trace_id` and `conversation`".to_owned())),
+            _ => {
+                return Err(Error::Invalid(
+                    "give one of `call_id`, `trace_id` and `conversation`".to_owned(),
+                ));
+            }
         };
         if let Rater::Token(token) = rater {
             calls.retain(|call| call.token.as_deref() == token);

@@ -54,7 +54,10 @@ async fn run(host: Weak<Inner>, file: PathBuf, stirred: Arc<Notify>, _watcher: R
         match read_config(&file) {
             (config, problems) if problems.is_empty() => host.dispatcher.regrant(config),
             (_, problems) => {
-                tracing::warn!("keeping the grants as they were:\n{}", Problem::into_error(problems));
+                tracing::warn!(
+                    "keeping the grants as they were:\n{}",
+                    Problem::into_error(problems)
+                );
             }
         }
     }

@@ -115,7 +115,9 @@ impl Host {
                 (version.clone(), old.as_ref().map(|it| it.skill.version().clone()));
             let transition = match (split.clone(), serving) {
                 (None, serving) => Transition::Deploy { version, serving },
-                (Some(split), _) if is_the_shadow && split.shadow.is_none() => Transition::Replan(split),
+                (Some(split), _) if is_the_shadow && split.shadow.is_none() => {
+                    Transition::Replan(split)
+                }
                 (Some(split), Some(serving)) => {
                     Transition::Start { id: call::new_id(), version, serving, split }
                 }
@@ -136,7 +138,7 @@ impl Host {
 
             let changes = changes(old.as_ref().map(|it| &*it.skill), &new.skill, split.is_none());
             // A shadow's changes were accepted when it was started.
- self.pass_gate(&new, &changes, plan.accept_changes || is_the_shadow).await?;
+            self.pass_gate(&new, &changes, plan.accept_changes || is_the_shadow).await?;
             if plan.dry_run
                 || dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
             {

@@ -1,6 +1,5 @@
 //! Changes which versions take a skill's calls, and reports on them.
 
-
 use super::Host;
 use crate::error::Error;
 use crate::rollout::{Attribution, Figures, RolloutStatus, Steer, SteerRequest, Transition};
@@ -73,7 +72,8 @@ impl Host {
         request: SteerRequest,
         who: &str,
     ) -> Result<RolloutStatus, Error> {
-        self.change(name, request.transition(steer)?, request.rollout.as_deref(), request.by(who)).await
+        self.change(name, request.transition(steer)?, request.rollout.as_deref(), request.by(who))
+            .await
     }
 
     /// `rollout` is the id of the canary that the operator means, if they said.
@@ -90,7 +90,8 @@ impl Host {
         loop {
             snapshot.require_seen(&by)?;
             let (now, reason) = (&snapshot.deployment, snapshot.reason());
-            let [was_running, running] = [&seen, now].map(|it| it.canary.as_ref().map(|it| &*it.id));
+            let [was_running, running] =
+                [&seen, now].map(|it| it.canary.as_ref().map(|it| &*it.id));
             if rollout.is_some() && rollout != running {
                 return Err(Error::Conflict(format!("that canary of {name} has ended. {reason}")));
             }
@@ -103,7 +104,8 @@ impl Host {
             if is_overtaken {
                 return Err(Error::Conflict(format!("{name} has just been changed. {reason}")));
             }
-            let is_done = rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await?;
+            let is_done =
+                rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await?;
             snapshot = rollouts.snapshot(name).await?;
             if is_done {
                 let mut status = self.status(&snapshot).await?;
@@ -119,8 +121,11 @@ impl Host {
     async fn what_stable_lacks(&self, snapshot: &Snapshot) -> Result<Option<String>, Error> {
         let (rollouts, name) = (&self.inner.dispatcher.rollouts, &snapshot.skill);
         let Some(version) = &snapshot.deployment.stable else { return Ok(None) };
-        let failure = rollouts.stored_version(name, version).await?.and_then(|it| rollouts.access(&it).err());
-        Ok(failure.map(|it| format!("The restored version, {version}, cannot run here: {}", it.explain())))
+        let failure =
+            rollouts.stored_version(name, version).await?.and_then(|it| rollouts.access(&it).err());
+        Ok(failure.map(|it| {
+            format!("The restored version, {version}, cannot run here: {}", it.explain())
+        }))
     }
 
     /// A mistyped `disable` must not look as if it had worked. But it has to work where the skill's
@@ -153,8 +158,10 @@ impl Host {
             Some(canary) => dispatcher.rollouts.figures(&canary.id).await?,
             None => Figures::default(),
         };
-        let (events, now) = (dispatcher.store.events(skill).await?, dispatcher.store.clock().stamp());
-        let folder = dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
+        let (events, now) =
+            (dispatcher.store.events(skill).await?, dispatcher.store.clock().stamp());
+        let folder =
+            dispatcher.rollouts.routes().catalog.lowest(skill).map(|it| it.version().clone());
         let status = RolloutStatus::new(skill, deployment, folder.as_ref(), &figures, events, now);
         let warnings = dispatcher.store.troubles(skill).await?;
         Ok(RolloutStatus { revision: *revision, warnings, ..status })

@@ -46,7 +46,8 @@ pub(crate) struct Ended {
 
 impl Redaction {
     pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
-        let redaction = Self { secrets: ArcSwap::from_pointee(Scrubber::new([])), values: Mutex::default() };
+        let redaction =
+            Self { secrets: ArcSwap::from_pointee(Scrubber::new([])), values: Mutex::default() };
         redaction.learn(secrets);
         redaction
     }

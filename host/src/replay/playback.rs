@@ -60,7 +60,12 @@ impl Clock {
 }
 
 impl Playback {
-    pub fn new(recording: Recording, started_at: SystemTime, is_cut: bool, ignored: Ignored) -> Self {
+    pub fn new(
+        recording: Recording,
+        started_at: SystemTime,
+        is_cut: bool,
+        ignored: Ignored,
+    ) -> Self {
         let mut tape = Tape {
             answers: HashMap::new(),
             wall: Clock::starting_at(

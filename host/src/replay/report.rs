@@ -137,7 +137,11 @@ impl ReplayReport {
     pub(crate) fn finish(mut self) -> Self {
         let calls = self.times[0].len();
         let [recorded, replayed] = std::mem::take(&mut self.times).map(Spread::of);
-        self.timings = recorded.zip(replayed).map(|(recorded, replayed)| Timings { calls, recorded, replayed });
+        self.timings = recorded.zip(replayed).map(|(recorded, replayed)| Timings {
+            calls,
+            recorded,
+            replayed,
+        });
         self
     }
 }

@@ -61,8 +61,16 @@ impl Transcript {
         Self { requests: requests.into_iter().map(|request| request.value).collect(), end }
     }
 
-    pub fn recorded(recording: &Recording, result: &Result<Value, Failure>, ignored: &Ignored) -> Self {
-        Self::new(recording.events.iter().filter_map(|event| request(event, ignored)), result, ignored)
+    pub fn recorded(
+        recording: &Recording,
+        result: &Result<Value, Failure>,
+        ignored: &Ignored,
+    ) -> Self {
+        Self::new(
+            recording.events.iter().filter_map(|event| request(event, ignored)),
+            result,
+            ignored,
+        )
     }
 
     pub fn diff(&self, other: &Self) -> String {
@@ -139,7 +147,8 @@ impl Request {
 
 impl Ignored {
     fn parsed(&self, text: &str) -> Value {
-        let json = serde_json::from_str(text).ok().filter(|it: &Value| it.is_object() || it.is_array());
+        let json =
+            serde_json::from_str(text).ok().filter(|it: &Value| it.is_object() || it.is_array());
         json.map_or_else(|| text.into(), |json| self.plain(json))
     }
 
@@ -163,7 +172,8 @@ impl Ignored {
 
     fn url(&self, url: &str) -> String {
         let Some((path, query)) = url.split_once('?') else { return url.to_owned() };
-        let is_kept = |pair: &&str| !self.fields.iter().any(|it| pair.split('=').next() == Some(it));
+        let is_kept =
+            |pair: &&str| !self.fields.iter().any(|it| pair.split('=').next() == Some(it));
         match Vec::from_iter(query.split('&').filter(is_kept)) {
             kept if kept.is_empty() => path.to_owned(),
             kept => format!("{path}?{}", kept.join("&")),
@@ -176,13 +186,19 @@ mod tests {
     use super::*;
 
     fn post(path: &str, header: &str, body: &'static str, follow_redirects: bool) -> Request {
-        Request::http(&HttpRequest {
-            method: "POST".to_owned(),
-            url: format!("https://shop.test/{path}"),
-            headers: vec![(header.to_owned(), "1".to_owned())],
-            body: body.into(),
-            follow_redirects,
-        }, &Ignored { headers: vec!["X-Request-Id".into(), "x-trace".into()], fields: vec!["at".into()] })
+        Request::http(
+            &HttpRequest {
+                method: "POST".to_owned(),
+                url: format!("https://shop.test/{path}"),
+                headers: vec![(header.to_owned(), "1".to_owned())],
+                body: body.into(),
+                follow_redirects,
+            },
+            &Ignored {
+                headers: vec!["X-Request-Id".into(), "x-trace".into()],
+                fields: vec!["at".into()],
+            },
+        )
     }
 
     #[test]
@@ -205,7 +221,11 @@ mod tests {
     fn order_counts_unless_the_requests_could_overlap() {
         for (sequential, same) in [(true, false), (false, true)] {
             let [forth, back] = [["a", "b"], ["b", "a"]].map(|paths| {
-                Transcript::new(paths.map(|path| post(path, "x", "", sequential)), &Ok(Value::Null), &Ignored::default())
+                Transcript::new(
+                    paths.map(|path| post(path, "x", "", sequential)),
+                    &Ok(Value::Null),
+                    &Ignored::default(),
+                )
             });
             assert_eq!(forth == back, same);
         }
@@ -213,7 +233,8 @@ mod tests {
 
     #[test]
     fn the_diff_shows_the_line_that_changed() {
-        let [old, new] = [10, 12].map(|total| Transcript::new([], &Ok(json!({"total": total})), &Ignored::default()));
+        let [old, new] = [10, 12]
+            .map(|total| Transcript::new([], &Ok(json!({"total": total})), &Ignored::default()));
         let expected = r#" {
    "requests": [],
    "result": {

@@ -21,7 +21,8 @@ pub(crate) struct Figures {
 
 impl Figures {
     pub fn new(counters: &BTreeMap<String, i64>, scores: &[ScoreGroup]) -> Self {
-        let (counts, shadow) = (Counts::from_counters(counters), ShadowStatus::from_counters(counters));
+        let (counts, shadow) =
+            (Counts::from_counters(counters), ShadowStatus::from_counters(counters));
         let mut figures = Self { counts, shadow, ..Self::default() };
         for group in scores {
             let arm = if group.arm == Arm::Canary.as_str() { Arm::Canary } else { Arm::Stable };

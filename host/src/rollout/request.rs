@@ -100,7 +100,9 @@ impl RolloutPlan {
             (percent, None) => (checked(percent.unwrap_or(100))?, self.max_slowdown),
             (None, Some(1..=100)) => (0, self.max_slowdown),
             (None, Some(_)) => return invalid("a shadow's sample is a percentage from 1 to 100"),
-            (Some(_), Some(_)) => return invalid("a shadow takes no calls, so it has no share or steps"),
+            (Some(_), Some(_)) => {
+                return invalid("a shadow takes no calls, so it has no share or steps");
+            }
         };
         if max_slowdown.is_some_and(|factor| !(1.0..f64::INFINITY).contains(&factor)) {
             return invalid("the most slowdown is a factor of 1 or more, such as 1.5");
@@ -127,7 +129,12 @@ impl RolloutPlan {
             return invalid("a step needs at least one call, or it would test nothing");
         }
         let min_time = self.min_time.unwrap_or(DEFAULT_MIN_TIME);
-        let schedule = Schedule { steps: self.steps.clone(), min_calls, min_time, unknown: Default::default() };
+        let schedule = Schedule {
+            steps: self.steps.clone(),
+            min_calls,
+            min_time,
+            unknown: Default::default(),
+        };
         Ok(Some(Split { schedule: Some(schedule), ..split }))
     }
 }
@@ -268,7 +275,9 @@ impl SteerRequest {
             return steer.transition(percent);
         }
         let (steps, min_time) = (self.steps.clone(), min_time.map(|Span(time)| time));
-        match (RolloutPlan { percent, steps, min_calls, min_time, ..RolloutPlan::default() }).split()? {
+        match (RolloutPlan { percent, steps, min_calls, min_time, ..RolloutPlan::default() })
+            .split()?
+        {
             Some(split) if steer == Steer::Set => Ok(Transition::Replan(split)),
             _ => Err(Error::Invalid("only `set` takes `steps`".into())),
         }

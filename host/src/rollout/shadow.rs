@@ -37,6 +37,8 @@ impl ShadowStatus {
 
     pub(crate) fn counters(self) -> impl Iterator<Item = (String, i64)> {
         let counts = Self::COUNTERS.into_iter().zip([self.same, self.different, self.skipped]);
-        counts.filter(|(_, count)| *count > 0).map(|(name, count)| (name.to_owned(), count.cast_signed()))
+        counts
+            .filter(|(_, count)| *count > 0)
+            .map(|(name, count)| (name.to_owned(), count.cast_signed()))
     }
 }

@@ -155,7 +155,8 @@ impl RolloutStatus {
         now: SystemTime,
     ) -> Self {
         let (running, latest) = (deployment.canary.as_ref(), deployment.latest_canary());
-        let (stable, Figures { counts, scores, .. }) = (deployment.stable.as_ref().or(folder), figures);
+        let (stable, Figures { counts, scores, .. }) =
+            (deployment.stable.as_ref().or(folder), figures);
         Self {
             skill: skill.to_owned(),
             stable: stable.map(Version::to_string),
@@ -167,7 +168,9 @@ impl RolloutStatus {
                 None => RolloutState::Steady,
             },
             reason: match (running, &deployment.reason, stable) {
-                (Some(canary), ..) if canary.shadow().is_some() => shadowing(canary, figures.shadow),
+                (Some(canary), ..) if canary.shadow().is_some() => {
+                    shadowing(canary, figures.shadow)
+                }
                 (Some(canary), ..) => progress(canary, counts, now),
                 (None, Some(reason), _) if deployment.stable.is_some() => reason.clone(),
                 (None, _, Some(version)) => format!("{version} is served from its folder."),
@@ -180,7 +183,9 @@ impl RolloutStatus {
             evidence: latest.map(|canary| verdict::evidence(canary, counts, scores)),
             held: running.and_then(|canary| verdict::hold(canary, counts, scores)),
             shadow: latest
-                .filter(|canary| canary.shadow.is_some() || figures.shadow != ShadowStatus::default())
+                .filter(|canary| {
+                    canary.shadow.is_some() || figures.shadow != ShadowStatus::default()
+                })
                 .map(|_| figures.shadow),
             warnings: Vec::new(),
             revision: 0,

@@ -23,7 +23,7 @@ const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 /// How `status` names this process.
 static HOST: LazyLock<String> = LazyLock::new(|| {
-    let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let machine = hostname::get().unwrap_or_default().to_string_lossy().into_owned();
     format!("{machine} (process {})", std::process::id())
 });
 
@@ -45,9 +45,13 @@ impl Rollouts {
             if rollouts.grants.revision() != grants || rollouts.is_outdated(&target) {
                 return;
             }
-            let trouble = rollouts.adopt(&target).await.unwrap_or_else(|error| Some(error.to_string()));
+            let trouble =
+                rollouts.adopt(&target).await.unwrap_or_else(|error| Some(error.to_string()));
             if let Some(trouble) = trouble.as_ref().filter(|_| trouble != said) {
-                tracing::error!("this host cannot follow the deployment of {}: {trouble}", target.skill);
+                tracing::error!(
+                    "this host cannot follow the deployment of {}: {trouble}",
+                    target.skill
+                );
             }
             rollouts.report(&target.skill, trouble.as_deref()).await;
             if trouble.is_none() {
@@ -79,7 +83,9 @@ impl Rollouts {
         // With no last known routing, the folder would serve in the deployed version's place.
         if self.care() != Care::Handlers && !self.routes.load().is_deployed(&target.skill) {
             let mut off = target.clone();
-            off.deployment.disabled.get_or_insert_with(|| "its deployed version is unreadable".into());
+            off.deployment
+                .disabled
+                .get_or_insert_with(|| "its deployed version is unreadable".into());
             self.approach(&off);
         }
     }
@@ -120,12 +126,16 @@ impl Rollouts {
             trouble = self.obstacle(&skill, care).await?;
             candidate = trouble.is_none().then_some(skill);
         }
-        let instead = match trouble.is_some() && (deployment.canary.is_some() || !Arc::ptr_eq(&stable, &deployed)) {
+        let instead = match trouble.is_some()
+            && (deployment.canary.is_some() || !Arc::ptr_eq(&stable, &deployed))
+        {
             true => format!(", and serves {} instead", stable.version()),
             false => String::new(),
         };
         if self.grants.revision() == grants {
-            self.install(target, |_| Route::new(target, deployed, stable, candidate, &self.ledgers));
+            self.install(target, |_| {
+                Route::new(target, deployed, stable, candidate, &self.ledgers)
+            });
         }
         Ok(trouble.map(|(version, why)| format!("cannot run {version}{instead}: {why}")))
     }
@@ -140,7 +150,11 @@ impl Rollouts {
     }
 
     /// Fails if it cannot tell.
-    async fn obstacle(&self, skill: &Arc<Skill>, care: Care) -> Result<Option<(Version, String)>, Error> {
+    async fn obstacle(
+        &self,
+        skill: &Arc<Skill>,
+        care: Care,
+    ) -> Result<Option<(Version, String)>, Error> {
         let prepared = match care {
             Care::None => Ok(()),
             Care::Grants => self.access(skill).map(drop),
@@ -148,7 +162,9 @@ impl Rollouts {
         };
         match prepared {
             Ok(()) => Ok(None),
-            Err(failure) if failure.kind == ErrorKind::Unavailable => Err(Error::Unavailable(failure.explain())),
+            Err(failure) if failure.kind == ErrorKind::Unavailable => {
+                Err(Error::Unavailable(failure.explain()))
+            }
             Err(failure) => Ok(Some((skill.version().clone(), failure.explain()))),
         }
     }
@@ -180,7 +196,8 @@ impl Rollouts {
         let mut routes = Routes::clone(&old);
         routes.stored.insert(target.skill.clone(), after);
         if self.care() == Care::Handlers {
-            let is_gone = |it: &&Arc<Skill>| !routes.live(&target.skill).any(|new| Arc::ptr_eq(it, new));
+            let is_gone =
+                |it: &&Arc<Skill>| !routes.live(&target.skill).any(|new| Arc::ptr_eq(it, new));
             for skill in old.live(&target.skill).filter(is_gone) {
                 retired.retain(|earlier| !Arc::ptr_eq(earlier, skill));
                 retired.push(skill.clone());

@@ -31,7 +31,9 @@ pub(crate) fn mark(ending: &Ending) -> Option<Mark> {
         (Blame::Caller | Blame::Host, _) => return None,
         (Blame::Nobody, _) => Mark::Success,
         (Blame::Version, _) => Mark::Fault,
-        (Blame::Refusal, Some(ErrorKind::SkillError | ErrorKind::InvalidArguments)) => Mark::Refusal,
+        (Blame::Refusal, Some(ErrorKind::SkillError | ErrorKind::InvalidArguments)) => {
+            Mark::Refusal
+        }
         (Blame::Refusal, _) => Mark::Limited,
         (Blame::Child, _) => Mark::AfterChild,
         (Blame::Abandoned, _) => Mark::Abandoned,
@@ -40,7 +42,13 @@ pub(crate) fn mark(ending: &Ending) -> Option<Mark> {
 
 impl Rollouts {
     /// Counts a call. A failure of the canary comes back, to be judged before its caller hears.
-    pub fn count(&self, ticket: Ticket, mark: Mark, duration: Duration, run_time: Option<Duration>) -> Option<Ticket> {
+    pub fn count(
+        &self,
+        ticket: Ticket,
+        mark: Mark,
+        duration: Duration,
+        run_time: Option<Duration>,
+    ) -> Option<Ticket> {
         ticket.count(mark, duration, run_time);
         // A flood that a limit turns away must not become a flood of writes.
         let has_failed = !matches!(mark, Mark::Success | Mark::Limited);
@@ -111,7 +119,9 @@ impl Rollouts {
     async fn flush(self: &Arc<Self>, ledger: Arc<Ledger>, heeds_time: bool) {
         let flush = async {
             let turn = ledger.turn.clone().lock_owned().await;
-            let is_due = |it: Canary| it.has_served_its_time(self.store.clock().stamp()) || it.is_unguarded();
+            let is_due = |it: Canary| {
+                it.has_served_its_time(self.store.clock().stamp()) || it.is_unguarded()
+            };
             if ledger.is_empty() && !(heeds_time && self.running(&ledger).is_some_and(is_due)) {
                 return;
             }
@@ -173,11 +183,18 @@ impl Rollouts {
     }
 
     /// Another host or an operator may have acted already, so this judges what the store says now.
-    async fn act(self: &Arc<Self>, ledger: &Ledger, figures: &Figures, just_failed: bool) -> Result<(), Error> {
+    async fn act(
+        self: &Arc<Self>,
+        ledger: &Ledger,
+        figures: &Figures,
+        just_failed: bool,
+    ) -> Result<(), Error> {
         loop {
             let snapshot = self.snapshot(&ledger.skill).await?;
             let canary = snapshot.deployment.canary.as_ref().filter(|it| it.id == ledger.id);
-            let Some((transition, why)) = canary.and_then(|it| self.decide(it, figures, just_failed)) else {
+            let Some((transition, why)) =
+                canary.and_then(|it| self.decide(it, figures, just_failed))
+            else {
                 self.approach(&snapshot);
                 return Ok(());
             };
@@ -187,7 +204,12 @@ impl Rollouts {
         }
     }
 
-    fn decide(&self, canary: &Canary, figures: &Figures, just_failed: bool) -> Option<(Transition, String)> {
+    fn decide(
+        &self,
+        canary: &Canary,
+        figures: &Figures,
+        just_failed: bool,
+    ) -> Option<(Transition, String)> {
         let (Figures { counts, scores, .. }, now) = (figures, self.store.clock().stamp());
         match rollout::verdict(canary, counts, scores, just_failed, now) {
             Verdict::Advance(percent, why) => Some((Transition::Set(percent), why)),

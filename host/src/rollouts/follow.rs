@@ -3,8 +3,8 @@
 //! Invariant: while the store is out of reach, the last known routing goes on.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -157,7 +157,9 @@ impl Rollouts {
             if seen.revisions.insert(row.skill.clone(), row.revision) != Some(row.revision) {
                 // Each in a task, so that one skill's compilation holds up no other change.
                 match row.try_into() {
-                    Ok(target) => self.in_background(Self::pursue(Arc::downgrade(self), target, grants)),
+                    Ok(target) => {
+                        self.in_background(Self::pursue(Arc::downgrade(self), target, grants))
+                    }
                     Err(error) => tracing::error!("{error}"),
                 }
             }

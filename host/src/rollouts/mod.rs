@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::canary::mark;
-pub(crate) use self::trial::{Pin, Ticket};
 pub(crate) use self::deployments::{Snapshot, conflict};
 pub(crate) use self::routes::Routes;
+pub(crate) use self::trial::{Pin, Ticket};
 use crate::bundle::Bundle;
 use crate::call::Failure;
 use crate::catalog::{Catalog, Skill};
@@ -66,8 +66,8 @@ impl Rollouts {
             routes: ArcSwap::from_pointee(Routes::new(Arc::new(catalog))),
             changes: watch::Sender::new(0),
             ledgers: trial::Ledgers::default(),
- tasks: TaskTracker::new(),
- troubled: Mutex::default(),
+            tasks: TaskTracker::new(),
+            troubled: Mutex::default(),
             follower: follow::Follower::default(),
             store,
             grants,

@@ -187,7 +187,8 @@ impl Route {
 
     pub fn is_same_as(&self, other: &Self) -> bool {
         let skills = |it: &Self| Vec::from_iter(it.running().chain(&it.intended).map(Arc::as_ptr));
-        (self.revision, &self.disabled, skills(self)) == (other.revision, &other.disabled, skills(other))
+        (self.revision, &self.disabled, skills(self))
+            == (other.revision, &other.disabled, skills(other))
     }
 
     fn running(&self) -> impl Iterator<Item = &Arc<Skill>> {

@@ -70,7 +70,8 @@ impl Ticket {
     }
 
     pub(super) fn count(&self, mark: Mark, duration: Duration, run_time: Option<Duration>) {
-        let (Self { arm, pin, is_alone, .. }, Canary { percent, phase, .. }) = (self, &self.trial.canary);
+        let (Self { arm, pin, is_alone, .. }, Canary { percent, phase, .. }) =
+            (self, &self.trial.canary);
         self.ledger().unstored.lock().calls.add(Observation {
             arm: *arm,
             percent: *percent,
@@ -96,7 +97,8 @@ impl Shadowing {
             Shadowed::Skipped => shadow.skipped += 1,
             Shadowed::Different(call_id) => {
                 shadow.different += 1;
-                differences.extend((differences.len() < MAX_UNSTORED_DIFFERENCES).then_some(call_id));
+                differences
+                    .extend((differences.len() < MAX_UNSTORED_DIFFERENCES).then_some(call_id));
             }
         }
     }

@@ -82,18 +82,25 @@ impl dyn Store {
                     WHERE (SELECT COUNT(*) FROM differences WHERE rollout = ?1) < ?4
                     ON CONFLICT DO NOTHING";
         let at = self.clock().stamp();
-        let add = |id: &String| sql!(text, Cell::label(rollout), Cell::label(id), at, MAX_DIFFERENCES);
+        let add =
+            |id: &String| sql!(text, Cell::label(rollout), Cell::label(id), at, MAX_DIFFERENCES);
         self.replies(Access::Write, Vec::from_iter(call_ids.iter().map(add))).await.map(drop)
     }
 
     /// The calls for which a shadow differed, newest first.
     pub async fn differences(&self, rollout: &str, limit: usize) -> Result<Vec<String>, Error> {
-        let text = "SELECT call_id FROM differences WHERE rollout = ?1 ORDER BY call_id DESC LIMIT ?2";
+        let text =
+            "SELECT call_id FROM differences WHERE rollout = ?1 ORDER BY call_id DESC LIMIT ?2";
         self.read(sql!(text, Cell::label(rollout), limit as u64)).await?.all(Cells::text)
     }
 
     /// Says why `host` cannot run a skill as it is deployed, or that it can.
-    pub async fn report_trouble(&self, skill: &str, host: &str, trouble: Option<&str>) -> Result<(), Error> {
+    pub async fn report_trouble(
+        &self,
+        skill: &str,
+        host: &str,
+        trouble: Option<&str>,
+    ) -> Result<(), Error> {
         let (skill, host) = (Cell::label(skill), Cell::label(host));
         let report = match trouble {
             None => sql!("DELETE FROM troubles WHERE skill = ?1 AND host = ?2", skill, host),

@@ -30,7 +30,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::judging::{Placed, ScoreGroup};
 pub(crate) use self::approvals::{Approval, Filed, Filing, Standing};
 pub(crate) use self::bulk::Bulk;
 pub(crate) use self::calls::Filter;
@@ -38,6 +37,7 @@ pub(crate) use self::claims::Claim;
 pub(crate) use self::clock::Clock;
 pub(crate) use self::deployments::{Change, Commit, Event, Row};
 pub(crate) use self::forget::{Forgotten, OnBehalf};
+pub(crate) use self::judging::{Placed, ScoreGroup};
 pub(crate) use self::pauses::{Pause, Tie};
 #[cfg(feature = "postgres")]
 pub(crate) use self::postgres::copy;

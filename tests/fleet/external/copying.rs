@@ -39,9 +39,13 @@ fn a_copied_store_carries_on_where_the_original_stopped() {
     let copied = copy().ok().json();
     let rows = copied["rows"].as_object().unwrap();
     let tables = "SELECT count(*) FROM pg_tables WHERE schemaname = 'skillhost'
-                  AND tablename NOT IN ('generation', 'schema_version')";
+                  AND tablename NOT IN ('generation', 'schema_version', 'settings')";
     assert_eq!(postgres.sql("postgres", tables), rows.len().to_string());
-    assert!(rows.values().all(|count| count != 0), "a table went untested: {copied}");
+    for table in
+        ["approvals", "blobs", "calls", "claims", "filings", "state", "tallied", "versions"]
+    {
+        assert_ne!(rows[table], 0, "{table}");
+    }
     assert_contains(copy().exits(1).stderr, "already has rows");
 
     std::fs::remove_dir_all(project.path(".skillhost")).unwrap();

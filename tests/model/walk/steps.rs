@@ -24,6 +24,7 @@ pub const STEPS: &[(usize, Step)] = &[
     (14, |walk| walk.approve().boxed_local()),
     (2, |walk| walk.deny().boxed_local()),
     (6, |walk| walk.move_traffic().boxed_local()),
+    (3, |walk| walk.rate().boxed_local()),
     (2, |walk| walk.disable_briefly().boxed_local()),
     (2, |walk| walk.forget().boxed_local()),
     (2, |walk| walk.crash().boxed_local()),
@@ -100,17 +101,27 @@ impl Walk {
         }
     }
 
-    /// Starts a canary, or else ends the one that runs. It never goes back to the old version.
+    /// Starts a canary or a shadow, or else ends the one that runs. It never goes back to the old version.
     async fn move_traffic(&mut self) {
         let path = format!("/v1/rollouts/{}", SKILLS.choose(&mut self.rng).unwrap());
         let version = format!("{}.0.0", VERSIONS[1..].choose(&mut self.rng).unwrap());
         let ending = ["promote", "rollback"].choose(&mut self.rng).unwrap();
+        let is_shadow = self.rng.random_ratio(1, 3);
         let status = self.look(&path).await;
         let (action, body) = match status["state"] == "canary" {
             true => (*ending, json!({"rollout": status["id"]})),
+            false if is_shadow => ("start", json!({"version": version, "shadow": true})),
             false => ("start", json!({"version": version, "percent": 50})),
         };
         self.operate(&format!("{path}/{action}"), body).await;
+    }
+
+    /// A score may take a canary back at any moment.
+    async fn rate(&mut self) {
+        let (back, score) = (self.rng.random_range(0..RECENT), self.rng.random_range(0..=1));
+        if let Some(id) = self.look("/v1/calls").await[back].get("call_id") {
+            self.operate("/v1/feedback", json!({"call_id": id, "score": score})).await;
+        }
     }
 
     async fn disable_briefly(&mut self) {

@@ -104,7 +104,8 @@ impl Case {
         let world = Arc::new(World::new(self.http, self.skills, self.now));
         world.fill(Scope::Skill, self.state);
         world.fill(Scope::User, self.user_state);
-        let rehearsal = Rehearsal { services: world.clone(), vars: self.vars, call_id: None, cut: None };
+        let rehearsal =
+            Rehearsal { services: world.clone(), vars: self.vars, call_id: None, cut: None };
         let outcome = host.rehearse(skill, call, rehearsal).await;
 
         let mut faults = world.faults();

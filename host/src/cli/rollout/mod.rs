@@ -19,7 +19,6 @@ use crate::problem::Problem;
 use crate::rollout::{ReleaseRequest, RolloutStatus, Steer, SteerRequest};
 use crate::units::Span;
 
-
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Store a version, and give it traffic on every host
@@ -259,7 +258,8 @@ async fn release(
         Some(remote) => Admin::Remote(remote),
         None => Admin::Local(global.host().await?),
     };
-    if let (Admin::Local(host), Some((name, version))) = (&admin, name.zip(request.version.as_ref()))
+    if let (Admin::Local(host), Some((name, version))) =
+        (&admin, name.zip(request.version.as_ref()))
         && let Ok(skill) = host.find(&format!("{name}@{version}")).await
     {
         require_fresh(&skill, plan.allow_stale)?;
@@ -330,4 +330,3 @@ impl Subject {
         Ok(from_value(remote.post(&path, &json!(request)).await?)?)
     }
 }
-

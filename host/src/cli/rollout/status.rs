@@ -24,7 +24,12 @@ async fn fetch(remote: &Remote, name: &str) -> Result<RolloutStatus> {
 }
 
 /// Waits for the end of the canary that is running now. With none, it goes by the latest change.
-pub(super) async fn wait(name: &str, timeout: Option<Span>, server: &Server, global: &Global) -> Result<ExitCode> {
+pub(super) async fn wait(
+    name: &str,
+    timeout: Option<Span>,
+    server: &Server,
+    global: &Global,
+) -> Result<ExitCode> {
     let (started, remote) = (Instant::now(), server.remote()?);
     let host = match remote {
         Some(_) => None,
@@ -53,7 +58,9 @@ pub(super) async fn wait(name: &str, timeout: Option<Span>, server: &Server, glo
     let is_promoted = match &version {
         Some(version) => !is_running && status.stable.as_ref() == Some(version),
         None if status.state == RolloutState::RolledBack => false,
-        None => Err(Error::Conflict(format!("{name} has no canary to wait for. {}", status.reason)))?,
+        None => {
+            Err(Error::Conflict(format!("{name} has no canary to wait for. {}", status.reason)))?
+        }
     };
     if is_running {
         note(format!("The time is up, and {} is not promoted.", version.unwrap_or_default()));
@@ -109,7 +116,10 @@ fn print_status(status: &RolloutStatus) -> Result<()> {
     print_line(headline(status))?;
     status.warnings.iter().try_for_each(|warning| print_line(format!("Warning: {warning}")))?;
     if status.shadow.is_some_and(|shadow| shadow.different > 0) {
-        print_line(format!("To see how the shadow differed: skillhost replay {} --shadow", status.skill))?;
+        print_line(format!(
+            "To see how the shadow differed: skillhost replay {} --shadow",
+            status.skill
+        ))?;
     }
     if let (Some(arms), Some(evidence), Some(id)) = (&status.arms, status.evidence, &status.id) {
         let canary_share =
@@ -136,7 +146,8 @@ fn print_status(status: &RolloutStatus) -> Result<()> {
             rows,
         )?;
         let rows = [("stable", &arms.stable), ("canary", &arms.canary)].map(|(name, arm)| {
-            let counts = [arm.faults, arm.refusals, arm.limited, arm.after_child, arm.abandoned, arm.scores];
+            let counts =
+                [arm.faults, arm.refusals, arm.limited, arm.after_child, arm.abandoned, arm.scores];
             let score = arm.score.map_or("-".into(), |score| format!("{score:.2}"));
             [name.to_owned()].into_iter().chain(counts.map(|it| it.to_string())).chain([score])
         });

@@ -24,9 +24,7 @@ use crate::admission::Spent;
 use crate::approvals::Consent;
 use crate::arguments::Bound;
 use crate::bundle::Digest;
-use crate::call::{
-    Approved, Blame, Effect, Ending, ErrorKind, Failure, Outcome, Stage, Stop,
-};
+use crate::call::{Approved, Blame, Effect, Ending, ErrorKind, Failure, Outcome, Stage, Stop};
 use crate::journal::Keep;
 use crate::keys::{Answer, Claimed, Fate};
 use crate::rollouts::{self, Ticket};
@@ -241,7 +239,8 @@ impl<'a> Account<'a> {
 
     /// Its caller is then given a failure, though this call's own row has the result.
     fn breaks_the_expected_shape(&self, ending: &Ending) -> bool {
-        let Some((parent, result)) = self.request.parent.as_ref().zip(ending.result.as_ref().ok()) else {
+        let Some((parent, result)) = self.request.parent.as_ref().zip(ending.result.as_ref().ok())
+        else {
             return false;
         };
         matches!(expected_schema(parent.request), Ok(Some(schema)) if schema.check(result).is_err())

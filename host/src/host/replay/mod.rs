@@ -60,7 +60,8 @@ impl Host {
         };
 
         let (against, total) = (candidate.as_ref().map(|(skill, _)| skill), records.len());
-        let replays: Vec<_> = records.into_iter().map(|it| replay(self, it, against, &query.ignored)).collect();
+        let replays: Vec<_> =
+            records.into_iter().map(|it| replay(self, it, against, &query.ignored)).collect();
         let mut replays = stream::iter(replays).buffered(AT_ONCE);
         let mut report = ReplayReport::default();
         progress(0, total);
@@ -73,20 +74,27 @@ impl Host {
 }
 
 /// With no version to replay it against, a call runs on its own.
-async fn replay(host: &Host, call: CallRecord, against: Option<&Arc<Skill>>, ignored: &Ignored) -> Result<Replayed, Error> {
+async fn replay(
+    host: &Host,
+    call: CallRecord,
+    against: Option<&Arc<Skill>>,
+    ignored: &Ignored,
+) -> Result<Replayed, Error> {
     let (dispatcher, mut record) = (&host.inner.dispatcher, call.0);
     if let Some(reason) = unreplayable(&record) {
         return Ok(Replayed::skipped(&record.call_id, reason));
     }
-    record.recording = dispatcher.store.recording(&record.call_id).await?;
+    record.recording = host.recording(&record.call_id).await?;
     let skill = match (against, &record.version) {
         (Some(skill), _) => skill.clone(),
         (None, version) => {
             let version = version.as_deref().unwrap_or_default();
             match host.find(&format!("{}@{version}", record.skill)).await {
                 Err(Error::NotFound(_)) => {
-                    let reason = format!("{version} is neither in a skill folder nor in the store");
-                    return Ok(Replayed::skipped(&record.call_id, &reason));
+                    return Ok(Replayed::skipped(
+                        &record.call_id,
+                        "its version is gone; use --against",
+                    ));
                 }
                 found => found?,
             }
@@ -100,7 +108,9 @@ async fn differing(host: &Host, query: &mut Replay) -> Result<Vec<CallRecord>, E
     let (dispatcher, name) = (&host.inner.dispatcher, &query.what);
     let status = host.rollout(name).await?;
     let Some((id, arms)) = status.id.zip(status.arms).filter(|_| status.shadow.is_some()) else {
-        return Err(Error::NotFound(format!("{name} has no shadow; start one with `deploy --shadow`")));
+        return Err(Error::NotFound(format!(
+            "{name} has no shadow; start one with `deploy --shadow`"
+        )));
     };
     query.against.get_or_insert(Against::Version(arms.canary.version));
     let mut records = Vec::new();

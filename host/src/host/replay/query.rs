@@ -37,7 +37,15 @@ impl Replay {
     /// One call by its id, or a skill's last 100 by its name. Each runs on the version that ran it.
     pub fn new(call_id_or_skill: impl Into<String>) -> Self {
         let what = call_id_or_skill.into();
-        Self { what, against: None, from: None, since: None, limit: Self::DEFAULT_LIMIT, shadow: false, ignored: Ignored::default() }
+        Self {
+            what,
+            against: None,
+            from: None,
+            since: None,
+            limit: Self::DEFAULT_LIMIT,
+            shadow: false,
+            ignored: Ignored::default(),
+        }
     }
 
     /// Runs them on this version, which is in a skill folder or in the store.

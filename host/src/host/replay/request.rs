@@ -66,7 +66,8 @@ impl Target {
 
 impl ReplayRequest {
     pub fn into_replay(self) -> Result<Replay, Error> {
-        let Self { what, against, from, since, limit, shadow, ignore_headers, ignore_fields } = self;
+        let Self { what, against, from, since, limit, shadow, ignore_headers, ignore_fields } =
+            self;
         let limit = limit.unwrap_or(Replay::DEFAULT_LIMIT);
         if limit > MAX_CALLS {
             return Err(Error::Invalid(format!("`limit` may be {MAX_CALLS} at most.")));
@@ -81,6 +82,6 @@ impl ReplayRequest {
             }
         };
         let ignored = Ignored { headers: ignore_headers, fields: ignore_fields };
- Ok(Replay { what, against, from, since, limit, shadow, ignored })
+        Ok(Replay { what, against, from, since, limit, shadow, ignored })
     }
 }

@@ -4,10 +4,10 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::host::ReplayRequest;
 use crate::host::{CallQuery, CallRecord, Forgotten};
 use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::http::error::Kind;
-use crate::host::ReplayRequest;
 use crate::replay::ReplayReport;
 use crate::store::Filter;
 use crate::units::parse_since;

@@ -7,7 +7,7 @@ import { steerButton } from "./steer.js";
 
 /** In the order in which they need attention. */
 const STATES = { canary: "canary", rolled_back: "bad", steady: "good" };
-const ARM_TITLES = ["Arm", "Calls#", "Failures#", "Rate#", "p50#", "p90#", "p99#"];
+const ARM_TITLES = ["Arm", "Calls#", "Failures#", "Rate#", "Score#", "p50#", "p90#", "p99#"];
 
 export function rolloutsPage({ signal }) {
   const list = h("div.stack");
@@ -59,9 +59,10 @@ function card(skill, refresh) {
 
   const update = async (status) => {
     const { state, disabled, id, stable, canary, previous, percent, reason, steps } = status;
-    const header = { skill, state, disabled, id, stable, canary, previous, percent };
+    const { revision, held, warnings } = status;
+    const header = { skill, state, disabled, id, stable, canary, previous, percent, revision };
     repaint(head, header, () => [title(header), buttons(header, refresh)]);
-    repaint(traffic, { stable, canary, percent, reason, steps, disabled }, split);
+    repaint(traffic, { stable, canary, percent, reason, steps, disabled, held, warnings }, split);
     repaint(arms, status.arms, armsTable);
     repaint(events, status.history, historyTable);
     if (!status.arms || state === "steady") return fill(charts);
@@ -94,7 +95,7 @@ function buttons(status, refresh) {
   );
 }
 
-function split({ stable, canary, percent, reason, steps, disabled }) {
+function split({ stable, canary, percent, reason, steps, disabled, held, warnings }) {
   const share = canary ? percent : 0;
   const label = (arm, version, part) =>
     h("span", h("strong", `${part}%`), ` ${arm} `, h("span.muted.version", version));
@@ -102,6 +103,8 @@ function split({ stable, canary, percent, reason, steps, disabled }) {
   const plan = canary && steps.length > 0 && h("span.muted", `steps ${steps.join(" → ")}`);
   return [
     disabled && h("p.problem", disabled),
+    held && h("p.problem", `Held: ${held}`),
+    ...warnings.map((warning) => h("p.problem", warning)),
     h("p.muted.prose", reason),
     h(
       "div.block",
@@ -123,11 +126,12 @@ function armsTable(arms) {
   return [table(ARM_TITLES, rows), h("small.muted", note)];
 }
 
-const armRow = (arm, { version, calls, failures, p50_ms, p90_ms, p99_ms }) => [
+const armRow = (arm, { version, calls, failures, score, p50_ms, p90_ms, p99_ms }) => [
   h("div.row", h(`span.key.${arm}`), arm, h("span.muted.version", version)),
   count(calls),
   count(failures),
   calls ? percent(failures / calls) : "–",
+  score?.toFixed(2) ?? "–",
   ...[p50_ms, p90_ms, p99_ms].map(duration),
 ];
 

@@ -175,7 +175,8 @@ impl Deployment {
 
     fn start(&mut self, skill: &str, canary: Canary) -> Result<Step, Error> {
         if let Some(running @ Canary { version, percent, .. }) = &self.canary {
-            let role = running.shadow().map_or(format!("a canary, at {percent}%"), |_| "a shadow".into());
+            let role =
+                running.shadow().map_or(format!("a canary, at {percent}%"), |_| "a shadow".into());
             return Err(Error::Conflict(format!(
                 "{skill} {version} is already {role}; go on with \
                  `rollout set` or `rollout promote`, or end it with `rollout rollback`"

@@ -11,9 +11,12 @@ fn run(script: &str) -> (Deployment, Result<Option<Applied>, Error>) {
         let serving = deployment.stable.clone().unwrap_or(Version::new(1, 0, 0));
         let transition = match verb {
             "deploy" => Transition::Deploy { version, serving: Some(serving) },
-            "start" => {
-                Transition::Start { id: "id".into(), version, serving, percent: 10, schedule: None }
-            }
+            "start" => Transition::Start {
+                id: "id".into(),
+                version,
+                serving,
+                split: Split { percent: 10, ..Split::default() },
+            },
             "set" => Transition::Set(number),
             "promote" => Transition::Promote,
             "rollback" => Transition::RollBack,

@@ -8,8 +8,9 @@ use rand::{RngExt, SeedableRng};
 
 use crate::bundle::Digest;
 use crate::rollout::canary::Schedule;
+use crate::rollout::scores::Scores;
 use crate::rollout::verdict::hold;
-use crate::rollout::{Arm, Canary, Mark, Observation, Pending, Scores, Verdict, verdict};
+use crate::rollout::{Arm, Canary, Mark, Observation, Pending, Verdict, verdict};
 
 /// The conversations that go on at any one time.
 const OPEN: usize = 50;
