@@ -87,7 +87,7 @@ fn check_says_when_a_handler_is_stale() {
     assert_contains(warnings(), "stale: its source has changed; run `skillhost build skills/calc");
     assert_contains(project.cli(["test"]).ok().stderr, "stale");
     let deploy = |flags: &[&str]| project.cli([&["deploy", "skills/calculator"], flags].concat());
-    assert_contains(deploy(&[]).exits(3).stderr, "--allow-stale");
+    assert_contains(deploy(&[]).exits(1).stderr, "--allow-stale");
     assert_contains(deploy(&["--allow-stale"]).ok().stderr, "stale");
 }
 

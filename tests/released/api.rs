@@ -151,7 +151,8 @@ where
     A: FnOnce(Call) -> Call + Send,
 {
     let (by, plan, format) = (any::<Attribution>, any::<RolloutPlan>, any::<Format>());
-    let _: tokio::task::JoinHandle<Result<Host, Error>> = tokio::spawn(any::<Builder>().build());
+    let _built: tokio::task::JoinHandle<Result<Host, Error>> =
+        tokio::spawn(any::<Builder>().build());
     sends::<Outcome>(host.call(any::<Call>()));
     sends::<Result<Vec<Outcome>, Error>>(host.batch(any::<Vec<Call>>()));
     sends::<Result<Value, Error>>(host.dispatch(format, any::<Value>(), any::<A>()));

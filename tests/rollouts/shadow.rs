@@ -10,7 +10,7 @@ fn it_shows_what_differs_and_becomes_a_canary() {
     let project = Project::new();
     project.good(1).good(2).exec("deploy skills/v2 --shadow", 0);
     assert_eq!([project.answer(), project.answer()], [1, 1]);
-    project.exec("call probe fail=true", 1);
+    project.exec(r#"call probe {"fail":true}"#, 1);
     let status = project.status();
     assert_eq!(
         fields(&status, ["percent", "shadow"]),

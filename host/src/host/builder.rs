@@ -7,6 +7,7 @@ use std::{env, fmt, fs};
 
 use tokio_util::sync::CancellationToken;
 
+use super::regrant::read_config;
 use super::{Host, Inner};
 use crate::call::{ApprovalRequest, Approver};
 use crate::catalog::{Catalog, Roots};
@@ -17,8 +18,8 @@ use crate::grants::Machine;
 use crate::journal::Keeping;
 use crate::problem::Problem;
 use crate::sandbox::{Sandbox, Settings};
+use crate::store;
 use crate::store::Retention;
-use crate::{catalog, store, yaml};
 
 /// Sets up a [`Host`]. What is set here comes before what `skillhost.yaml` says.
 #[derive(Default)]
@@ -268,15 +269,6 @@ fn find_config() -> Option<PathBuf> {
         .filter(|name| spellings.iter().any(|it| name.eq_ignore_ascii_case(it)))
         .min()
         .map(PathBuf::from)
-}
-
-pub(super) fn read_config(file: &Path) -> (Config, Vec<Problem>) {
-    let bytes = catalog::read_file(file, yaml::MAX_BYTES as u64);
-    match bytes.map_err(|error| format!("cannot read it: {error}")).and_then(|it| yaml::decode(&it))
-    {
-        Ok(text) => Config::salvage(file, &text),
-        Err(message) => (Config::default(), vec![Problem::error(file, None, message)]),
-    }
 }
 
 fn is_url(state: &str) -> bool {

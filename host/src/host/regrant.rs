@@ -1,4 +1,4 @@
-//! Takes up the grants and variables of the configuration when it changes.
+//! Reads the configuration, and takes up its grants and variables again when it changes.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
@@ -8,12 +8,22 @@ use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use super::builder::read_config;
 use super::{Host, Inner};
+use crate::config::Config;
 use crate::problem::Problem;
+use crate::{catalog, yaml};
 
 /// Longer than the gaps within one save, since half of the file would take grants away.
 const QUIET: Duration = Duration::from_millis(200);
+
+pub(super) fn read_config(file: &Path) -> (Config, Vec<Problem>) {
+    let bytes = catalog::read_file(file, yaml::MAX_BYTES as u64);
+    match bytes.map_err(|error| format!("cannot read it: {error}")).and_then(|it| yaml::decode(&it))
+    {
+        Ok(text) => Config::salvage(file, &text),
+        Err(message) => (Config::default(), vec![Problem::error(file, None, message)]),
+    }
+}
 
 pub(super) fn start(host: &Host, file: PathBuf) {
     let stirred = Arc::new(Notify::new());

@@ -12,6 +12,7 @@ use super::deployment::Deployment;
 use super::figures::Figures;
 use super::gate::Change;
 use super::shadow::ShadowStatus;
+use super::trouble::score;
 use super::verdict::{self, THRESHOLD, Wait};
 use crate::store::Event;
 use crate::units::Span;
@@ -262,9 +263,9 @@ fn progress(canary: &Canary, counts: &Counts, now: SystemTime) -> String {
             format!("and {then} after {}", needs.as_deref().unwrap_or("the next call"))
         }
     };
-    let score = match Arm::BOTH.map(|arm| counts.of(arm).calls) {
+    let so_far = match Arm::BOTH.map(|arm| counts.of(arm).calls) {
         [0, 0] => String::new(),
-        _ => format!("; so far {}", verdict::score(canary, counts)),
+        _ => format!("; so far {}", score(canary, counts)),
     };
-    format!("{} takes {}% of calls {next}{score}.", canary.version, canary.percent)
+    format!("{} takes {}% of calls {next}{so_far}.", canary.version, canary.percent)
 }

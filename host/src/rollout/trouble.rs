@@ -3,7 +3,6 @@
 use super::canary::{Arm, Canary};
 use super::counts::{ArmCounts, ByPercent, Counts, Mark};
 use super::measure::{self, MEASURABLY, Sample};
-use super::verdict::score;
 
 /// How many times as often a bad canary might fail: from slightly worse to broken.
 const RATIOS: [f64; 4] = [2.0, 5.0, 20.0, 100.0];
@@ -106,4 +105,12 @@ impl Trouble {
         let [(theirs, m), (ours, n)] = self.figures(counts);
         format!("it {did} on {ours} of {n} calls, and {} on {theirs} of {m}", canary.against)
     }
+}
+
+pub(super) fn score(canary: &Canary, counts: &Counts) -> String {
+    let (ours, theirs) = (counts.of(Arm::Canary), counts.of(Arm::Stable));
+    format!(
+        "it failed {} of {} calls, and {} failed {} of {}",
+        ours.failures, ours.calls, canary.against, theirs.failures, theirs.calls
+    )
 }

@@ -9,7 +9,7 @@ use super::canary::{Arm, Canary};
 use super::counts::{Counts, Mark};
 use super::scores::Scores;
 use super::slowness;
-use super::trouble::Trouble;
+use super::trouble::{Trouble, score};
 
 /// By Ville's inequality, the evidence against a canary that is no worse reaches this with a
 /// probability of at most 1 in 100, however often it is looked at.
@@ -141,14 +141,6 @@ fn streak(canary: &Canary, counts: &Counts) -> Option<String> {
         return None;
     };
     Some(format!("it {did} {length} calls in a row while {} was not {doing}", canary.against))
-}
-
-pub(crate) fn score(canary: &Canary, counts: &Counts) -> String {
-    let (ours, theirs) = (counts.of(Arm::Canary), counts.of(Arm::Stable));
-    format!(
-        "it failed {} of {} calls, and {} failed {} of {}",
-        ours.failures, ours.calls, canary.against, theirs.failures, theirs.calls
-    )
 }
 
 /// What stands between a canary and its next step.

@@ -55,7 +55,7 @@ pub(super) fn write_bulk(db: &mut Connection, bulk: &Bulk) -> rusqlite::Result<(
     // Nearly all rows are new, and go in faster together. With an upsert in its place, SQLite would
     // keep a copy of each page, to undo the statement by.
     let insert_new = LazyCell::new(|| {
-        let holes = vec![format!("({})", vec!["?"; COLUMNS].join(",")); ROWS_TOGETHER];
+        let holes = vec![format!("({})", ["?"; COLUMNS].join(",")); ROWS_TOGETHER];
         format!("INSERT OR IGNORE INTO calls VALUES {}", holes.join(","))
     });
     for values in bulk.chunks(ROWS_TOGETHER) {
