@@ -6,6 +6,7 @@ mod doors;
 mod forgetting;
 mod judging;
 mod keys;
+mod load;
 mod masking;
 mod pins;
 mod rehearsals;

@@ -14,7 +14,7 @@ use crate::mcp::Tools;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Serve the API at /v1, MCP at /mcp, /metrics, /healthz and the console at /
+    /// Serve the API at /v1, MCP at /mcp, /metrics, /healthz, /readyz and the console at /
     Serve {
         /// HOST:PORT, or a port on loopback. Beyond loopback, tokens are required
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::guard::Role;
 use super::trail::Trail;
+use crate::admission::Standing;
 use crate::bundle::Digest;
 use crate::keys::Frame;
 use crate::redaction::Masks;
@@ -18,6 +19,7 @@ pub(super) struct Lineage {
     /// That of its row. A resumed guest is told the first call's ids instead.
     pub identity: Arc<Identity>,
     pub token: Option<String>,
+    pub standing: Standing,
     pub traceparent: Option<String>,
     /// When the first call of the chain arrived, by the store's clock.
     pub since: SystemTime,

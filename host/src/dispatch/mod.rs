@@ -43,7 +43,7 @@ use crate::journal::{Journal, Keeping};
 use crate::keys::Keys;
 use crate::redaction::Redaction;
 use crate::rollouts::{self, Rollouts};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{self, Sandbox};
 use crate::store::{Record, Store};
 
 /// The owners, each with its own state and its own invariant.
@@ -56,7 +56,7 @@ pub(crate) struct Dispatcher {
     pub rollouts: Arc<Rollouts>,
     pub approvals: Approvals,
     keys: Keys,
-    admission: Admission,
+    pub admission: Admission,
     redaction: Redaction,
     gate: Gate,
     shadow: shadow::Shadow,
@@ -101,7 +101,7 @@ impl Dispatcher {
             rollouts: Arc::new(rollouts),
             approvals: Approvals::new(&store, approver),
             keys: Keys::new(&store),
-            admission: Admission::new(&store),
+            admission: Admission::new(&store, sandbox::slots()),
             redaction: Redaction::new(grants.confidential(&config)),
             gate: Gate::new(),
             shadow: shadow::Shadow::new(),

@@ -19,7 +19,7 @@ use super::resume::Resume;
 use super::steps::{self, Prepared, Scene};
 use super::trail::Trail;
 use super::version::Chosen;
-use crate::admission::{Pass, Wants};
+use crate::admission::{Ancestors, Pass, Wants};
 use crate::approvals::{Consent, Petition, fingerprint};
 use crate::arguments::Schema;
 use crate::bundle::Digest;
@@ -267,19 +267,25 @@ impl Dispatcher {
         locks: &[Lock],
         prepared: &Prepared,
         resumption: Option<&Resumption>,
-    ) -> Result<Pass<'_>, Failure> {
+    ) -> Result<Pass, Failure> {
         let request = &account.request;
         // A resumed call has spent its rate.
         if resumption.is_none() {
-            self.admission.check_rate(skill)?;
+            self.admission.rates.check(skill)?;
         }
-        let inherited = request.parent.as_ref().map(|it| it.lineage.trail.lock().held.clone());
+        let ancestors = request.parent.as_ref().map(|Parent { lineage, .. }| Ancestors {
+            held: lineage.trail.lock().held.clone(),
+            standing: lineage.standing,
+        });
         let keys = locks.iter().map(|lock| (locks::key(lock), lock.exclusive));
-        let own = keys.filter(|(key, _)| inherited.as_ref().is_none_or(|held| !held.holds(key)));
+        let own = keys.filter(|(key, _)| ancestors.as_ref().is_none_or(|it| !it.held.holds(key)));
         account.stake.locks = own.collect();
 
         let (since, wait) = (Instant::now(), request.within_deadline(prepared.access.limits.wait));
-        let pass = self.admission.enter(Wants { skill, locks, inherited, wait }).await;
+        let (token, concurrency) =
+            (request.call.token.as_deref(), skill.manifest.limits.concurrency);
+        let wants = Wants { token, skill: skill.name(), concurrency, locks, ancestors, wait };
+        let pass = self.admission.enter(wants).await;
         account.row.notes.lock_wait_ms = (!locks.is_empty()).then(|| milliseconds(since.elapsed()));
         let pass = pass?;
         if let Some(resumption) = resumption {
@@ -299,7 +305,7 @@ impl Dispatcher {
     ) -> Result<Result<(), Lost>, Failure> {
         self.rollouts.routes().require_enabled(skill.name())?;
         if resumption.is_none() {
-            account.stake.rate = self.admission.spend_rate(skill)?;
+            account.stake.rate = self.admission.rates.spend(skill)?;
         }
         let (mut writes, can_change) =
             (Writes::default(), skill.manifest.permissions.can_change_things());
@@ -354,7 +360,7 @@ impl Dispatcher {
         skill: &Arc<Skill>,
         mut prepared: Prepared,
         resumption: Option<Resumption>,
-        pass: &Pass<'_>,
+        pass: &Pass,
     ) -> End {
         let request = &account.request;
         let limits = &mut prepared.access.limits;
@@ -374,6 +380,7 @@ impl Dispatcher {
             role: cast.role.clone(),
             identity: request.identity.clone(),
             token: request.call.token.clone(),
+            standing: pass.standing,
             traceparent: request.traceparent(),
             since: request.since,
             started,

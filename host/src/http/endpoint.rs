@@ -76,12 +76,11 @@ impl Endpoint {
             holder.require(access)?;
             // A call takes a caller's place whoever makes it.
             let is_operating = access != Access::Caller || parts.method == Method::GET;
-            let places = match is_operating {
-                true if holder.admin => &app.admin_requests,
-                true if holder.approver => &app.approver_requests,
-                _ => &app.requests,
+            let _place = match is_operating {
+                true if holder.admin => app.admin_requests.take()?,
+                true if holder.approver => app.approver_requests.take()?,
+                _ => app.requests.take(holder.name.as_deref())?,
             };
-            let _place = places.take()?;
             let limit = parts.extensions.get().copied().unwrap_or(BodyLimit::USUAL);
             let body = parse_body(&limit.read(body).await?, takes_any_json)?;
             let Query(query) = Query::try_from_uri(&parts.uri).map_err(invalid)?;

@@ -1,10 +1,12 @@
 //! What one client, and all of them together, can make the server hold.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -68,8 +70,9 @@ impl Places {
         Self { free: Arc::new(Semaphore::new(total)), total, what }
     }
 
-    pub fn take(&self) -> Result<OwnedSemaphorePermit, ApiError> {
-        self.free.clone().try_acquire_owned().map_err(|_| self.full())
+    pub fn take(&self) -> Result<Place, ApiError> {
+        let permit = self.free.clone().try_acquire_owned().map_err(|_| self.full())?;
+        Ok(Place { _permit: permit, _count: None })
     }
 
     pub fn full(&self) -> ApiError {
@@ -79,6 +82,43 @@ impl Places {
 
     pub fn taken(&self) -> usize {
         self.total - self.free.available_permits()
+    }
+}
+
+pub(super) struct Place {
+    _permit: OwnedSemaphorePermit,
+    _count: Option<Arc<()>>,
+}
+
+/// Callers' requests. A quarter more are set aside for the tokens that have few, so that one whose
+/// calls are all waiting keeps no other out.
+pub(super) struct FairPlaces {
+    common: Places,
+    reserve: Places,
+    /// Each of a token's places has a clone of its entry.
+    counts: Mutex<HashMap<String, Arc<()>>>,
+}
+
+impl FairPlaces {
+    pub fn new(total: usize) -> Self {
+        let [common, reserve] =
+            [total, total / 4].map(|total| Places::new(total, "requests at once"));
+        Self { common, reserve, counts: Mutex::default() }
+    }
+
+    pub fn take(&self, token: Option<&str>) -> Result<Place, ApiError> {
+        let count =
+            self.counts.lock().entry(token.unwrap_or_default().to_owned()).or_default().clone();
+        let has_few = || Arc::strong_count(&count) - 2 < self.reserve.free.available_permits();
+        let place = match self.common.take() {
+            Err(full) if has_few() => self.reserve.take().map_err(|_| full),
+            place => place,
+        };
+        Ok(Place { _count: Some(count), ..place? })
+    }
+
+    pub fn taken(&self) -> usize {
+        self.common.taken() + self.reserve.taken()
     }
 }
 
@@ -96,6 +136,16 @@ mod tests {
             tokio::time::sleep(pause).await;
             Ok::<_, Infallible>(vec![b' '; chunk])
         }))
+    }
+
+    #[test]
+    fn a_token_that_fills_the_places_leaves_some_to_each_newcomer() {
+        let places = FairPlaces::new(64);
+        let fill = |token| Vec::from_iter(std::iter::from_fn(|| places.take(Some(token)).ok()));
+        let held = ["flood", "second", "third"].map(fill);
+        assert_eq!(held.each_ref().map(Vec::len), [64, 8, 4]);
+        drop(held);
+        assert_eq!(fill("second").len(), 64);
     }
 
     #[tokio::test(start_paused = true)]

@@ -1,4 +1,4 @@
-//! The HTTP door: `/v1`, `/mcp`, `/metrics`, `/healthz` and the console.
+//! The HTTP door: `/v1`, `/mcp`, `/metrics`, `/healthz`, `/readyz` and the console.
 //!
 //! A request passes the limit on connections, the `Host` and `Origin` check, its token, the limit
 //! on requests and the limit on bodies, in that order. What a call may do is not decided here.
@@ -36,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::connections::Connections;
 use self::error::Kind;
-use self::limits::Places;
+use self::limits::{FairPlaces, Places};
 use self::metrics::Metrics;
 use self::site::Site;
 use self::tokens::Tokens;
@@ -80,7 +80,7 @@ struct App {
     metrics: Metrics,
     mcp: crate::mcp::HttpService,
     connections: Places,
-    requests: Places,
+    requests: FairPlaces,
     admin_requests: Places,
     approver_requests: Places,
     replays: Places,
@@ -123,7 +123,7 @@ impl Server {
                 metrics,
                 mcp: crate::mcp::http_service(host.clone(), mcp_tools, closing.clone()),
                 connections: Places::new(connections, "connections"),
-                requests: Places::new(max_requests.unwrap_or(connections / 2), "requests at once"),
+                requests: FairPlaces::new(max_requests.unwrap_or(connections / 2)),
                 admin_requests: Places::new(MAX_ADMIN_REQUESTS, "admin requests at once"),
                 approver_requests: Places::new(MAX_APPROVER_REQUESTS, "approver requests at once"),
                 replays: Places::new(MAX_REPLAYS, "replays at once"),
@@ -138,6 +138,7 @@ impl Server {
     pub async fn run(self, mut signal: impl AsyncFnMut()) {
         let router = router(&self.app);
         let connections = Connections::accept(self.listener, &self.app, router, signal()).await;
+        self.app.host.drain();
         tracing::info!(requests = self.app.requests.taken(), "stopping");
         self.closing.cancel();
         let patience = self.app.host.config().max_limits.timeout.0 + DRAIN_MARGIN;
@@ -166,12 +167,20 @@ fn router(app: &Arc<App>) -> Router {
         .route("/mcp", any(mcp::handle))
         .route("/metrics", get(metrics::scrape))
         .route("/healthz", get(|| async { Json(json!({"ok": true})) }))
+        .route("/readyz", get(ready))
         .fallback(move || async move { Kind::NotFound.because(format!("No such route. {hint}")) })
         .method_not_allowed_fallback(move || async move {
             Kind::MethodNotAllowed.because(format!("This route takes another method. {hint}"))
         })
         .layer(middleware::from_fn_with_state(app.clone(), around_every_request))
         .with_state(app.clone())
+}
+
+async fn ready(State(app): State<Arc<App>>) -> Response {
+    match app.host.unreadiness().await {
+        None => Json(json!({"ok": true})).into_response(),
+        Some(why) => Kind::Unavailable.because(why).into_response(),
+    }
 }
 
 async fn around_every_request(

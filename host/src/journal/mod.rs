@@ -89,6 +89,11 @@ impl Journal {
         self.0.lost.load(SeqCst)
     }
 
+    /// Whether the store refused the latest write.
+    pub fn is_stalled(&self) -> bool {
+        self.0.failing.load(SeqCst)
+    }
+
     fn push(&self, row: Option<Batch>, waiter: Option<Waiter>) {
         let shared = &self.0;
         let hurry = waiter.is_some();

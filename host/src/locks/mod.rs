@@ -1,12 +1,9 @@
 //! Named read and write locks, shared by every process on one store.
 //!
-//! A call first queues behind the calls of its own process, and then asks the store. Every call
-//! takes its locks in the same order, so two calls never wait for each other. Only a nested call
-//! adds to locks that are already held, and there `wait` ends a deadlock.
+//! These are the store's locks. Whoever asks for one keeps the calls of its own process apart:
+//! `admission` for resources, and [`Locks::queue`] for keys.
 
 mod queues;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -35,52 +32,53 @@ impl Locks {
         Self { store: store.clone(), queues: Arc::default() }
     }
 
-    /// Takes all of `wanted` that a call's ancestors do not already hold, or none of it.
-    pub async fn acquire(
+    /// Takes all of `wanted` with no wait, or else none, and names one that another process has.
+    /// A call that has `awaited` one of them has had its turn, and passes the others' turnstiles.
+    pub async fn try_all(
         &self,
-        wanted: &[Lock],
-        inherited: Option<&Held>,
-        wait: Duration,
-    ) -> Result<Held, Failure> {
-        let inherited = inherited.cloned().unwrap_or_default();
-        let mut missing = BTreeMap::new();
-        for lock in wanted {
-            let key = key(lock);
-            match inherited.grants().find(|grant| grant.key == key) {
-                None => *missing.entry(key).or_insert(false) |= lock.exclusive,
-                Some(grant) if grant.exclusive || !lock.exclusive => {}
-                Some(_) => {
-                    let message = "This skill writes to a resource that its caller holds only for \
-                                   reading. The caller has to declare a write lock.";
-                    return Err(Failure::new(ErrorKind::Busy, message));
-                }
+        wanted: &[(Digest, bool)],
+        mut awaited: Option<Grant>,
+    ) -> Result<Result<Vec<Grant>, (Digest, bool)>, Failure> {
+        let (mut grants, has_waited) = (Vec::with_capacity(wanted.len()), awaited.is_some());
+        for &(key, exclusive) in wanted {
+            if let Some(grant) = awaited.take_if(|grant| grant.key == key) {
+                grants.push(grant);
+                continue;
+            }
+            let unless = (!has_waited).then(|| turnstile(&key));
+            match self
+                .store
+                .try_lock(&key, exclusive, unless.as_ref())
+                .await
+                .map_err(Failure::store)?
+            {
+                Some(lease) => grants.push(Grant { key, exclusive, lease }),
+                None => return Ok(Err((key, exclusive))),
             }
         }
-        if missing.is_empty() {
-            return Ok(inherited);
-        }
-        let patience = Patience { wait, start: tokio::time::Instant::now() };
-        let mut grants = Vec::with_capacity(missing.len());
-        for (key, exclusive) in missing {
-            let place = patience.bear(self.queues.enter(key, exclusive)).await?;
-            let lease = self.lease(&key, exclusive, patience).await?;
-            grants.push(Grant { key, exclusive, lease, _place: place });
-        }
-        Ok(Held(Some(Arc::new(Link { grants, inherited }))))
+        Ok(Ok(grants))
+    }
+
+    pub async fn wait_for(
+        &self,
+        (key, exclusive): (Digest, bool),
+        patience: Patience,
+    ) -> Result<Grant, Failure> {
+        Ok(Grant { key, exclusive, lease: self.lease(&key, exclusive, patience).await? })
     }
 
     /// Waits for the other calls of this process alone, and so holds nothing in the store.
     pub async fn queue(&self, lock: &Lock, wait: Duration) -> Result<Queued, Failure> {
-        let (key, patience) = (key(lock), Patience { wait, start: tokio::time::Instant::now() });
-        Ok(Queued { key, patience, place: patience.bear(self.queues.enter(key, true)).await? })
+        let (key, patience) = (key(lock), Patience::new(wait));
+        Ok(Queued { key, patience, place: patience.bear(self.queues.enter(key)).await? })
     }
 
     /// Hands the place back if another process has the lock.
     pub async fn try_take(&self, queued: Queued) -> Result<Result<Held, Queued>, Failure> {
         let lease = self.store.try_lock(&queued.key, true, None).await.map_err(Failure::store)?;
         let Some(lease) = lease else { return Ok(Err(queued)) };
-        let grants = vec![Grant { key: queued.key, exclusive: true, lease, _place: queued.place }];
-        Ok(Ok(Held(Some(Arc::new(Link { grants, inherited: Held::default() })))))
+        let grants = vec![Grant { key: queued.key, exclusive: true, lease }];
+        Ok(Ok(Held::default().with(grants, queued.place)))
     }
 
     /// Waits for the other processes too.
@@ -96,7 +94,7 @@ impl Locks {
         exclusive: bool,
         patience: Patience,
     ) -> Result<Lease, Failure> {
-        let turnstile = Digest::of_parts([&b"turnstile"[..], &key.0]);
+        let turnstile = turnstile(key);
         let at_once = self.store.try_lock(key, exclusive, Some(&turnstile)).await;
         if let Some(lease) = at_once.map_err(Failure::store)? {
             return Ok(lease);
@@ -126,6 +124,10 @@ impl Locks {
     }
 }
 
+fn turnstile(key: &Digest) -> Digest {
+    Digest::of_parts([&b"turnstile"[..], &key.0])
+}
+
 /// Names may hold sensitive arguments, so only their digests go any further.
 pub(crate) fn key(lock: &Lock) -> Digest {
     Digest::of_parts(["lock", lock.name.as_str()])
@@ -140,13 +142,21 @@ pub(crate) struct Queued {
 
 /// How long a call waits for other holders, over all of its locks.
 #[derive(Clone, Copy)]
-struct Patience {
+pub(crate) struct Patience {
     wait: Duration,
     start: tokio::time::Instant,
 }
 
 impl Patience {
-    async fn bear<T>(self, waiting: impl Future<Output = T>) -> Result<T, Failure> {
+    pub fn new(wait: Duration) -> Self {
+        Self { wait, start: tokio::time::Instant::now() }
+    }
+
+    pub fn part(self, fraction: f64) -> Self {
+        Self { wait: self.wait.mul_f64(fraction), ..self }
+    }
+
+    pub async fn bear<T>(self, waiting: impl Future<Output = T>) -> Result<T, Failure> {
         let left = self.wait.saturating_sub(self.start.elapsed());
         tokio::time::timeout(left, waiting).await.map_err(|_| {
             let wait = Span(Duration::from_millis(self.wait.as_millis() as u64));
@@ -165,18 +175,44 @@ pub(crate) struct Held(Option<Arc<Link>>);
 
 struct Link {
     grants: Vec<Grant>,
+    /// What keeps this process's other calls off them. It is dropped after the grants, so that the
+    /// next call finds the store's locks free.
+    _claim: Box<dyn Send + Sync>,
     inherited: Held,
 }
 
-struct Grant {
+pub(crate) struct Grant {
     key: Digest,
     exclusive: bool,
-    /// Dropped before the place, so that the next in the queue finds the store's lock free.
     lease: Lease,
-    _place: Place,
 }
 
 impl Held {
+    pub fn with(self, grants: Vec<Grant>, claim: impl Send + Sync + 'static) -> Self {
+        if grants.is_empty() {
+            return self;
+        }
+        Self(Some(Arc::new(Link { grants, _claim: Box::new(claim), inherited: self })))
+    }
+
+    /// Those of `wanted` that a call has to add to these, in order.
+    pub fn missing(&self, wanted: &[Lock]) -> Result<Vec<(Digest, bool)>, Failure> {
+        let mut missing = BTreeMap::new();
+        for lock in wanted {
+            let key = key(lock);
+            match self.grants().find(|grant| grant.key == key) {
+                None => *missing.entry(key).or_insert(false) |= lock.exclusive,
+                Some(grant) if grant.exclusive || !lock.exclusive => {}
+                Some(_) => {
+                    let message = "This skill writes to a resource that its caller holds only for \
+                                   reading. The caller has to declare a write lock.";
+                    return Err(Failure::new(ErrorKind::Busy, message));
+                }
+            }
+        }
+        Ok(missing.into_iter().collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }

@@ -13,6 +13,7 @@ use tokio::time::sleep;
 
 use super::Rollouts;
 use super::deployments::Snapshot;
+use super::follow::Cold;
 use super::routes::{Route, Routes};
 use crate::call::ErrorKind;
 use crate::catalog::Skill;
@@ -39,14 +40,20 @@ enum Care {
 
 impl Rollouts {
     /// Keeps trying until `target` is wholly in force or out of date, or the grants have changed.
-    pub(super) async fn pursue(rollouts: Weak<Self>, target: Snapshot, grants: u64) {
+    pub(super) async fn pursue(
+        rollouts: Weak<Self>,
+        target: Snapshot,
+        grants: u64,
+        mut cold: Option<Arc<Cold>>,
+    ) {
         let mut said = None;
         while let Some(rollouts) = rollouts.upgrade() {
             if rollouts.grants.revision() != grants || rollouts.is_outdated(&target) {
                 return;
             }
-            let trouble =
-                rollouts.adopt(&target).await.unwrap_or_else(|error| Some(error.to_string()));
+            let trouble = rollouts.adopt(&target).await;
+            cold.take_if(|_| !matches!(trouble, Err(Error::Unavailable(_))));
+            let trouble = trouble.unwrap_or_else(|error| Some(error.to_string()));
             if let Some(trouble) = trouble.as_ref().filter(|_| trouble != said) {
                 tracing::error!(
                     "this host cannot follow the deployment of {}: {trouble}",

@@ -3,8 +3,8 @@
 //! Invariant: while the store is out of reach, the last known routing goes on.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -31,11 +31,17 @@ pub(super) struct Follower {
     pub retired: Mutex<Vec<Arc<Skill>>>,
     /// Before that, nothing is compiled ahead of its first call, so that a host starts at once.
     pub is_following: AtomicBool,
+    /// Gone once each version that was deployed at the start has been compiled, or found unfit.
+    cold: OnceLock<Weak<Cold>>,
 }
+
+pub(super) struct Cold;
 
 /// What the following loop has already acted on.
 #[derive(Default)]
 struct Seen {
+    /// Until the first look at the store.
+    cold: Option<Arc<Cold>>,
     grants: u64,
     generation: u64,
     revisions: HashMap<String, u64>,
@@ -54,8 +60,12 @@ impl Rollouts {
         self.keep_counting();
         let (rollouts, store) = (Arc::downgrade(self), self.store.clone());
         let mut swaps = self.changes.subscribe();
+        let cold = Arc::new(Cold);
+        _ = self.follower.cold.set(Arc::downgrade(&cold));
+        self.reconsider();
         self.in_background(async move {
-            let (mut seen, mut was_down, mut is_draining) = (Seen::default(), false, false);
+            let mut seen = Seen { cold: Some(cold), ..Seen::default() };
+            let (mut was_down, mut is_draining) = (false, false);
             loop {
                 tokio::select! {
                     () = store.changed() => {}
@@ -72,9 +82,15 @@ impl Rollouts {
                     _ => {}
                 }
                 was_down = result.is_err();
+                seen.cold.take_if(|_| !was_down);
                 is_draining = !rollouts.unload_retired();
             }
         });
+    }
+
+    /// A later deploy does not make a host cold, since the old version serves while it compiles.
+    pub fn is_warm(&self) -> bool {
+        self.follower.cold.get().is_none_or(|cold| cold.strong_count() == 0)
     }
 
     /// Stores the last counts, and gives the webhook a moment.
@@ -134,7 +150,7 @@ impl Rollouts {
     async fn poll(self: &Arc<Self>, seen: &mut Seen) -> Result<(), Error> {
         let grants = self.grants.revision();
         if grants != seen.grants {
-            *seen = Seen { grants, ..Seen::default() };
+            *seen = Seen { grants, cold: seen.cold.take(), ..Seen::default() };
         }
         // Read first, so that a change between the two reads is met again and not missed.
         let generation = self.store.generation().await?;
@@ -157,9 +173,12 @@ impl Rollouts {
             if seen.revisions.insert(row.skill.clone(), row.revision) != Some(row.revision) {
                 // Each in a task, so that one skill's compilation holds up no other change.
                 match row.try_into() {
-                    Ok(target) => {
-                        self.in_background(Self::pursue(Arc::downgrade(self), target, grants))
-                    }
+                    Ok(target) => self.in_background(Self::pursue(
+                        Arc::downgrade(self),
+                        target,
+                        grants,
+                        seen.cold.clone(),
+                    )),
                     Err(error) => tracing::error!("{error}"),
                 }
             }

@@ -56,7 +56,7 @@ use crate::services::{Identity, Services};
 
 /// Root calls admitted at once. Each may hold a client's socket, a lock, a mount and a request,
 /// and that many still fit within the usual 1,024 descriptors.
-const SLOTS: usize = 128;
+const SLOTS: usize = 160;
 /// Twice the addresses that a Python call takes, which leaves as many to the rest of the host.
 const ADDRESSES_PER_SLOT: u64 = 64 << 20;
 

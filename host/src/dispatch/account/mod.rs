@@ -124,7 +124,7 @@ impl<'a> Account<'a> {
     /// Lets go of all that an attempt took before it lost a race.
     pub fn start_over(&mut self) {
         if let Some(rate) = mem::take(&mut self.stake).rate {
-            self.dispatcher.admission.refund(rate);
+            self.dispatcher.admission.rates.refund(rate);
         }
         self.row.start_over();
     }
@@ -164,7 +164,7 @@ impl<'a> Account<'a> {
         let (dispatcher, mut stake) = (self.dispatcher, mem::take(&mut self.stake));
         let mut trail = stake.lineage.as_ref().map(|it| mem::take(&mut *it.trail.lock()));
         if let Some(rate) = stake.rate.take().filter(|_| fate == Fate::Free) {
-            dispatcher.admission.refund(rate);
+            dispatcher.admission.rates.refund(rate);
         }
 
         let mut invitation = self.invitation(&ending, fate, &stake, trail.as_mut());

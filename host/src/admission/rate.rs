@@ -1,49 +1,28 @@
-//! How often, and how many at once: per skill name, and for the whole process.
+//! How often a skill may be called, by its name.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::Skill;
 use crate::manifest::Name;
-use crate::sandbox;
 use crate::units::Rate;
 
-/// A call takes `1 / concurrency` of its skill's permits. That keeps one fair queue for a name
-/// even while two versions with different limits serve it.
-const WHOLE: u32 = 1 << 28;
-
-pub(super) struct Throttle {
-    slots: Semaphore,
-    shares: Mutex<HashMap<Name, Arc<Semaphore>>>,
+#[derive(Default)]
+pub(crate) struct Rates {
     windows: Mutex<HashMap<Name, Window>>,
 }
 
-/// Lets a call run for as long as it is held.
-pub(super) struct Slot<'a> {
-    _share: Option<OwnedSemaphorePermit>,
-    _slot: Option<SemaphorePermit<'a>>,
-}
-
-impl Throttle {
-    pub fn new() -> Self {
-        Self {
-            slots: Semaphore::new(sandbox::slots()),
-            shares: Mutex::default(),
-            windows: Mutex::default(),
-        }
-    }
-
-    pub fn check_rate(&self, skill: &Skill) -> Result<(), Failure> {
+impl Rates {
+    /// So that a call which the rate would refuse does not wait first.
+    pub fn check(&self, skill: &Skill) -> Result<(), Failure> {
         self.with_room(skill, |_, _| ()).map(drop)
     }
 
-    pub fn spend_rate(&self, skill: &Skill) -> Result<Option<Spent>, Failure> {
+    pub fn spend(&self, skill: &Skill) -> Result<Option<Spent>, Failure> {
         self.with_room(skill, |window, at| {
             window.0.push_back(at);
             Spent { skill: skill.name().clone(), at }
@@ -70,33 +49,6 @@ impl Throttle {
         let seconds = wait.as_secs_f64().ceil();
         let message = format!("`{}` is called too often. Try again in {seconds} s.", skill.name());
         Err(Failure { retry_after: Some(wait), ..Failure::new(ErrorKind::RateLimited, message) })
-    }
-
-    /// A nested call runs in its root's slot, or a full host would deadlock.
-    pub async fn slot(
-        &self,
-        skill: &Skill,
-        is_root: bool,
-        patience: Instant,
-    ) -> Result<Slot<'_>, Failure> {
-        let busy = |what: &str| {
-            Failure::new(ErrorKind::Busy, format!("{what} has too many calls running. Try again."))
-        };
-        let mut slot = Slot { _share: None, _slot: None };
-        if let Some(limit) = skill.manifest.limits.concurrency {
-            let whole = || Arc::new(Semaphore::new(WHOLE as usize));
-            let shares =
-                self.shares.lock().entry(skill.name().clone()).or_insert_with(whole).clone();
-            let share = timeout_at(patience, shares.acquire_many_owned(WHOLE / limit)).await;
-            slot._share = share.map_err(|_| busy("The skill"))?.ok();
-        }
-        if is_root {
-            slot._slot = timeout_at(patience, self.slots.acquire())
-                .await
-                .map_err(|_| busy("The host"))?
-                .ok();
-        }
-        Ok(slot)
     }
 }
 

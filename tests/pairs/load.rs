@@ -1,0 +1,72 @@
+//! What one caller's load, and a host that is stopping, do to other calls.
+
+use futures::future::join_all;
+use rustix::process::Signal;
+
+use super::*;
+
+#[tokio::test]
+async fn a_message_leaves_room_for_others() {
+    let rig = Rig::new(&[("probe", ""), ("other", "limits: {wait: 50ms}")]);
+    let flood = vec![held("probe"); 256];
+    let flood = tokio::spawn(rig.try_dispatch(&flood));
+    eventually("the host is full", async || rig.shop.paths().len() >= 128).await;
+    for token in [BOT, RIVAL] {
+        rig.call(&ask("other", []).token(token).key("once")).await.is("ok");
+    }
+    assert_eq!(rig.shop.paths().len(), 128);
+    flood.abort();
+}
+
+#[tokio::test]
+async fn crossing_chains_end_with_one_busy() {
+    for replicas in [1, 2] {
+        let rig = Rig::new(&[("probe", LOCKED), ("child", LOCKED)]);
+        let rig = if replicas == 2 { rig.serve() } else { rig };
+        let chains = [(1, 2), (2, 1)].map(|(own, other)| {
+            let chain = ask("probe", [post("held"), ask("child", []).arg("order", other).nested()]);
+            tokio::spawn(rig.replicas[own % replicas].try_call(&chain.arg("order", own)))
+        });
+        eventually("both have their lock", async || rig.shop.paths().len() == 2).await;
+        rig.shop.let_go();
+        let told: Vec<_> =
+            join_all(chains).await.into_iter().map(|it| it.unwrap().unwrap()).collect();
+        let failed: Vec<_> = told.into_iter().filter(|told| told.kind() != "ok").collect();
+        // Two processes may give up at the same moment.
+        assert!((1..=replicas).contains(&failed.len()));
+        failed.into_iter().for_each(|told| drop(refused_below(told, "busy")));
+    }
+}
+
+#[tokio::test]
+async fn a_drain_finishes_what_has_started() {
+    let mut rig = Rig::new(&[("probe", LOCKED), ("child", "")]).serve();
+    let first = ask("probe", [post("held"), pay("child").nested()]).arg("order", 1);
+    let waiting = pay("probe").arg("order", 1).key("next");
+    let caller = hold(&rig, &first).await;
+    let waiter = tokio::spawn(rig.try_call(&waiting));
+    let is_in = async || rig.get("/metrics").await.text.contains("http_requests_in_flight 2");
+    eventually("the second call is in", is_in).await;
+
+    rig.signal(Signal::TERM);
+    waiter.await.unwrap().unwrap().is("unavailable");
+    finish(&rig, caller).await.is("ok");
+    rig.shop.saw(&["held", "pay"]);
+    rig.replicas.remove(0);
+    rig.call(&waiting).await.is("ok");
+}
+
+#[tokio::test]
+async fn readiness_follows_the_store() {
+    let mut rig = Rig::new(&[("probe", ""), ("probe@2", "")]);
+    rig.roll_out("probe", 2, 100).await;
+    rig.crash(0).await;
+    let is = async |rig: &Rig, status| rig.get("/readyz").anonymous().await.status == status;
+    eventually("it is warm", async || is(&rig, 200).await).await;
+    rig.break_store();
+    rig.call(&pay("probe")).await.is("unavailable");
+    eventually("it is not ready", async || is(&rig, 503).await).await;
+    rig.get("/healthz").await.ok();
+    rig.mend_store().await;
+    eventually("it is ready again", async || is(&rig, 200).await).await;
+}
