@@ -5,6 +5,7 @@ mod bare;
 mod calls;
 mod catalog;
 mod extism;
+mod flood;
 #[cfg(target_os = "linux")]
 #[allow(dead_code, unused_imports, reason = "the model needs only part of it")]
 #[path = "../../tests/harness/mod.rs"]
@@ -25,7 +26,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
-    /// What to measure [default: all but the soak and the model]
+    /// What to measure [default: all but the soak, the model and the endurance]
     parts: Vec<Part>,
 
     /// An MCP server on stdio that has a tool `count_vowels(text)`
@@ -64,6 +65,10 @@ struct Options {
     #[arg(long, value_name = "N")]
     model_seed: Option<u64>,
 
+    /// How many rounds of faults the endurance takes on each store
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    endurance_rounds: usize,
+
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -81,6 +86,8 @@ enum Part {
     Mcp,
     /// A small call over HTTP beside spinning guests
     Neighbours,
+    /// A quiet token's call while another floods the host
+    Flood,
     /// Large catalogs, and an idle server
     Catalog,
     /// Calls mixed with faults, cancellations and swaps; fails if anything is lost or leaks
@@ -88,6 +95,9 @@ enum Part {
     /// Features mixed at random, on SQLite and Postgres; fails if an invariant breaks
     #[cfg(target_os = "linux")]
     Model,
+    /// Floods, deploys, kills and a sick store at once; fails if an invariant breaks or memory grows
+    #[cfg(target_os = "linux")]
+    Endurance,
 }
 
 fn main() -> Result<()> {
@@ -98,7 +108,7 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let options = Options::parse();
-    let all = [Calls, Features, Threads, Mcp, Neighbours, Catalog];
+    let all = [Calls, Features, Threads, Mcp, Neighbours, Flood, Catalog];
     for part in if options.parts.is_empty() { &all[..] } else { &options.parts } {
         match part {
             Calls => calls::whole(&options),
@@ -106,10 +116,13 @@ fn main() -> Result<()> {
             Threads => calls::threads(),
             Mcp => mcp::round_trips(&options),
             Neighbours => neighbours::run(),
+            Flood => flood::run(),
             Catalog => catalog::run(),
             Soak => soak::run(options.soak_calls),
             #[cfg(target_os = "linux")]
             Model => model::run(options.model_seed, options.model_walks),
+            #[cfg(target_os = "linux")]
+            Endurance => model::endure(options.endurance_rounds),
         }?;
     }
     Ok(())

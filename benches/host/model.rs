@@ -1,7 +1,9 @@
-//! The tests' model, at length, on both stores.
+//! The tests' model, at length, and its rig under load, on both stores.
 
 #![allow(dead_code, unused_imports, reason = "the tests use more of their fixtures")]
 
+#[path = "endurance.rs"]
+mod endurance;
 #[path = "../../tests/fleet/postgres.rs"]
 mod postgres;
 #[path = "../../tests/model/rig/mod.rs"]
@@ -30,4 +32,11 @@ pub fn run(seed: Option<u64>, walks: u64) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn endure(rounds: usize) -> Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    [Store::Sqlite, Store::Postgres]
+        .into_iter()
+        .try_for_each(|store| runtime.block_on(endurance::run(store, rounds)))
 }

@@ -35,7 +35,11 @@ impl Server {
     pub fn connect(&self) -> Result<Client> {
         let socket = TcpStream::connect(&self.address)?;
         socket.set_nodelay(true)?;
-        Ok(Client { socket: BufReader::new(socket), address: self.address.clone() })
+        Ok(Client {
+            socket: BufReader::new(socket),
+            address: self.address.clone(),
+            login: String::new(),
+        })
     }
 
     /// A size from the process's status, such as `VmRSS`.
@@ -78,9 +82,15 @@ fn number(status: &str, field: &str) -> Result<f64> {
 pub struct Client {
     socket: BufReader<TcpStream>,
     address: String,
+    /// A line of the head, or nothing.
+    login: String,
 }
 
 impl Client {
+    pub fn with_token(self, token: &str) -> Self {
+        Self { login: format!("authorization: Bearer {token}\r\n"), ..self }
+    }
+
     pub fn count(&mut self, skill: &str) -> Result<()> {
         let outcome = self.call(skill, arguments())?;
         ensure!(outcome["result"]["count"] == VOWELS, "{outcome}");
@@ -98,10 +108,10 @@ impl Client {
     }
 
     pub fn send(&mut self, method: &str, path: &str, body: &str) -> Result<()> {
-        let (host, length) = (&self.address, body.len());
+        let (host, login, length) = (&self.address, &self.login, body.len());
         let request = format!(
             "{method} {path} HTTP/1.1\r\nhost: {host}\r\ncontent-type: application/json\r\n\
-             content-length: {length}\r\n\r\n{body}"
+             {login}content-length: {length}\r\n\r\n{body}"
         );
         Ok(self.socket.get_mut().write_all(request.as_bytes())?)
     }

@@ -36,6 +36,13 @@ impl Replica {
         self.server.stop().await;
     }
 
+    #[allow(dead_code, reason = "only the benchmark looks")]
+    pub fn resident_mebibytes(&self) -> f64 {
+        let pages =
+            std::fs::read_to_string(format!("/proc/{}/statm", self.pid.as_raw_pid())).unwrap();
+        pages.split(' ').nth(1).unwrap().parse::<f64>().unwrap() / 256.0
+    }
+
     pub(super) fn fill_disk(&self, full: bool) {
         let usual = getrlimit(Resource::Fsize);
         let limit = if full { Rlimit { current: Some(0), ..usual } } else { usual };
