@@ -12,6 +12,7 @@ mod limits;
 mod mcp;
 mod metrics;
 mod openapi;
+mod otel;
 #[cfg(feature = "otlp")]
 mod otlp;
 mod site;
@@ -50,8 +51,6 @@ const MAX_APPROVER_REQUESTS: usize = 32;
 const MAX_REPLAYS: usize = 2;
 /// What a drain allows beyond the longest timeout, for the wait for locks and for the reply.
 const DRAIN_MARGIN: Duration = Duration::from_secs(15);
-const OTLP_ENDPOINTS: [&str; 2] =
-    ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 
 pub(crate) struct Options {
     pub address: SocketAddr,
@@ -101,8 +100,7 @@ impl Server {
         let listener = listener
             .with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
 
-        let wants_spans =
-            OTLP_ENDPOINTS.iter().any(|it| host.env(it).is_some_and(|it| !it.is_empty()));
+        let wants_spans = otel::Variables(&|name| host.env(name).map(str::to_owned)).want_spans();
         if wants_spans && !cfg!(feature = "otlp") {
             tracing::warn!("no spans are sent: this skillhost was built without `--features otlp`");
         }

@@ -17,6 +17,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::otel::{Sampler, Settings, Variables};
 use crate::Host;
 use crate::store::Record;
 
@@ -35,17 +36,21 @@ pub(super) struct Spans {
 }
 
 impl Spans {
-    /// The exporter reads the standard `OTEL_*` variables.
     pub fn export(host: &Host) -> Result<Self> {
+        let Settings { resource, sampler, unheeded } =
+            Variables(&|name| host.env(name).map(str::to_owned)).settings()?;
+        for name in unheeded {
+            tracing::warn!("{name} is set, but skillhost does not heed it");
+        }
         crate::egress::install_crypto();
         let exporter = SpanExporter::builder().with_http().build();
         let mut exporter = exporter.context("cannot export spans as the OTEL_* variables ask")?;
-        let name = host.env("OTEL_SERVICE_NAME").unwrap_or("skillhost").to_owned();
-        exporter.set_resource(&Resource::builder().with_service_name(name).build());
+        let resource = resource.into_iter().map(|(key, value)| KeyValue::new(key, value));
+        exporter.set_resource(&Resource::builder().with_attributes(resource).build());
 
         let (queue, queued) = mpsc::channel(QUEUE);
         host.observe(Box::new(move |record| {
-            if let (Ok(place), Some(span)) = (queue.try_reserve(), span(record)) {
+            if let (Ok(place), Some(span)) = (queue.try_reserve(), span(record, sampler)) {
                 place.send(span);
             }
         }));
@@ -83,10 +88,10 @@ async fn send(
     }
 }
 
-/// `None` if the caller's trace is not sampled. Arguments, results and users stay out of it.
-fn span(record: &Record) -> Option<SpanData> {
+/// `None` if the trace is not sampled. Arguments, results and users stay out of it.
+fn span(record: &Record, sampler: Sampler) -> Option<SpanData> {
     let remote = record.notes.traceparent.as_deref().and_then(|it| it.get(36..)?.split_once('-'));
-    if remote.is_some_and(|(_, flags)| u8::from_str_radix(flags, 16).is_ok_and(|it| it & 1 == 0)) {
+    if !sampler.keeps(&record.trace_id, record.notes.traceparent.as_deref()) {
         return None;
     }
     let parent = record.parent_call_id.as_deref().or(remote.map(|(parent, _)| parent));
