@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::Actor;
 use crate::manifest::{MaxLimits, Name};
-use crate::permissions::{Permissions, Variable};
+use crate::permissions::{Origin, Permissions, Variable};
 use crate::policy::Policy;
 use crate::problem::Problem;
 use crate::units::Span;
@@ -40,6 +40,7 @@ pub(crate) struct Config {
     pub tokens: Vec<Token>,
     /// A URL that is told of each rollback and promotion.
     pub webhook: Option<String>,
+    pub outbound: OutboundConfig,
 }
 
 impl Default for Config {
@@ -55,6 +56,7 @@ impl Default for Config {
             router: RouterConfig::default(),
             tokens: Vec::new(),
             webhook: None,
+            outbound: OutboundConfig::default(),
         }
     }
 }
@@ -77,6 +79,7 @@ impl Config {
     /// Whether this variable holds a secret or a token, which no guest may read.
     pub fn is_confidential(&self, name: &str) -> bool {
         matches!(name, "SKILLHOST_TOKEN" | "PGPASSWORD")
+            || self.outbound.proxy_password_env.as_deref() == Some(name)
             || self.tokens.iter().any(|token| *token.env == *name)
             || self.grants.values().flat_map(|grant| &grant.secrets).any(|it| *it.name == *name)
     }
@@ -118,6 +121,7 @@ impl Config {
         if self.webhook.as_ref().is_some_and(|url| !url.parse().is_ok_and(is_http)) {
             document.reject(&["webhook"], "use an http:// or https:// URL");
         }
+        self.outbound.check(document);
         if self.state.trim().is_empty() {
             document.reject(&["state"], "name a folder or a postgres:// URL, or leave the key out");
         }
@@ -146,6 +150,57 @@ pub(crate) struct RouterConfig {
     pub margin: Option<f64>,
     /// An embedding model: a Hugging Face name, or a folder.
     pub model: Option<String>,
+}
+
+/// How the requests of skills, of the webhook and to registries leave.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "keys such as `proxy` and `root_certificates`")]
+pub(crate) struct OutboundConfig {
+    /// An HTTP proxy, as `http://HOST:PORT` or `https://HOST:PORT`.
+    pub proxy: Option<String>,
+    /// The user name for the proxy.
+    pub proxy_user: Option<String>,
+    /// The variable in the host's environment that holds the proxy's password.
+    pub proxy_password_env: Option<Variable>,
+    /// Origins that are reached without the proxy, as this machine always is.
+    pub direct: Vec<String>,
+    /// PEM files of authorities to trust besides the system's.
+    pub root_certificates: Vec<PathBuf>,
+}
+
+impl OutboundConfig {
+    /// Its faults do not quote the URL, because people put passwords in them.
+    pub fn proxy_url(&self) -> Result<Option<url::Url>, &'static str> {
+        let Some(text) = &self.proxy else { return Ok(None) };
+        if text.contains('@') {
+            return Err("leave out the login, and use `proxy_user` and `proxy_password_env`");
+        }
+        let is_bare = |url: &url::Url| {
+            matches!(url.scheme(), "http" | "https") && &url[url::Position::BeforePath..] == "/"
+        };
+        let url = text.parse().ok().filter(is_bare);
+        url.map(Some).ok_or("write it as http://HOST:PORT or https://HOST:PORT")
+    }
+
+    fn check(&self, document: &mut Document<'_>) {
+        if let Err(message) = self.proxy_url() {
+            document.reject(&["outbound", "proxy"], message);
+        }
+        if self.proxy_user.is_some() != self.proxy_password_env.is_some() {
+            document.reject(&["outbound"], "give both `proxy_user` and `proxy_password_env`");
+        }
+        if self.proxy_user.as_ref().is_some_and(|user| user.contains(':')) {
+            document.reject(&["outbound", "proxy_user"], "a user name cannot hold a `:`");
+        }
+        if self.proxy.is_none() && (self.proxy_user.is_some() || !self.direct.is_empty()) {
+            document.reject(&["outbound"], "a login and `direct` need a `proxy`");
+        }
+        for (index, origin) in self.direct.iter().enumerate() {
+            if let Err(message) = origin.parse::<Origin>() {
+                document.reject(&["outbound", "direct", &index.to_string()], message);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! Replicas on Postgres, and skills in registries.
 
 mod external;
+mod hosted;
 pub mod postgres;
 mod pulling;
 

@@ -9,6 +9,7 @@ mod keys;
 mod load;
 mod masking;
 mod pins;
+mod proxies;
 mod rehearsals;
 mod resuming;
 mod retention;

@@ -7,6 +7,7 @@ mod files;
 mod limits;
 mod loading;
 mod network;
+mod proxy;
 mod secrets;
 mod shapes;
 mod tls;

@@ -13,7 +13,7 @@ use crate::harness::assert_contains;
 
 type Authority = CertifiedIssuer<'static, KeyPair>;
 
-fn authority(name: &str) -> Authority {
+pub(super) fn authority(name: &str) -> Authority {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.distinguished_name.push(DnType::CommonName, name);
@@ -22,7 +22,7 @@ fn authority(name: &str) -> Authority {
 
 /// Serves with a certificate for `name`, and returns its URL.
 #[expect(deprecated, reason = "this builder picks the one provider that is compiled in")]
-fn serve(issuer: &Authority, name: &str) -> String {
+pub(super) fn serve(issuer: &Authority, name: &str) -> String {
     let key = KeyPair::generate().unwrap();
     let params = CertificateParams::new([name.to_owned()]).unwrap();
     let chain = vec![params.signed_by(&key, issuer).unwrap().into()];

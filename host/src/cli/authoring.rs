@@ -100,7 +100,7 @@ async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<(
 
     let language = lang.and_then(Lang::language);
     let scaffold = match &from {
-        Some(from) => authoring::wrap(&name, fetch(from).await?, export.as_deref())?,
+        Some(from) => authoring::wrap(&name, fetch(from, global).await?, export.as_deref())?,
         None => Scaffold::greeter(&name, language),
     };
     scaffold.write_to(&folder)?;
@@ -126,10 +126,11 @@ async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<(
     Ok(())
 }
 
-async fn fetch(from: &Path) -> Result<Bytes> {
+#[cfg_attr(not(feature = "oci"), expect(unused_variables))]
+async fn fetch(from: &Path, global: &Global) -> Result<Bytes> {
     #[cfg(feature = "oci")]
     if let Some(reference) = from.to_str().filter(|text| crate::oci::is_reference(text)) {
-        return Ok(crate::oci::pull_component(reference).await?);
+        return Ok(crate::oci::pull_component(reference, &global.builder().outbound()?).await?);
     }
     Ok(catalog::read_file(from, bundle::MAX_FILE_BYTES)
         .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", from.display())))?)

@@ -45,7 +45,8 @@ async fn push(folder: &std::path::Path, reference: &str, global: &Global) -> Res
     if skill.kind == crate::catalog::SkillKind::Draft {
         output::note(format!("warning: `{name}` has no handler, so it is published as a draft"));
     }
-    let pinned = crate::oci::push(reference, &skill, &bundle).await?;
+    let pinned =
+        crate::oci::push(reference, &skill, &bundle, &global.builder().outbound()?).await?;
     if global.json {
         return output::print_json(&serde_json::json!({
             "skill": name, "version": version, "digest": bundle.digest(), "reference": pinned,

@@ -36,7 +36,7 @@ use crate::approvals::Approvals;
 use crate::call::Approver;
 use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::egress::Gate;
+use crate::egress::{Gate, Outbound};
 use crate::grants::{Grants, Machine};
 use crate::handlers::Handlers;
 use crate::journal::{Journal, Keeping};
@@ -74,6 +74,7 @@ pub(crate) struct Parts {
     pub store: Arc<dyn Store>,
     pub keeping: Keeping,
     pub sandbox: Sandbox,
+    pub outbound: Arc<Outbound>,
     pub approver: Option<Approver>,
     /// The process makes one call, or one batch, and exits.
     pub one_shot: bool,
@@ -93,6 +94,7 @@ impl Dispatcher {
             grants: grants.clone(),
             handlers: handlers.clone(),
             webhook: config.webhook.clone(),
+            outbound: parts.outbound.clone(),
             one_shot: parts.one_shot,
             stopping: parts.stopping,
         });
@@ -103,7 +105,7 @@ impl Dispatcher {
             keys: Keys::new(&store),
             admission: Admission::new(&store, sandbox::slots()),
             redaction: Redaction::new(grants.confidential(&config)),
-            gate: Gate::new(),
+            gate: Gate::new(parts.outbound),
             shadow: shadow::Shadow::new(),
             observers: RwLock::default(),
             config,

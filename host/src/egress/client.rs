@@ -2,45 +2,58 @@
 
 use std::error::Error;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Client;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{Client, ClientBuilder};
 use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 use super::address::is_public;
 use super::hop::origin;
 use super::invalid;
+use super::outbound::Outbound;
 use crate::permissions::Reach;
 use crate::services::{Refusal, RefusalKind};
 
 /// Half of a call's default timeout, which leaves the guest time to report a dead server.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A call's own timeout usually comes first. This suits a slow model behind a raised one.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
 /// Idle connections hold descriptors, and servers close them after about a minute anyway.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_PER_HOST: usize = 32;
 
-/// Makes *ring* the process's TLS provider, unless it already has one.
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
-pub(crate) fn install_crypto() {
-    _ = rustls::crypto::ring::default_provider().install_default();
+/// One pool for each way, so that a connection which one skill may open to a private address is
+/// never lent to another. Plain HTTP has pools of its own, which need no root certificates.
+pub(super) struct Clients {
+    pub outbound: Arc<Outbound>,
+    pools: [[OnceCell<Client>; 2]; 3],
 }
 
-/// One pool for each reach, so that a connection which one skill may open to a private address is
-/// never lent to another. Plain HTTP has pools of its own, which need no root certificates.
-#[derive(Default)]
-pub(super) struct Clients([[OnceCell<Client>; 2]; 2]);
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    ToAnyAddress,
+    ToPublicAddresses,
+    /// The proxy resolves the name, so which addresses it may have is for the proxy to check.
+    ThroughProxy,
+}
 
 impl Clients {
+    pub fn new(outbound: Arc<Outbound>) -> Self {
+        Self { outbound, pools: Default::default() }
+    }
+
     pub async fn get(&self, url: &Url, reach: Reach) -> Result<&Client, Refusal> {
-        let public_only = reach == Reach::Public;
-        let tls = url.scheme() == "https";
-        let client = self.0[usize::from(public_only)][usize::from(tls)].get_or_try_init(|| async {
+        let (proxy, tls) = (self.outbound.proxy_for(url), url.scheme() == "https");
+        let way = match (proxy, reach) {
+            (Some(_), _) => Way::ThroughProxy,
+            (None, Reach::Public) => Way::ToPublicAddresses,
+            (None, Reach::Named) => Way::ToAnyAddress,
+        };
+        let client = self.pools[way as usize][usize::from(tls)].get_or_try_init(|| async {
+            let builder = self.outbound.guest_client(proxy, tls)?;
             // Reading the system's certificates takes milliseconds.
-            anyhow::Ok(tokio::task::spawn_blocking(move || build(public_only, tls)).await??)
+            anyhow::Ok(tokio::task::spawn_blocking(move || build(builder, way)).await??)
         });
         client.await.map_err(|error| {
             Refusal::new(RefusalKind::Unreachable, format!("TLS could not be set up: {error:#}"))
@@ -65,23 +78,16 @@ pub(super) fn check(url: &Url, reach: Reach) -> Result<(), Refusal> {
     }
 }
 
-fn build(public_only: bool, tls: bool) -> reqwest::Result<Client> {
-    install_crypto();
-    let mut builder = Client::builder()
-        // A proxy would resolve names out of the gate's sight.
-        .no_proxy()
+/// Silence has no limit here: the call's own timeout drops the request.
+fn build(builder: ClientBuilder, way: Way) -> reqwest::Result<Client> {
+    let mut builder = builder
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
-        .user_agent(concat!("skillhost/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(SILENCE_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT)
         .pool_max_idle_per_host(IDLE_PER_HOST);
-    if public_only {
+    if way == Way::ToPublicAddresses {
         builder = builder.dns_resolver(PublicResolver);
-    }
-    if !tls {
-        builder = builder.tls_certs_only([]);
     }
     builder.build()
 }
@@ -107,7 +113,7 @@ impl Resolve for PublicResolver {
     }
 }
 
-/// Connecting covers the look-up and the TLS handshake.
+/// Connecting covers the look-up, a proxy's tunnel and the TLS handshake.
 ///
 /// The pool replaces a connection that it finds closed before writing to it. One that the server
 /// closes at that very moment looks like a server that read the request and then failed.

@@ -33,6 +33,11 @@ impl Echoes {
         }))
     }
 
+    pub fn and(self, other: Self) -> Self {
+        let needles = self.needles.iter().chain(&other.needles);
+        Self::of(needles.map(|it| (it.text.clone(), &*it.stand_in)))
+    }
+
     /// For the names of headers, which lose their case on the way.
     pub fn in_lower_case(&self) -> Self {
         Self::of(self.needles.iter().map(|Needle { text, stand_in, .. }| {

@@ -8,20 +8,24 @@ mod client;
 mod coding;
 mod echo;
 mod hop;
+mod outbound;
 mod reply;
 mod spelling;
 mod swap;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{LOCATION, RETRY_AFTER};
+use http::header::{LOCATION, PROXY_AUTHENTICATE, RETRY_AFTER};
 use http::{Method, StatusCode};
 
 use self::client::Clients;
-pub(crate) use self::client::install_crypto;
+use self::echo::Echoes;
 use self::hop::Hop;
+use self::outbound::Proxy;
+pub(crate) use self::outbound::{Outbound, install_crypto};
 use self::reply::Reply;
 use self::swap::Swap;
 use crate::call::Effect;
@@ -37,7 +41,6 @@ const MAX_REDIRECTS: usize = 10;
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(250)];
 
 /// Shared by all calls, so that they share connections.
-#[derive(Default)]
 pub(crate) struct Gate {
     clients: Clients,
 }
@@ -50,8 +53,8 @@ pub(crate) struct Egress<'a> {
 }
 
 impl Gate {
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(outbound: Arc<Outbound>) -> Self {
+        Self { clients: Clients::new(outbound) }
     }
 
     /// The effect is `None` if no byte can have left, `Happened` if every hop that left was
@@ -91,7 +94,7 @@ impl Journey<'_> {
         let mut hop = Hop::first(request, traceparent)?;
         for _ in 0..=MAX_REDIRECTS {
             let reply = self.exchange(&hop).await?;
-            let response = match self.swap.echoes() {
+            let response = match self.echoes(&hop) {
                 Some(echoes) => reply.scrubbed(echoes, &hop.url).await?,
                 None => reply.untouched(),
             };
@@ -113,11 +116,21 @@ impl Journey<'_> {
 
     async fn exchange(&mut self, hop: &Hop) -> Result<Reply, Refusal> {
         let client = self.clients.get(&hop.url, admit(hop, self.network)?).await?;
+        let is_relayed = self.relay(hop).is_some();
         let is_safe = matches!(hop.method, Method::GET | Method::HEAD);
         let mut pauses = RETRY_PAUSES.iter().filter(|_| is_safe);
         loop {
             let head = client.execute(self.swap.request(hop)?).await;
             match &head {
+                Ok(head) if is_relayed && wants_proxy_login(head) => {
+                    let message =
+                        format!("{} is unreachable: the proxy wants a login", hop.origin());
+                    return Err(Refusal::new(RefusalKind::Unreachable, message));
+                }
+                // This may be the proxy's word for a server that took the request and fell silent.
+                Ok(head) if is_relayed && head.status().is_server_error() => {
+                    self.effect = Effect::Unknown;
+                }
                 Ok(_) => self.effect = Effect::Happened,
                 Err(error) if client::sent_nothing(error) => {}
                 Err(_) => self.effect = Effect::Unknown,
@@ -127,7 +140,13 @@ impl Journey<'_> {
                 tokio::time::sleep(*pause).await;
                 continue;
             }
-            let head = head.map_err(|error| client::refusal(error, &hop.url))?;
+            let head = head.map_err(|error| {
+                let mut refusal = client::refusal(error, &hop.url);
+                if self.clients.outbound.proxy_for(&hop.url).is_some() {
+                    refusal.message.insert_str(0, "through the proxy, ");
+                }
+                refusal
+            })?;
             let reply = Reply::read(head, &hop.url).await;
             // A body that the gate declines is an answer still. One that breaks off is not.
             if reply.as_ref().is_err_and(|refusal| refusal.kind != RefusalKind::TooLarge) {
@@ -135,6 +154,16 @@ impl Journey<'_> {
             }
             return reply;
         }
+    }
+
+    /// The proxy, if it reads this hop and may answer it itself. HTTPS passes in a tunnel.
+    fn relay(&self, hop: &Hop) -> Option<&Proxy> {
+        self.clients.outbound.proxy_for(&hop.url).filter(|_| hop.url.scheme() == "http")
+    }
+
+    fn echoes(&self, hop: &Hop) -> Option<Echoes> {
+        let of_login = self.relay(hop).and_then(Proxy::echoes);
+        self.swap.echoes().into_iter().chain(of_login).reduce(Echoes::and)
     }
 
     /// Makes what went wrong with the last attempt true of the whole request.
@@ -169,6 +198,12 @@ fn admit(hop: &Hop, network: &Network) -> Result<Reach, Refusal> {
     })?;
     client::check(&hop.url, reach)?;
     Ok(reach)
+}
+
+/// A proxy does not pass this header on from a server, so the answer is its own.
+fn wants_proxy_login(head: &reqwest::Response) -> bool {
+    head.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED
+        && head.headers().contains_key(PROXY_AUTHENTICATE)
 }
 
 fn is_transient(head: &reqwest::Result<reqwest::Response>) -> bool {

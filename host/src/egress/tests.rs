@@ -25,7 +25,7 @@ async fn send(method: &str, url: &str) -> (Result<HttpResponse, Refusal>, Effect
     let origins = vec![(url.parse().unwrap(), Reach::Named)];
     let network = Network { any_public: false, origins };
     let egress = Egress { network: &network, secrets: &[], traceparent: None };
-    Gate::new().send(request(method, url), &egress).await
+    Gate::new(Arc::default()).send(request(method, url), &egress).await
 }
 
 /// Gives each answer on a connection of its own, and then refuses connections.
@@ -93,10 +93,31 @@ async fn nor_does_a_later_hop() {
     check("POST", &[&redirect("http://[")], Some(InvalidRequest), Effect::Happened).await;
 }
 
-/// The server accepts, reads the client's first byte and says nothing, while time races ahead.
-async fn meet_silence(scheme: &str) -> (Refusal, Effect) {
+#[tokio::test]
+async fn a_reply_may_be_silent_for_any_time_before_its_head_and_within_its_body() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("{scheme}://{}", listener.local_addr().unwrap());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let serve = async {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        stream.peek(&mut [0]).await.unwrap();
+        tokio::time::pause();
+        for part in [CUT, " late"] {
+            for _ in 0..24 {
+                tokio::time::sleep(Duration::from_secs(3600)).await;
+            }
+            stream.write_all(part.as_bytes()).await.unwrap();
+        }
+        std::future::pending().await
+    };
+    let (reply, effect) =
+        tokio::select! { sent = send("POST", &url) => sent, never = serve => never };
+    assert_eq!((&reply.unwrap().body[..], effect), (&b"paid late"[..], Effect::Happened));
+}
+
+#[tokio::test]
+async fn silence_in_the_handshake_is_unreachable() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
     let serve = async {
         let (stream, _) = listener.accept().await.unwrap();
         stream.peek(&mut [0]).await.unwrap();
@@ -105,20 +126,42 @@ async fn meet_silence(scheme: &str) -> (Refusal, Effect) {
     };
     let (reply, effect) =
         tokio::select! { sent = send("POST", &url) => sent, never = serve => never };
-    (reply.unwrap_err(), effect)
-}
-
-#[tokio::test]
-async fn silence_after_sending_is_a_timeout() {
-    let (refusal, effect) = meet_silence("http").await;
-    assert_eq!((refusal.kind, effect), (Timeout, Effect::Unknown));
-}
-
-#[tokio::test]
-async fn silence_in_the_handshake_is_unreachable() {
-    let (refusal, effect) = meet_silence("https").await;
+    let refusal = reply.unwrap_err();
     assert_eq!((refusal.kind, effect), (Unreachable, Effect::None));
     assert!(refusal.message.ends_with("connecting timed out"), "{}", refusal.message);
+}
+
+#[tokio::test]
+async fn a_proxy_never_hides_that_a_request_may_have_left() {
+    const LOG_IN: &str = "HTTP/1.1 407 No\r\nproxy-authenticate: Basic\r\n\r\n";
+    for (scheme, answer, kind, effect) in [
+        ("http", OK, None, Effect::Happened),
+        ("http", BUSY, None, Effect::Unknown),
+        ("http", DROPPED, Some(OutcomeUnknown), Effect::Unknown),
+        ("http", LOG_IN, Some(Unreachable), Effect::None),
+        ("http", "HTTP/1.1 407 From the server\r\n\r\n", None, Effect::Happened),
+        ("https", OK, Some(Unreachable), Effect::None),
+        ("https", BUSY, Some(Unreachable), Effect::None),
+        ("https", DROPPED, Some(Unreachable), Effect::None),
+        ("https", LOG_IN, Some(Unreachable), Effect::None),
+    ] {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let proxy = Some(format!("http://{}", listener.local_addr().unwrap()));
+        let config = crate::config::OutboundConfig { proxy, ..Default::default() };
+        let gate = Gate::new(Outbound::new(&config, &[].into(), |_| unreachable!()).into());
+        let network = Network { any_public: true, origins: Vec::new() };
+        let egress = Egress { network: &network, secrets: &[], traceparent: None };
+        let serve = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            let mut lines = BufReader::new(&mut stream).lines();
+            while !lines.next_line().await.unwrap().unwrap().is_empty() {}
+            stream.write_all(answer.as_bytes()).await.unwrap();
+        };
+        let sent = gate.send(request("POST", &format!("{scheme}://shop.test")), &egress);
+        let ((reply, reported), ()) = tokio::join!(sent, serve);
+        let heard = reply.as_ref().err().map(|refusal| refusal.kind);
+        assert_eq!((heard, reported), (kind, effect), "{scheme} {answer:?}: {reply:?}");
+    }
 }
 
 #[test]

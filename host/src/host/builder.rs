@@ -13,13 +13,17 @@ use crate::call::{ApprovalRequest, Approver};
 use crate::catalog::{Catalog, Roots};
 use crate::config::Config;
 use crate::dispatch::{Dispatcher, Parts};
+use crate::egress::Outbound;
 use crate::error::Error;
 use crate::grants::Machine;
 use crate::journal::Keeping;
 use crate::problem::Problem;
 use crate::sandbox::{Sandbox, Settings};
-use crate::store;
 use crate::store::Retention;
+use crate::{catalog, store};
+
+/// Five times the bundle of every public authority.
+const MAX_CERTIFICATES_BYTES: u64 = 1 << 20;
 
 /// Sets up a [`Host`]. What is set here comes before what `skillhost.yaml` says.
 #[derive(Default)]
@@ -134,14 +138,19 @@ impl Builder {
     ///
     /// [`Error::Invalid`] lists every fault in the configuration, or else in the manifests.
     pub async fn build(self) -> Result<Host, Error> {
-        let Setup { config, roots, file: config_file, problems: config_problems } = self.setup()?;
+        let Setup { config, roots, file: config_file, problems: mut config_problems } =
+            self.setup()?;
         if self.tolerates == Tolerance::Nothing {
             crate::router::check(&config.router)?;
         }
-        let mut environment: HashMap<_, _> = env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .collect();
-        environment.extend(self.environment);
+        let environment = self.environment();
+        let outbound = read_outbound(&config, &environment);
+        if config_problems.is_empty() {
+            config_problems.extend(problems_of(&outbound, &config_file));
+            if self.tolerates == Tolerance::Nothing && !config_problems.is_empty() {
+                return Err(Problem::into_error(config_problems));
+            }
+        }
         let cache = self.cache.or_else(|| environment.get("SKILLHOST_CACHE").map(PathBuf::from));
         let cache =
             cache.or_else(|| Some(dirs::cache_dir()?.join("skillhost"))).ok_or_else(|| {
@@ -179,6 +188,9 @@ impl Builder {
             is_meant: !self.one_shot || config.journal.keep != Config::default().journal.keep,
         };
         machine.guarded.push(file.clone());
+        for certificates in &config.outbound.root_certificates {
+            machine.guarded.push(absolute(certificates)?);
+        }
         let stopping = CancellationToken::new();
         let settings = Settings {
             cache,
@@ -189,6 +201,7 @@ impl Builder {
         let dispatcher = Arc::new(Dispatcher::new(Parts {
             store: store::open(&config.state).await?,
             sandbox: Sandbox::new(settings),
+            outbound: Arc::new(outbound),
             approver: self.approver,
             one_shot: self.one_shot,
             stopping: stopping.clone(),
@@ -221,6 +234,23 @@ impl Builder {
         Ok(host)
     }
 
+    /// The way out, for a command that needs no host.
+    #[cfg(feature = "oci")]
+    pub(crate) fn outbound(&self) -> Result<Outbound, Error> {
+        let Setup { config, file, .. } = self.setup()?;
+        let outbound = read_outbound(&config, &self.environment());
+        match problems_of(&outbound, &file) {
+            problems if problems.is_empty() => Ok(outbound),
+            problems => Err(Problem::into_error(problems)),
+        }
+    }
+
+    fn environment(&self) -> HashMap<String, String> {
+        let inherited = env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        inherited.chain(self.environment.clone()).collect()
+    }
+
     /// Reads the configuration, and nothing else.
     pub(crate) fn setup(&self) -> Result<Setup, Error> {
         let found = self.config.clone().or_else(find_config);
@@ -239,6 +269,10 @@ impl Builder {
             given => given.to_vec(),
         };
         let paths = paths.into_iter().map(anchor).collect::<Result<_, _>>()?;
+
+        for certificates in &mut config.outbound.root_certificates {
+            *certificates = base.join(&*certificates);
+        }
 
         let (state, base) =
             self.state.as_ref().map_or((&config.state, base), |it| (it, Path::new("")));
@@ -269,6 +303,15 @@ fn find_config() -> Option<PathBuf> {
         .filter(|name| spellings.iter().any(|it| name.eq_ignore_ascii_case(it)))
         .min()
         .map(PathBuf::from)
+}
+
+fn read_outbound(config: &Config, environment: &HashMap<String, String>) -> Outbound {
+    let read = |file: &Path| catalog::read_file(file, MAX_CERTIFICATES_BYTES);
+    Outbound::new(&config.outbound, environment, read)
+}
+
+fn problems_of(outbound: &Outbound, config_file: &Path) -> Vec<Problem> {
+    outbound.faults.iter().map(|fault| Problem::error(config_file, None, fault.clone())).collect()
 }
 
 fn is_url(state: &str) -> bool {

@@ -1,8 +1,9 @@
 //! How a skill is laid out in a registry.
 //!
 //! It is the CNCF's layout for wasm artifacts, with the handler as the first layer. Every other file
-//! is one more layer, titled with its path as ORAS does it. Nothing is archived or compressed, so
-//! every size is known before the first byte is fetched.
+//! is one more layer, titled with its path as ORAS does it. Where registries would refuse that,
+//! the lesser files share one archive. Nothing is compressed, so every size is known before the
+//! first byte is fetched.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use oci_client::manifest::{
 use serde_json::{Value, json};
 use wit_component::DecodedWasm;
 
+use super::pack;
 use crate::bundle::{self, Bundle, Digest};
 use crate::catalog::Skill;
 use crate::error::Error;
@@ -28,6 +30,10 @@ const WASM_LAYER: &str = "application/wasm";
 /// For a skill with no handler, which is no wasm artifact.
 const SKILL_CONFIG: &str = "application/vnd.skillhost.config.v1+json";
 const FILE_LAYER: &str = "application/vnd.skillhost.file.v1";
+/// It has no title, so a release that cannot unpack it refuses the artifact.
+const PACK_LAYER: &str = "application/vnd.skillhost.files.v1.tar";
+/// Well under ECR's 500. Each layer also costs three requests of a registry's rate limit.
+const MAX_LAYERS: usize = 100;
 
 pub(super) struct Artifact {
     pub manifest: Bytes,
@@ -40,6 +46,11 @@ impl Artifact {
         let handler = skill.manifest.handler.as_ref().map(|handler| &handler.file);
         let mut files: Vec<_> = bundle.files.iter().collect();
         files.sort_by_key(|(path, _)| Some(*path) != handler);
+        // ECR and Google's registry take no empty blob.
+        let must_pack = files.len() > MAX_LAYERS || files.iter().any(|(_, it)| it.is_empty());
+        let (files, packed): (Vec<_>, Vec<_>) = files.into_iter().partition(|&(path, bytes)| {
+            !must_pack || Some(path) == handler || describes_skill(path) && !bytes.is_empty()
+        });
 
         let mut blobs = BTreeMap::new();
         let mut describe = |media_type: &str, bytes: Bytes| {
@@ -55,7 +66,12 @@ impl Artifact {
             layer["annotations"] = json!({TITLE: path});
             layer
         });
-        let layers: Vec<_> = layers.collect();
+        let mut layers: Vec<_> = layers.collect();
+        if !packed.is_empty() {
+            let pack = pack::pack(&packed)
+                .map_err(|error| Error::Invalid(format!("cannot pack the files: {error}")))?;
+            layers.push(describe(PACK_LAYER, pack));
+        }
         let config = match handler.and_then(|path| bundle.files.get_key_value(path)) {
             Some((path, wasm)) => {
                 let config = wasm_config(wasm, &layers).map_err(|error| {
@@ -112,51 +128,95 @@ pub(super) struct Layer {
 }
 
 impl Layer {
-    fn of(descriptor: &OciDescriptor) -> Result<Self, String> {
-        let size = u64::try_from(descriptor.size).ok().filter(|it| *it <= bundle::MAX_FILE_BYTES);
-        let too_large = || format!("it has a file larger than {}", Size(bundle::MAX_FILE_BYTES));
-        Ok(Self { digest: descriptor.digest.parse()?, size: size.ok_or_else(too_large)? })
+    fn of(descriptor: &OciDescriptor, limit: u64) -> Result<Self, String> {
+        let size = u64::try_from(descriptor.size).ok().filter(|it| *it <= limit);
+        Ok(Self { digest: descriptor.digest.parse()?, size: size.ok_or_else(|| too_large(limit))? })
     }
 }
 
-/// A skill's layers by path, or what is wrong with them.
-pub(super) fn files(manifest: &OciImageManifest) -> Result<BTreeMap<String, Layer>, String> {
-    fn title(layer: &OciDescriptor) -> Option<&str> {
-        layer.annotations.as_ref()?.get(TITLE).map(String::as_str)
-    }
-    let mut titles = manifest.layers.iter().filter_map(title);
-    if !titles.any(|title| [bundle::MANIFEST, bundle::SKILL_MD].contains(&title)) {
-        return Err(match component(manifest) {
-            Ok(_) => "it is a plain component; make a skill of it with `skillhost new NAME --from`",
-            Err(_) => "it is not a skill; publish one with `skillhost push`",
+/// What to fetch of a skill.
+#[derive(Default)]
+pub(super) struct Layers {
+    pub files: BTreeMap<String, Layer>,
+    pub pack: Option<Layer>,
+}
+
+impl Layers {
+    pub fn of(manifest: &OciImageManifest) -> Result<Self, String> {
+        fn title(layer: &OciDescriptor) -> Option<&str> {
+            layer.annotations.as_ref()?.get(TITLE).map(String::as_str)
         }
-        .to_owned());
+        if !manifest.layers.iter().filter_map(title).any(describes_skill) {
+            return Err(match component(manifest) {
+                Ok(_) => {
+                    "it is a plain component; make a skill of it with `skillhost new NAME --from`"
+                }
+                Err(_) => "it is not a skill; publish one with `skillhost push`",
+            }
+            .to_owned());
+        }
+        let (mut layers, mut room) = (Self::default(), bundle::MAX_BYTES);
+        for layer in &manifest.layers {
+            if layer.media_type == PACK_LAYER && layers.pack.is_none() {
+                room += pack::MAX_OVERHEAD_BYTES;
+                layers.pack = Some(Layer::of(layer, room)?);
+            } else {
+                let path = title(layer).ok_or("one of its layers has no file name")?;
+                add(&mut layers.files, path, Layer::of(layer, bundle::MAX_FILE_BYTES)?)?;
+            }
+        }
+        if layers.bytes() > room { Err(too_large_in_all()) } else { Ok(layers) }
     }
-    if manifest.layers.len() > bundle::MAX_FILES {
+
+    pub fn bytes(&self) -> u64 {
+        self.files.values().chain(&self.pack).map(|layer| layer.size).sum()
+    }
+}
+
+/// Packed files are held to the same rules as the others.
+pub(super) fn add_packed(bundle: &mut Bundle, pack: &Bytes) -> Result<(), String> {
+    for (path, bytes) in pack::unpack(pack)? {
+        if bytes.len() as u64 > bundle::MAX_FILE_BYTES {
+            return Err(too_large(bundle::MAX_FILE_BYTES));
+        }
+        add(&mut bundle.files, &path, bytes)?;
+    }
+    let size: u64 = bundle.files.values().map(|bytes| bytes.len() as u64).sum();
+    if size > bundle::MAX_BYTES { Err(too_large_in_all()) } else { Ok(()) }
+}
+
+fn add<T>(files: &mut BTreeMap<String, T>, path: &str, file: T) -> Result<(), String> {
+    let shown = text::truncate(path, 200);
+    if !bundle::is_inside(path) {
+        return Err(format!("its file `{shown}` would be outside the skill's folder"));
+    }
+    if files.insert(path.to_owned(), file).is_some() {
+        return Err(format!("it has the file `{shown}` twice"));
+    }
+    if files.len() > bundle::MAX_FILES {
         return Err(format!("it has more than {} files", bundle::MAX_FILES));
     }
-    let mut files = BTreeMap::new();
-    for layer in &manifest.layers {
-        let path = title(layer).ok_or("one of its layers has no file name")?;
-        let shown = text::truncate(path, 200);
-        if !bundle::is_inside(path) {
-            return Err(format!("its file `{shown}` would be outside the skill's folder"));
-        }
-        if files.insert(path.to_owned(), Layer::of(layer)?).is_some() {
-            return Err(format!("it has the file `{shown}` twice"));
-        }
-    }
-    if files.values().map(|layer| layer.size).sum::<u64>() > bundle::MAX_BYTES {
-        return Err(format!("its files are larger than {} in all", Size(bundle::MAX_BYTES)));
-    }
-    Ok(files)
+    Ok(())
+}
+
+fn describes_skill(path: &str) -> bool {
+    [bundle::MANIFEST, bundle::SKILL_MD].contains(&path)
+}
+
+fn too_large(limit: u64) -> String {
+    format!("it has a file larger than {}", Size(limit))
+}
+
+fn too_large_in_all() -> String {
+    format!("its files are larger than {} in all", Size(bundle::MAX_BYTES))
 }
 
 /// The first wasm layer, in the CNCF's layout or the one that came before it.
 pub(super) fn component(manifest: &OciImageManifest) -> Result<Layer, String> {
     let is_wasm =
         |layer: &&OciDescriptor| [WASM_LAYER, WASM_LAYER_MEDIA_TYPE].contains(&&*layer.media_type);
-    Layer::of(manifest.layers.iter().find(is_wasm).ok_or("it has no `application/wasm` layer")?)
+    let layer = manifest.layers.iter().find(is_wasm).ok_or("it has no `application/wasm` layer")?;
+    Layer::of(layer, bundle::MAX_FILE_BYTES)
 }
 
 pub(super) fn name(manifest: &OciImageManifest) -> Option<&str> {

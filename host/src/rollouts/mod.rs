@@ -24,6 +24,7 @@ pub(crate) use self::trial::{Pin, Ticket};
 use crate::bundle::Bundle;
 use crate::call::Failure;
 use crate::catalog::{Catalog, Skill};
+use crate::egress::Outbound;
 use crate::grants::{Access, Grants};
 use crate::handlers::Handlers;
 use crate::store::Store;
@@ -42,6 +43,7 @@ pub(crate) struct Rollouts {
     troubled: Mutex<HashSet<String>>,
     follower: follow::Follower,
     webhook: Option<String>,
+    outbound: Arc<Outbound>,
     /// The process makes one call, or one batch, and exits.
     one_shot: bool,
     /// Ends the background tasks.
@@ -55,13 +57,15 @@ pub(crate) struct Parts {
     pub grants: Arc<Grants>,
     pub handlers: Arc<Handlers>,
     pub webhook: Option<String>,
+    pub outbound: Arc<Outbound>,
     pub one_shot: bool,
     pub stopping: CancellationToken,
 }
 
 impl Rollouts {
     pub fn new(parts: Parts) -> Self {
-        let Parts { catalog, store, grants, handlers, webhook, one_shot, stopping } = parts;
+        let Parts { catalog, store, grants, handlers, webhook, outbound, one_shot, stopping } =
+            parts;
         Self {
             routes: ArcSwap::from_pointee(Routes::new(Arc::new(catalog))),
             changes: watch::Sender::new(0),
@@ -73,6 +77,7 @@ impl Rollouts {
             grants,
             handlers,
             webhook,
+            outbound,
             one_shot,
             stopping,
         }

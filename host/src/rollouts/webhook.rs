@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Rollouts;
 use super::deployments::Snapshot;
+use crate::egress::Outbound;
 use crate::rollout::Milestone;
 use crate::store::Event;
 
@@ -40,9 +41,10 @@ impl Rollouts {
         });
         let (stopping, retries) =
             (self.stopping.clone(), if self.one_shot { 0 } else { PAUSES.len() });
+        let outbound = self.outbound.clone();
         self.tasks.spawn(async move {
             let mut pauses = PAUSES.into_iter().take(retries);
-            while let Err(error) = post(&url, &body).await {
+            while let Err(error) = post(&outbound, &url, &body).await {
                 tracing::warn!("the webhook did not take \"{text}\": {error:#}");
                 let Some(pause) = pauses.next() else { return };
                 if stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
@@ -53,15 +55,10 @@ impl Rollouts {
     }
 }
 
-async fn post(url: &str, body: &Value) -> anyhow::Result<()> {
-    crate::egress::install_crypto();
+async fn post(outbound: &Outbound, url: &str, body: &Value) -> anyhow::Result<()> {
+    let client = outbound.client(!url.starts_with("http://"))?.timeout(TIMEOUT);
     // A redirect would turn the POST into a GET, and the news would be lost without a word.
-    let mut client = reqwest::Client::builder().timeout(TIMEOUT).redirect(Policy::none());
-    if url.starts_with("http://") {
-        // A minimal container has no root certificates, and none are needed here.
-        client = client.tls_certs_only([]);
-    }
-    let client = client.build()?;
+    let client = client.redirect(Policy::none()).build()?;
     // The URL is often the receiver's only credential, so it stays out of the log.
     let sent = client.post(url).json(body).send().await.map_err(reqwest::Error::without_url);
     let status = sent?.status();

@@ -176,3 +176,31 @@ fn new_takes_a_component_from_a_registry() {
     assert_eq!(fs::read(project.path("skills/probe/handler.wasm")).unwrap(), probe_wasm("probe"));
     project.cli(["call", "probe"]).ok();
 }
+
+#[test]
+#[ignore = "external: needs docker-registry and release 1"]
+fn release_1_and_today_pull_from_each_other() {
+    let (registry, project) = (Registry::start(false), crate::fleet::logged_out());
+    let first = |args: &[&str]| {
+        let binary = std::env::var_os("SKILLHOST_RELEASE_1").expect(".ci/released.sh sets it");
+        let today = project.command(args);
+        let mut command = Command::new(binary);
+        command.envs(today.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let ran = command.args(args).current_dir(project.root()).output().unwrap();
+        (ran.status.success(), String::from_utf8([ran.stdout, ran.stderr].concat()).unwrap())
+    };
+    let (old, new) = (registry.at("notes:old"), registry.at("notes:new"));
+    project.write("notes/SKILL.md", "---\ndescription: Takes notes.\n---\nWrite it down.");
+    project.write("notes/a.md", "text");
+    let pinned = project.cli(["push", "notes", &new]).ok().stdout;
+    assert_contains(first(&["push", "notes", &old]).1, pinned.trim());
+    assert!(first(&["deploy", &new, "--dry-run"]).0);
+
+    project.write("notes/__init__.py", "");
+    let pushed = project.cli(["push", "notes", &new, "--json"]).ok().json();
+    assert_contains(first(&["deploy", &new]).1, "has no file name");
+    assert!(first(&["push", "notes", &old]).0);
+    project.cli(["deploy", &old]).ok();
+    project.cli(["call", "notes"]).ok();
+    assert_eq!(project.cli(["calls", "--json"]).ok().json()[0]["digest"], pushed["digest"]);
+}

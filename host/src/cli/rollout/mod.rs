@@ -154,7 +154,7 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     let status = match command {
         Command::Deploy { source, canary, plan } => {
             let mut request = plan.request(canary);
-            let (name, bundle) = fetch(&source, plan.allow_stale).await?;
+            let (name, bundle) = fetch(&source, plan.allow_stale, global).await?;
             request.set_bundle(name, bundle);
             release(None, request, &plan, global).await?
         }
@@ -220,10 +220,11 @@ impl Plan {
 }
 
 /// The files, and the name to go by if they hold none.
-async fn fetch(source: &str, allow_stale: bool) -> Result<(String, Bundle)> {
+#[cfg_attr(not(feature = "oci"), expect(unused_variables))]
+async fn fetch(source: &str, allow_stale: bool, global: &Global) -> Result<(String, Bundle)> {
     #[cfg(feature = "oci")]
     if crate::oci::is_reference(source) {
-        let pulled = crate::oci::pull(source).await?;
+        let pulled = crate::oci::pull(source, &global.builder().outbound()?).await?;
         note(format!("Pulled {}", pulled.pinned));
         return Ok((pulled.name, pulled.bundle));
     }
