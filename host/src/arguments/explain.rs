@@ -6,6 +6,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
+use super::metered::Metered;
 use super::shape::{Id, Node, Step};
 use super::{Schema, SchemaFault, keys, kind_of};
 use crate::text::truncate;
@@ -90,7 +91,8 @@ impl Explainer<'_> {
         }
 
         if faults.is_empty() {
-            let errors = schema.part(node).into_iter().flat_map(|part| part.iter_errors(value));
+            let errors =
+                schema.part(node).into_iter().flat_map(|part| part.iter_errors(Metered(value)));
             return errors.take(limit).map(|error| self.fault(&error, value)).collect();
         }
         let missing =
@@ -135,6 +137,7 @@ impl Explainer<'_> {
         let name = place.name(self.whole);
         let text = match error.kind() {
             _ if place.inside_sensitive => format!("{name} does not fit its schema"),
+            Kind::Custom { message, .. } => format!("{name} {message}"),
             Kind::Constant { expected_value } => format!("{name} must be {expected_value}"),
             Kind::Enum { options } => format!("{name} must be one of {options}"),
             Kind::Type { .. } => {

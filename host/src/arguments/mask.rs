@@ -13,17 +13,24 @@ pub(super) fn mask(schema: &Schema, value: &Value) -> (Value, Vec<String>) {
         Err(_) => return (MASK.into(), Vec::new()),
     };
     if value.is_string()
-        && !schema.validator.is_valid(&value)
+        && !schema.is_valid(&value)
         && let Ok(opened) = envelope::open(value.clone(), &mut Vec::new())
     {
         value = opened;
     }
     let shape = &schema.shape;
-    let mut masker = Masker { shape, valid: schema.validator.is_valid(&value), hidden: Vec::new() };
+    let mut masker = Masker { shape, valid: schema.is_valid(&value), hidden: Vec::new() };
     masker.visit(&shape.expand([0]), &mut value);
     masker.hidden.sort_unstable();
     masker.hidden.dedup();
     (value, masker.hidden)
+}
+
+/// For a value in which the sensitive parts cannot be found.
+pub(super) fn whole(value: &Value) -> (Value, Vec<String>) {
+    let mut hidden = Vec::new();
+    collect(value.clone(), &mut hidden);
+    (MASK.into(), hidden)
 }
 
 struct Masker<'a> {

@@ -1,23 +1,31 @@
 //! A skill's JSON Schemas: binding what a caller sent, checking a result, and hiding what is
 //! sensitive in either.
 
+mod budget;
+#[cfg(test)]
+mod cost_tests;
 mod envelope;
 mod explain;
 mod extensions;
 mod mask;
+mod metered;
+mod pattern;
 mod repair;
 mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
-use jsonschema::{ValidationOptions, Validator, ValidatorMap};
+use jsonschema::{PatternOptions, Retrieve, ValidationOptions, Validator, ValidatorMap};
 use serde_json::Value;
 
+pub(crate) use self::budget::allow_stepping_aside;
 pub(crate) use self::extensions::{edit_subschemas, without_extensions};
 pub(crate) use self::mask::mask_named;
+use self::metered::{Metered, MeteredJson};
+use self::pattern::{Pattern, Survey};
 use self::shape::{Node, Shape};
 use crate::call::{ErrorKind, Failure};
 
@@ -28,18 +36,25 @@ pub(crate) const MAX_BYTES: usize = 1024 * 1024;
 /// reply that wraps them can still be read back.
 const MAX_DEPTH: usize = 64;
 
+/// The weight of all the patterns in a guest's schema. They compile in a fraction of a second.
+const MAX_GUEST_WEIGHT: u64 = 20_000;
+
+/// How far the validator backtracks on a key. No name that anyone means needs more.
+const KEY_BACKTRACKS: usize = 10_000;
+
 /// What stands in for a sensitive value.
 pub(crate) const MASK: &str = "[masked]";
 
 /// A compiled `parameters` or `returns` schema.
 pub(crate) struct Schema {
     source: Value,
-    validator: Validator,
+    validator: Validator<MeteredJson>,
+    patterns: Survey,
     shape: Shape,
     /// Whether any part has a `default` or a `const` to fill in.
     has_fallback: bool,
     /// A validator for each subschema. Only repairs and defaults need them.
-    parts: OnceLock<Option<ValidatorMap>>,
+    parts: OnceLock<Option<ValidatorMap<MeteredJson>>>,
 }
 
 /// Arguments that fit their schema.
@@ -77,9 +92,20 @@ impl Schema {
     /// Compiles a schema. A `$ref` never reaches a file or the network.
     pub(crate) fn compile(source: &Value) -> Result<Self, SchemaFault> {
         let shape = Shape::new(source)?;
-        let validator = options().build(source).map_err(|error| explain::schema(&error))?;
+        let patterns = Survey::of(source);
+        let validator = options(patterns).build(source).map_err(|error| explain::schema(&error))?;
         let has_fallback = shape.has_fallback();
-        Ok(Self { source: source.clone(), validator, shape, has_fallback, parts: OnceLock::new() })
+        let (source, parts) = (source.clone(), OnceLock::new());
+        Ok(Self { source, validator, patterns, shape, has_fallback, parts })
+    }
+
+    /// [`Self::compile`] for a schema that a running guest has made up.
+    pub(crate) fn compile_for_guest(source: &Value) -> Result<Self, SchemaFault> {
+        if Survey::of(source).weight > MAX_GUEST_WEIGHT {
+            let message = "its patterns are too large; use `maxLength` in place of large counts";
+            return Err(SchemaFault::at("#", message.to_owned()));
+        }
+        Self::compile(source)
     }
 
     /// Repairs `arguments`, fills in defaults and constants, and validates the outcome.
@@ -88,20 +114,24 @@ impl Schema {
     pub(crate) fn bind(&self, arguments: Value) -> Result<Bound, Failure> {
         let invalid = |message| Failure::new(ErrorKind::InvalidArguments, message);
         check_size(&arguments).map_err(invalid)?;
+        let bound = self.on_budget(&arguments, || self.mend(arguments.clone()));
+        bound.unwrap_or_else(|| Err(too_costly("the arguments"))).map_err(invalid)
+    }
 
+    fn mend(&self, arguments: Value) -> Result<Bound, String> {
         let mut repairs = Vec::new();
-        let mut value = envelope::open(arguments, &mut repairs).map_err(invalid)?;
-        check_depth(&value).map_err(invalid)?;
-        if !self.validator.is_valid(&value) {
+        let mut value = envelope::open(arguments, &mut repairs)?;
+        check_depth(&value)?;
+        if !self.is_valid(&value) {
             repair::repair(self, &mut value, &mut repairs);
-            check_depth(&value).map_err(invalid)?;
+            check_depth(&value)?;
         }
-        repair::complete(self, &mut value).map_err(invalid)?;
+        repair::complete(self, &mut value)?;
 
-        if self.validator.is_valid(&value) {
+        if self.is_valid(&value) {
             Ok(Bound { value, repairs })
         } else {
-            Err(invalid(explain::mismatch(self, &value, "the arguments")))
+            Err(explain::mismatch(self, &value, "the arguments"))
         }
     }
 
@@ -112,16 +142,16 @@ impl Schema {
             && !self.has_fallback
             && check_size(arguments).is_ok()
             && !has_float(arguments)
-            && self.validator.is_valid(arguments)
+            && self.on_budget(arguments, || self.is_valid(arguments)) == Some(true)
     }
 
     /// Validates a result as it is.
     pub(crate) fn check(&self, result: &Value) -> Result<(), String> {
-        if self.validator.is_valid(result) {
-            Ok(())
-        } else {
-            Err(explain::mismatch(self, result, "the result"))
-        }
+        let check = || match self.is_valid(result) {
+            true => Ok(()),
+            false => Err(explain::mismatch(self, result, "the result")),
+        };
+        self.on_budget(result, check).unwrap_or_else(|| Err(too_costly("the result")))
     }
 
     /// Whether any part of the schema is `x-sensitive`.
@@ -133,7 +163,10 @@ impl Schema {
     ///
     /// `value` needn't be valid: whatever might hold a sensitive value is masked whole.
     pub(crate) fn mask(&self, value: &Value) -> (Value, Vec<String>) {
-        if self.is_sensitive() { mask::mask(self, value) } else { (value.clone(), Vec::new()) }
+        if !self.is_sensitive() {
+            return (value.clone(), Vec::new());
+        }
+        self.on_budget(value, || mask::mask(self, value)).unwrap_or_else(|| mask::whole(value))
     }
 
     /// [`Self::mask`], which also says whether anything was masked.
@@ -151,13 +184,23 @@ impl Schema {
         self.shape.sensitive_names()
     }
 
-    /// Whether `value` is valid by one subschema.
-    fn fits(&self, node: &Node, value: &Value) -> bool {
-        self.part(node).is_none_or(|part| part.is_valid(value))
+    /// Every look at a value goes through here. `None` if `check` is too much work.
+    fn on_budget<T>(&self, value: &Value, check: impl Fn() -> T) -> Option<T> {
+        budget::run(self.patterns.costly_on_keys, || json_len(value), check)
     }
 
-    fn part(&self, node: &Node) -> Option<&Validator> {
-        let parts = self.parts.get_or_init(|| options().build_map(&self.source).ok());
+    fn is_valid(&self, value: &Value) -> bool {
+        self.validator.is_valid(Metered(value))
+    }
+
+    /// Whether `value` is valid by one subschema.
+    fn fits(&self, node: &Node, value: &Value) -> bool {
+        // With the budget spent, "yes" is what ends a repair or an explanation.
+        !budget::spend(1) || self.part(node).is_none_or(|part| part.is_valid(Metered(value)))
+    }
+
+    fn part(&self, node: &Node) -> Option<&Validator<MeteredJson>> {
+        let parts = self.parts.get_or_init(|| options(self.patterns).build_map(&self.source).ok());
         parts.as_ref()?.get(&node.pointer)
     }
 
@@ -176,9 +219,21 @@ impl fmt::Debug for Schema {
     }
 }
 
-fn options() -> ValidationOptions<'static> {
+fn options(patterns: Survey) -> ValidationOptions<'static, Arc<dyn Retrieve>, MeteredJson> {
     // The standard makes `format` a mere note, but whoever writes `format: email` relies on it.
-    jsonschema::options().offline().should_validate_formats(true)
+    let options = jsonschema::options_for::<MeteredJson>().offline().should_validate_formats(true);
+    let engine = PatternOptions::fancy_regex().backtrack_limit(KEY_BACKTRACKS);
+    let options = options.with_pattern_options(engine);
+    match patterns.costly_on_values {
+        0 => options,
+        _ => options.with_keyword("pattern", |_, source, _| Ok(Box::new(Pattern::new(source)?))),
+    }
+}
+
+fn too_costly(whole: &str) -> String {
+    format!(
+        "checking {whole} against the schema is too much work; use shorter texts or fewer items"
+    )
 }
 
 fn check_size(arguments: &Value) -> Result<(), String> {

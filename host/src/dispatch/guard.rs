@@ -122,7 +122,8 @@ pub(super) fn expected_schema(request: &SkillRequest) -> Result<Option<Schema>, 
         ..=MAX_SCHEMA_BYTES => serde_json::from_str(json).map_err(|error| error.to_string()),
         _ => Err("it is larger than 16KiB".to_owned()),
     };
-    let schema = schema.and_then(|schema| Schema::compile(&schema).map_err(|it| it.to_string()));
+    let schema =
+        schema.and_then(|schema| Schema::compile_for_guest(&schema).map_err(|it| it.to_string()));
     schema.map(Some).map_err(|fault| {
         Failure::new(ErrorKind::InvalidArguments, format!("The expected schema is faulty: {fault}"))
     })

@@ -7,10 +7,11 @@ mod read;
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use jsonschema::{JsonType, JsonTypeSet, Validator};
+use jsonschema::{JsonType, JsonTypeSet};
 use serde_json::{Number, Value};
 
-use super::SchemaFault;
+use super::pattern::Pattern;
+use super::{SchemaFault, budget};
 
 /// The longest chain of subschemas that describe one and the same value. Walks recurse along it
 /// at every level of the arguments, and generated schemas stay under ten.
@@ -36,7 +37,7 @@ pub(super) struct Node {
     pub(super) listed: bool,
     pub(super) properties: Vec<(String, Id)>,
     pub(super) required: Vec<String>,
-    patterns: Vec<(Validator, Id)>,
+    patterns: Vec<(Pattern, Id)>,
     other_properties: Option<Id>,
     first_items: Vec<Id>,
     other_items: Option<Id>,
@@ -187,15 +188,15 @@ impl Node {
     /// The subschemas of the property `key`.
     pub(super) fn property(&self, key: &str) -> impl Iterator<Item = Id> + use<> {
         let named = self.properties.iter().find(|(name, _)| name == key).map(|(_, id)| *id);
-        let matching = self.patterns.iter().filter(|(pattern, _)| pattern.is_valid(&key.into()));
+        let matching = self.patterns.iter().filter(|(pattern, _)| pattern.is_match(key));
         let matching: Vec<Id> = matching.map(|(_, id)| *id).collect();
         let other = self.other_properties.filter(|_| named.is_none() && matching.is_empty());
-        named.into_iter().chain(matching).chain(other)
+        named.into_iter().chain(matching).chain(other).filter(|_| budget::spend(1))
     }
 
     /// The subschema of the item at `index`.
     pub(super) fn item(&self, index: usize) -> Option<Id> {
-        self.first_items.get(index).copied().or(self.other_items)
+        self.first_items.get(index).copied().or(self.other_items).filter(|_| budget::spend(1))
     }
 
     /// Every subschema that may describe a property.

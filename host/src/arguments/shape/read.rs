@@ -7,7 +7,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Number, Value};
 
 use super::{Id, Node};
-use crate::arguments::{SchemaFault, options};
+use crate::arguments::SchemaFault;
+use crate::arguments::pattern::Pattern;
 
 const SENSITIVE: &str = "x-sensitive";
 const CLAMP: &str = "x-clamp";
@@ -94,8 +95,7 @@ impl<'a> Reader<'a> {
                 "properties" => node.properties = self.named(&at(), value),
                 "patternProperties" => {
                     for (pattern, id) in self.named(&at(), value) {
-                        let matcher = serde_json::json!({ "pattern": pattern });
-                        let matcher = options().build(&matcher);
+                        let matcher = Pattern::new(&pattern.into());
                         node.patterns.push((matcher.map_err(|error| error.to_string())?, id));
                     }
                 }
