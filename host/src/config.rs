@@ -14,8 +14,11 @@ use crate::manifest::{MaxLimits, Name};
 use crate::permissions::{Origin, Permissions, Variable};
 use crate::policy::Policy;
 use crate::problem::Problem;
-use crate::units::Span;
+use crate::units::{Size, Span};
 use crate::yaml::Document;
+
+/// As much as one call may write to files.
+const STATE_QUOTA: Size = Size(256 << 20);
 
 /// A host's settings. Relative paths start from this file's folder.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +28,8 @@ pub(crate) struct Config {
     pub skills: Vec<PathBuf>,
     /// A folder for the embedded store, or a `postgres://` URL.
     pub state: String,
+    /// How much each skill may keep in `state`, for all of its users together.
+    pub state_quota: Size,
     /// Values for `${NAME}` and for `permissions.environment`. They come before the environment.
     #[schemars(
         with = "BTreeMap<String, crate::yaml::Either<String, crate::yaml::Either<f64, bool>>>"
@@ -48,6 +53,7 @@ impl Default for Config {
         Self {
             skills: vec!["skills".into()],
             state: ".skillhost".to_owned(),
+            state_quota: STATE_QUOTA,
             vars: BTreeMap::new(),
             grants: BTreeMap::new(),
             max_limits: MaxLimits::default(),

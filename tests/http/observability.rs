@@ -30,11 +30,15 @@ async fn metrics_count_calls_by_skill_version_and_outcome() {
         r#"calls_total{skill="probe",version="",outcome="unknown_skill"} 1"#,
         r#"call_duration_seconds_count{skill="probe",version="1.2.0"} 3"#,
         r#"http_responses_total{route="/v1/skills/{name}/call",status="404"} 3"#,
+        r#"calls_total{skill="probe",version="1.2.0",outcome="crashed"} 0"#,
+        r#"calls_total{skill="probe",version="",outcome="unavailable"} 0"#,
+        "store_up 1",
         "journal_lost_rows_total 0",
         "skills 1",
     ] {
         assert_contains(&metrics, &format!("\nskillhost_{line}\n"));
     }
+    assert_contains(&metrics, "\nskillhost_store_size_bytes ");
     assert!(!metrics.contains("invented"), "{metrics}");
 }
 

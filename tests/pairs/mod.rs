@@ -14,6 +14,7 @@ mod rehearsals;
 mod resuming;
 mod retention;
 mod table;
+mod upkeep;
 
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;

@@ -5,12 +5,14 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::Global;
 use super::output::{self, items, plain, print_json, print_line};
 use super::remote::{Server, segment};
-use crate::host::CallQuery;
+use crate::host::CallStream;
 use crate::store::Filter;
 use crate::units::{Span, parse_since};
 
@@ -58,19 +60,30 @@ pub(super) struct Query {
     /// Only those that failed
     #[arg(long)]
     failed: bool,
+    /// Only those older than this call, such as the last of the previous page
+    #[arg(long, value_name = "ID")]
+    before: Option<String>,
     #[arg(long, default_value_t = 50)]
     limit: usize,
 }
 
 pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     let (data, render): (Value, fn(&Value) -> Result<()>) = match command {
-        Command::Calls { query, server } => (calls(query, &server, global).await?, print_calls),
-        Command::Trace { id, server } => match server.remote()? {
-            Some(remote) => {
-                (remote.get(&format!("/v1/traces/{}", segment(&id)), &[]).await?, print_trace)
+        Command::Calls { query, server } => {
+            let calls = calls(query, &server, global).await?;
+            match global.json {
+                true => output::print_json_items(calls).await?,
+                false => print_calls(calls).await?,
             }
-            None => (json!(global.store_host().await?.trace(&id).await?), print_trace),
-        },
+            return Ok(ExitCode::SUCCESS);
+        }
+        Command::Trace { id, server } => {
+            let calls = trace(&id, &server, global).await?;
+            if global.json {
+                return output::print_json_items(calls).await.map(|()| ExitCode::SUCCESS);
+            }
+            (calls.map_ok(flatten).try_collect::<Vec<_>>().await?.into(), print_trace)
+        }
         Command::Forget { user, server } => match server.remote()? {
             Some(remote) => {
                 (remote.post("/v1/forget", &json!({"user": user})).await?, print_erased)
@@ -91,11 +104,26 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn calls(query: Query, server: &Server, global: &Global) -> Result<Value> {
-    let Query { skill, user, conversation, since, failed, limit } = query;
+/// Calls as JSON, one at a time.
+type Calls = BoxStream<'static, Result<Value>>;
+
+fn as_json(calls: CallStream) -> Calls {
+    calls.map(|call| Ok(call?.0.to_json())).boxed()
+}
+
+async fn trace(id: &str, server: &Server, global: &Global) -> Result<Calls> {
+    match server.remote()? {
+        Some(remote) => remote.list(&format!("/v1/traces/{}", segment(id)), &[]).await,
+        None => Ok(as_json(global.store_host().await?.stream_trace(id).await?)),
+    }
+}
+
+async fn calls(query: Query, server: &Server, global: &Global) -> Result<Calls> {
+    let Query { skill, user, conversation, since, failed, before, limit } = query;
     let Some(remote) = server.remote()? else {
-        let filter = Filter { skill, user, conversation, since, failed, limit };
-        return Ok(json!(global.store_host().await?.calls(CallQuery(filter)).await?));
+        let filter = Filter { skill, user, conversation, since, failed, before: None, limit };
+        let host = global.store_host().await?;
+        return Ok(as_json(host.stream_calls(filter, before.as_deref()).await?));
     };
     let pairs = [
         ("skill", skill),
@@ -103,10 +131,11 @@ async fn calls(query: Query, server: &Server, global: &Global) -> Result<Value> 
         ("conversation", conversation),
         ("since", since.map(|time| humantime::format_rfc3339(time).to_string())),
         ("failed", Some(failed.to_string())),
+        ("before", before),
         ("limit", Some(limit.to_string())),
     ];
     let pairs: Vec<_> = pairs.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
-    remote.get("/v1/calls", &pairs).await
+    remote.list("/v1/calls", &pairs).await
 }
 
 fn print_retention(retention: &Value) -> Result<()> {
@@ -120,11 +149,12 @@ fn outcome(call: &Value) -> &str {
     call["error"]["kind"].as_str().unwrap_or("ok")
 }
 
-fn print_calls(calls: &Value) -> Result<()> {
-    let rows = items(calls).map(|call| {
+async fn print_calls(calls: Calls) -> Result<()> {
+    let rows = calls.map_ok(|call| {
         let cells = ["started_at", "call_id", "skill", "version", "actor", "user", "duration_ms"];
-        cells.into_iter().map(|key| plain(&call[key])).chain([outcome(call).to_owned()])
+        cells.into_iter().map(|key| plain(&call[key])).chain([outcome(&call).to_owned()]).collect()
     });
+    let rows: Vec<Vec<String>> = rows.try_collect().await?;
     output::table(&["STARTED", "CALL", "SKILL", "VERSION", "ACTOR", "USER", "MS", "OUTCOME"], rows)
 }
 
@@ -132,6 +162,15 @@ fn print_erased(counts: &Value) -> Result<()> {
     let counts = counts.as_object().into_iter().flatten();
     let counts: Vec<_> = counts.map(|(what, count)| format!("{what}: {count}")).collect();
     print_line(format!("Erased {}.", counts.join(", ")))
+}
+
+/// Turns a call's values into the text that a trace shows, which takes far less memory.
+fn flatten(mut call: Value) -> Value {
+    call["arguments"] = plain(&call["arguments"]).into();
+    if let Some(result) = call.get_mut("result") {
+        *result = result.to_string().into();
+    }
+    call
 }
 
 fn print_trace(calls: &Value) -> Result<()> {
@@ -198,7 +237,7 @@ fn facts(call: &Value) -> Vec<(String, String)> {
     }
     facts.extend(items(&call["requests"]).map(|request| ("http".to_owned(), exchange(request))));
     facts.extend(items(&call["logs"]).map(|line| (plain(&line["level"]), plain(&line["message"]))));
-    facts.extend(call.get("result").map(|result| ("result".to_owned(), result.to_string())));
+    facts.extend(call.get("result").map(|result| ("result".to_owned(), plain(result))));
     facts.push(("error".to_owned(), plain(&call["error"]["message"])));
     facts.push(("detail".to_owned(), plain(&call["error"]["detail"])));
     facts

@@ -3,6 +3,7 @@
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
 mod approvals;
+mod arriving;
 mod authoring;
 mod call;
 mod catalog;
@@ -22,6 +23,7 @@ mod rollout;
 mod routing;
 #[cfg(feature = "http")]
 mod serve;
+mod upkeep;
 mod vendors;
 
 use std::process::ExitCode;
@@ -78,6 +80,8 @@ enum Command {
     Journal(journal::Command),
     #[command(flatten)]
     Approvals(approvals::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
     #[cfg(any(feature = "oci", feature = "postgres"))]
     #[command(flatten)]
     Fleet(fleet::Command),
@@ -119,7 +123,10 @@ fn runtime(command: &Command) -> std::io::Result<Runtime> {
         // guest that computes for long still moves to other threads.
         #[cfg(feature = "mcp")]
         Command::Mcp(_) => runtime::Builder::new_current_thread().enable_all().build(),
-        _ => Runtime::new(),
+        _ => runtime::Builder::new_multi_thread()
+            .enable_all()
+            .on_thread_start(crate::arguments::allow_stepping_aside)
+            .build(),
     }
 }
 
@@ -138,6 +145,7 @@ async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Feedback(command) => feedback::run(command, global).await,
         Command::Replay(command) => replay::run(command, global).await,
         Command::Journal(command) => journal::run(command, global).await,
+        Command::Upkeep(command) => upkeep::run(command, global).await,
         Command::Approvals(command) => approvals::run(command, global).await,
         #[cfg(any(feature = "oci", feature = "postgres"))]
         Command::Fleet(command) => fleet::run(command, global).await,

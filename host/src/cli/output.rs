@@ -4,12 +4,34 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use futures::{Stream, TryStreamExt};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::text;
 
 pub(super) fn print_json(value: &impl Serialize) -> Result<()> {
+    print_line(pretty(value)?)
+}
+
+/// What [`print_json`] would print of their array, with only two of them in memory.
+pub(super) async fn print_json_items(
+    mut items: impl Stream<Item = Result<serde_json::Value>> + Unpin,
+) -> Result<()> {
+    let mut next = items.try_next().await?;
+    if next.is_none() {
+        return print_line("[]");
+    }
+    print_line("[")?;
+    while let Some(item) = next {
+        next = items.try_next().await?;
+        let comma = if next.is_some() { "," } else { "" };
+        print_line(format!("  {}{comma}", pretty(&item)?.replace('\n', "\n  ")))?;
+    }
+    print_line("]")
+}
+
+fn pretty(value: &impl Serialize) -> Result<String> {
     let mut json = String::new();
     // Such characters can only be inside strings, where an escape means the same.
     for c in serde_json::to_string_pretty(value)?.chars() {
@@ -18,7 +40,7 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<()> {
             false => json.push(c),
         }
     }
-    print_line(json)
+    Ok(json)
 }
 
 pub(super) fn print_line(line: impl Display) -> Result<()> {

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use futures::stream::{self, BoxStream, StreamExt};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Client, RequestBuilder, StatusCode};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -59,6 +60,18 @@ impl Remote {
         self.send(self.client.get(url)).await
     }
 
+    /// The items of a JSON array, as they arrive.
+    pub(super) async fn list(
+        &self,
+        path: &str,
+        query: &[(&str, String)],
+    ) -> Result<BoxStream<'static, Result<Value>>> {
+        let mut url = self.url(path);
+        url.query_pairs_mut().extend_pairs(query);
+        let mut items = super::arriving::items(self.accepted(self.client.get(url)).await?);
+        Ok(stream::poll_fn(move |context| items.poll_recv(context)).boxed())
+    }
+
     pub(super) async fn post(&self, path: &str, body: &Value) -> Result<Value> {
         self.send(self.client.post(self.url(path)).json(body)).await
     }
@@ -70,18 +83,28 @@ impl Remote {
         url
     }
 
-    /// Fails with the [`Error`] that the same command would have had locally.
     async fn send(&self, request: RequestBuilder) -> Result<Value> {
+        let response = self.accepted(request).await?;
+        let status = response.status();
+        response.json().await.map_err(|_| self.foreign(status))
+    }
+
+    fn foreign(&self, status: StatusCode) -> anyhow::Error {
+        anyhow!("{} answered {status}, but not as skillhost would", self.base)
+    }
+
+    /// Fails with the [`Error`] that the same command would have had locally.
+    async fn accepted(&self, request: RequestBuilder) -> Result<Response> {
         let base = &self.base;
         let response = request.send().await.map_err(reqwest::Error::without_url);
         let response = response
             .with_context(|| format!("no answer from {base}; is skillhost serving there?"))?;
         let status = response.status();
-        let foreign = || anyhow!("{base} answered {status}, but not as skillhost would");
-        let body = response.json::<Value>().await.map_err(|_| foreign())?;
         if status.is_success() {
-            return Ok(body);
+            return Ok(response);
         }
+        let foreign = || self.foreign(status);
+        let body = response.json::<Value>().await.map_err(|_| foreign())?;
         let message = body["error"]["message"].as_str().ok_or_else(foreign)?.to_owned();
         Err(match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {

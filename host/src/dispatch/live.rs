@@ -75,15 +75,19 @@ impl Live {
 
     pub async fn ask_store(&self, scope: Scope, op: &StateOp) -> Result<StateReply, Error> {
         let (store, lineage) = (&self.dispatcher.store, &self.lineage);
-        let held = lineage.trail.lock().held.clone();
+        let (held, quota) = (lineage.trail.lock().held.clone(), self.dispatcher.config.state_quota);
         if op.only_reads() || held.is_empty() {
-            return store.state(lineage.role.chain.skill.name(), behalf(lineage, scope), op).await;
+            return store
+                .state_within(quota, lineage.role.chain.skill.name(), behalf(lineage, scope), op)
+                .await;
         }
         // A write that has started cannot be called back, so it keeps the call's locks until it ends.
         let (store, lineage, op) = (store.clone(), lineage.clone(), op.clone());
         let write = tokio::spawn(async move {
             let _held = held;
-            store.state(lineage.role.chain.skill.name(), behalf(&lineage, scope), &op).await
+            store
+                .state_within(quota, lineage.role.chain.skill.name(), behalf(&lineage, scope), &op)
+                .await
         });
         write.await.map_err(|error| Error::Unavailable(error.to_string()))?
     }
@@ -140,6 +144,9 @@ impl Services for Live {
             trail.lock().asking();
         }
         let reply = self.ask_store(scope, &op).await.map_err(|error| {
+            if let Error::Refused(over_quota) = error {
+                return Refusal::new(RefusalKind::TooLarge, over_quota);
+            }
             tracing::warn!("state of {}: {error}", self.lineage.role.chain.skill.name());
             Refusal::new(RefusalKind::Unavailable, "the host's store is out of reach")
         });
@@ -147,6 +154,7 @@ impl Services for Live {
         match &reply {
             _ if op.only_reads() => trail.lock().is_stalled |= reply.is_err(),
             Ok(StateReply::Swapped(false)) => trail.lock().answered(Effect::None),
+            Err(Refusal { kind: RefusalKind::TooLarge, .. }) => trail.lock().answered(Effect::None),
             Ok(_) => trail.lock().answered(Effect::Happened),
             Err(_) => trail.lock().answered(Effect::Unknown),
         }

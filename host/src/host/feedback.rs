@@ -10,7 +10,7 @@ use super::Host;
 use crate::call::Stage;
 use crate::error::Error;
 use crate::rollout::pin;
-use crate::store::{Filter, Placed, Record, Writes};
+use crate::store::{Filter, Listing, Placed, Record, Writes};
 
 /// The newest calls of a conversation that one score is given to.
 const MAX_CALLS: usize = 1_000;
@@ -133,7 +133,7 @@ impl Host {
         let mut calls = match (&feedback.call_id, &feedback.trace_id, &feedback.conversation) {
             (Some(id), None, None) => self.with_descendants(id).await?,
             (None, Some(id), None) => {
-                let mut calls = dispatcher.store.trace(id).await?;
+                let mut calls = dispatcher.store.outlines(Listing::trace(id)).await?;
                 calls.retain(|call| call.trace_id == *id);
                 calls
             }
@@ -141,7 +141,11 @@ impl Host {
                 let conversation = conversation.clone();
                 dispatcher
                     .store
-                    .calls(&Filter { conversation, limit: MAX_CALLS, ..Filter::default() })
+                    .outlines(Listing::calls(Filter {
+                        conversation,
+                        limit: MAX_CALLS,
+                        ..Filter::default()
+                    }))
                     .await?
             }
             _ => {
@@ -168,7 +172,7 @@ impl Host {
 
     async fn with_descendants(&self, call_id: &str) -> Result<Vec<Record>, Error> {
         // A call comes before those that it made.
-        let mut calls = self.inner.dispatcher.store.trace(call_id).await?;
+        let mut calls = self.inner.dispatcher.store.outlines(Listing::trace(call_id)).await?;
         let mut family = HashSet::new();
         calls.retain(|call| {
             let is_below = call.parent_call_id.as_ref().is_some_and(|it| family.contains(it));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Host;
 use crate::catalog::Skill;
+use crate::error::Error;
 use crate::problem::Problem;
 
 /// Within the time that a load balancer gives a probe.
@@ -39,6 +40,16 @@ impl Host {
         let routes = self.inner.dispatcher.rollouts.routes();
         let share = |name: &str| Some((routes.canary(name)?.clone(), routes.canary_percent(name)?));
         routes.skills().iter().filter_map(|skill| share(skill.name())).collect()
+    }
+
+    /// Each version that takes calls.
+    pub(crate) fn live_versions(&self) -> Vec<Arc<Skill>> {
+        let routes = self.inner.dispatcher.rollouts.routes();
+        routes.skills().iter().flat_map(|skill| routes.live(skill.name())).cloned().collect()
+    }
+
+    pub(crate) async fn store_bytes(&self) -> Result<u64, Error> {
+        self.inner.dispatcher.store.footprint().await
     }
 
     /// How many calls could not be recorded.

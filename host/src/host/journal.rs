@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
@@ -11,10 +13,14 @@ use super::Host;
 use crate::call::{Actor, Failure};
 use crate::error::Error;
 use crate::services::Recording;
-use crate::store::{self, Filter, Record, Retention};
+use crate::store::{self, Cursor, Filter, Listing, Record, Retention};
+
+/// Calls that are read from the store a page at a time.
+pub(crate) type CallStream = BoxStream<'static, Result<CallRecord, Error>>;
 
 impl Host {
-    /// The recorded calls that match `query`, newest first.
+    /// The recorded calls that match `query`, newest first. All of them are in memory at once;
+    /// [`Host::page_of_calls`] bounds that.
     pub async fn calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
         let records = self.inner.dispatcher.store.calls(&query.0).await?;
@@ -30,9 +36,46 @@ impl Host {
         self.inner.dispatcher.journal.flush().await?;
         let records = self.inner.dispatcher.store.trace(id).await?;
         if records.is_empty() {
-            return Err(Error::NotFound(format!("the journal has no call or trace `{id}`")));
+            return Err(no_such_trace(id));
         }
         Ok(records.into_iter().map(CallRecord).collect())
+    }
+
+    /// The first of [`Host::calls`], up to about 1 MiB of JSON. Ask for the next page with
+    /// [`CallQuery::before`], until one is empty.
+    pub async fn page_of_calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
+        self.inner.dispatcher.journal.flush().await?;
+        let page = self.inner.dispatcher.store.next_page(&mut Listing::calls(query.0)).await?;
+        Ok(page.into_iter().map(CallRecord).collect())
+    }
+
+    /// `before` is a call's id.
+    pub(crate) async fn stream_calls(
+        &self,
+        mut filter: Filter,
+        before: Option<&str>,
+    ) -> Result<CallStream, Error> {
+        self.inner.dispatcher.journal.flush().await?;
+        if let Some(id) = before {
+            let unknown = || Error::NotFound(format!("the journal has no call `{id}`"));
+            filter.before =
+                Some(self.inner.dispatcher.store.cursor(id).await?.ok_or_else(unknown)?);
+        }
+        Ok(self.stream(Listing::calls(filter)).await?.unwrap_or_else(|| stream::empty().boxed()))
+    }
+
+    pub(crate) async fn stream_trace(&self, id: &str) -> Result<CallStream, Error> {
+        self.inner.dispatcher.journal.flush().await?;
+        self.stream(Listing::trace(id)).await?.ok_or_else(|| no_such_trace(id))
+    }
+
+    /// Reads the first page now, so that a failure can still be the whole answer. `None` if there
+    /// are no calls.
+    async fn stream(&self, listing: Listing) -> Result<Option<CallStream>, Error> {
+        let mut pages = listing.pages(self.inner.dispatcher.store.clone()).boxed();
+        let Some(first) = pages.try_next().await? else { return Ok(None) };
+        let calls = |page: Vec<Record>| stream::iter(page.into_iter().map(CallRecord).map(Ok));
+        Ok(Some(stream::iter([Ok(first)]).chain(pages).map_ok(calls).try_flatten().boxed()))
     }
 
     /// Erases a user's calls, recordings, state and approvals, also what calls that are still
@@ -69,6 +112,10 @@ impl Host {
     pub(crate) async fn recording(&self, call_id: &str) -> Result<Option<Recording>, Error> {
         self.inner.dispatcher.store.recording(call_id).await
     }
+}
+
+fn no_such_trace(id: &str) -> Error {
+    Error::NotFound(format!("the journal has no call or trace `{id}`"))
 }
 
 /// Which calls to list. They have to match all that is set.
@@ -109,6 +156,11 @@ impl CallQuery {
     /// Leaves out the calls that succeeded.
     pub fn failed(self) -> Self {
         Self(Filter { failed: true, ..self.0 })
+    }
+
+    /// Only calls that come after this one in the list, and so are older.
+    pub fn before(self, call: &CallRecord) -> Self {
+        Self(Filter { before: Some(Cursor::from(&call.0)), ..self.0 })
     }
 
     /// At most this many.

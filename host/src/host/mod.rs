@@ -13,6 +13,7 @@ mod release;
 mod replay;
 mod rollouts;
 mod routing;
+mod upkeep;
 mod watch;
 
 use std::fmt;
@@ -27,6 +28,7 @@ pub(crate) use self::builder::{Setup, Tolerance};
 pub use self::catalog::SkillInfo;
 pub(crate) use self::feedback::Rater;
 pub use self::feedback::{Feedback, Rated};
+pub(crate) use self::journal::CallStream;
 pub use self::journal::{CallQuery, CallRecord, Forgotten};
 pub use self::replay::Replay;
 pub(crate) use self::replay::{ReplayRequest, Target};

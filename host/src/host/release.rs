@@ -176,6 +176,10 @@ impl Host {
             stored.into_iter().map(|it| (it.version, it.digest, "stored")).collect();
         let mut versions = Vec::new();
         for Candidate { skill, bundle } in old.into_iter().chain([new]) {
+            if bundle.is_none() && !known.iter().any(|(version, ..)| version == skill.version()) {
+                let version = skill.version();
+                return Err(Error::NotFound(format!("{name} {version} is no longer in the store")));
+            }
             let Some((bundle, contents)) = bundle.as_ref().zip(skill.contents()) else { continue };
             match known.iter().find(|(version, ..)| version == skill.version()) {
                 Some((_, digest, _)) if *digest == contents.digest => {}

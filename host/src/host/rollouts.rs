@@ -4,7 +4,7 @@ use super::Host;
 use crate::error::Error;
 use crate::rollout::{Attribution, Figures, RolloutStatus, Steer, SteerRequest, Transition};
 use crate::rollouts::Snapshot;
-use crate::store::Filter;
+use crate::store::{Filter, Listing};
 
 impl Host {
     /// Changes the share of calls that a skill's canary takes. 0 pauses it, and 100 promotes it.
@@ -139,7 +139,13 @@ impl Host {
         }
         let Err(unknown) = self.find(name).await else { return Ok(snapshot) };
         let calls = Filter { skill: Some(name.to_owned()), ..Filter::default() };
-        if dispatcher.store.calls(&calls).await?.iter().any(|call| call.version.is_some()) {
+        if dispatcher
+            .store
+            .outlines(Listing::calls(calls))
+            .await?
+            .iter()
+            .any(|call| call.version.is_some())
+        {
             return Ok(snapshot);
         }
         if dispatcher.rollouts.routes().catalog.errors().next().is_some() {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{MatchedPath, State};
 use axum::http::{HeaderMap, StatusCode, header};
@@ -25,6 +26,20 @@ const BUCKETS: [f64; 13] =
 /// Every deploy adds a version for good. Past this many, counting starts again from zero, which
 /// Prometheus takes for a restart.
 const MAX_VERSIONS: u64 = 20_000;
+/// A store that takes longer counts as down. Prometheus gives a whole scrape ten seconds.
+const STORE_PATIENCE: Duration = Duration::from_secs(3);
+/// Prometheus sees no rise in a series that starts at one, so the failures that are worth an alert
+/// start at zero. These can also come before a version is chosen.
+const REFUSALS: [ErrorKind; 2] = [ErrorKind::Unavailable, ErrorKind::Busy];
+/// The others. With every kind, a large catalog would have too many series.
+const FAULTS: [ErrorKind; 6] = [
+    ErrorKind::SkillError,
+    ErrorKind::Timeout,
+    ErrorKind::ResourceLimit,
+    ErrorKind::Crashed,
+    ErrorKind::InvalidOutput,
+    ErrorKind::InvalidHandler,
+];
 
 #[derive(Clone)]
 pub(super) struct Metrics {
@@ -85,6 +100,16 @@ impl Metrics {
             .inc();
     }
 
+    fn start_at_zero(&self, skill: &str, version: &str) {
+        let start = |version: &str, outcome| {
+            let of = Version { skill: skill.to_owned(), version: version.to_owned() };
+            drop(self.calls.get_or_create(&Ending { of, outcome }));
+        };
+        start(version, "ok");
+        FAULTS.iter().chain(&REFUSALS).for_each(|kind| start(version, kind.as_str()));
+        REFUSALS.iter().for_each(|kind| start("", kind.as_str()));
+    }
+
     pub fn response(&self, route: Option<&MatchedPath>, status: StatusCode) {
         let route = route.map_or("", MatchedPath::as_str).to_owned();
         self.responses.get_or_create(&Answered { route, status: status.as_u16() }).inc();
@@ -100,12 +125,17 @@ pub(super) async fn scrape(
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
     app.tokens.holder(&headers)?;
-    let text = encode(&app).map_err(|error| Kind::Unavailable.because(error.to_string()))?;
+    let store_bytes = tokio::time::timeout(STORE_PATIENCE, app.host.store_bytes()).await;
+    let text = encode(&app, store_bytes.ok().and_then(Result::ok))
+        .map_err(|error| Kind::Unavailable.because(error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], text))
 }
 
 /// Gauges are read now, so nothing has to keep them up to date.
-fn encode(app: &App) -> Result<String, fmt::Error> {
+fn encode(app: &App, store_bytes: Option<u64>) -> Result<String, fmt::Error> {
+    for skill in app.host.live_versions() {
+        app.metrics.start_at_zero(skill.name(), &skill.version().to_string());
+    }
     let Metrics { calls, durations, responses, refused_connections, .. } = app.metrics.clone();
     let canaries = Family::<Version, Gauge>::default();
     for (canary, percent) in app.host.canary_shares() {
@@ -121,6 +151,10 @@ fn encode(app: &App) -> Result<String, fmt::Error> {
     all.register("canary_percent", "The share of calls that each canary gets", canaries);
     let lost = ConstCounter::new(app.host.lost_calls());
     all.register("journal_lost_rows", "Calls that could not be recorded", lost);
+    all.register("store_up", "Whether the store answers", gauge(store_bytes.is_some().into()));
+    if let Some(bytes) = store_bytes {
+        all.register("store_size_bytes", "All that the store holds", ConstGauge::new(bytes as i64));
+    }
     all.register("http_responses", "Responses, by route and status", responses);
     all.register("http_requests_in_flight", "Callers' requests", gauge(app.requests.taken()));
     all.register("http_connections", "Open connections", gauge(app.connections.taken()));

@@ -28,7 +28,7 @@ const SLOW_DOWN_BYTES: usize = 4 << 20;
 const GIVE_UP_BYTES: usize = 64 << 20;
 /// Some thousands of small calls: few commits, and none that holds up other writers for long.
 const BATCH_BYTES: usize = 1 << 20;
-/// The size at which an embedded journal loses its oldest calls early: some millions of small ones.
+/// The size at which an embedded store loses its oldest calls early: some millions of small ones.
 const MAX_BYTES: u64 = 4 << 30;
 
 pub(crate) struct Journal(Arc<Shared>);

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::time::{Instant, timeout};
 
 use super::keeping::Keeping;
 use super::{Batch, Inbox, Shared, Waiter};
 use crate::error::Error;
-use crate::store::{Bulk, Store};
+use crate::store::{Bulk, Store, Trimmed};
 
 /// How long a record waits for others to share its commit. A killed host loses about this much.
 const LINGER: Duration = Duration::from_millis(50);
@@ -35,6 +35,8 @@ pub(super) struct Writer {
     pruned: Option<Instant>,
     /// The last pass left rows to remove.
     overgrown: bool,
+    /// How far trimming has got among the calls that are still fresh.
+    spared: SystemTime,
     warned_of_size: bool,
 }
 
@@ -53,6 +55,7 @@ impl Writer {
             backlog: VecDeque::new(),
             pruned: None,
             overgrown: false,
+            spared: SystemTime::UNIX_EPOCH,
             warned_of_size: false,
         }
     }
@@ -135,20 +138,25 @@ impl Writer {
             let more = self.store.expire(keep).await?;
             Ok::<_, Error>((
                 more,
-                if more { 0 } else { self.store.trim_calls(self.max_bytes).await? },
+                if more {
+                    Trimmed::Fits
+                } else {
+                    self.store.trim_calls(self.max_bytes, &mut self.spared).await?
+                },
             ))
         };
         let (more, trimmed) = pass.await.unwrap_or_else(|error| {
             tracing::warn!("old calls cannot be removed from the journal: {error}");
-            (false, 0)
+            (false, Trimmed::Fits)
         });
-        if trimmed > 0 && !mem::replace(&mut self.warned_of_size, true) {
+        if trimmed != Trimmed::Fits && !mem::replace(&mut self.warned_of_size, true) {
             tracing::warn!(
-                "the journal has reached {}, so its oldest calls go before `journal.keep` is over",
+                "the store has reached {}, so its oldest calls go before `journal.keep` is over; \
+                 `skillhost state` and `skillhost gc` can free room",
                 bytesize::ByteSize(self.max_bytes)
             );
         }
-        self.overgrown = more || trimmed > 0;
+        self.overgrown = more || trimmed == Trimmed::Partly;
         self.pruned = Some(Instant::now());
     }
 }

@@ -8,7 +8,7 @@ use semver::Version;
 use serde::Serialize;
 
 use super::record::as_rfc3339;
-use super::sql::{Access, Cell, Cells, Transacted, damaged, sql};
+use super::sql::{Access, Cell, Cells, Statement, Transacted, damaged, sql};
 use super::{Store, approvals, pauses};
 use crate::bundle::{Bundle, Digest};
 use crate::error::Error;
@@ -44,6 +44,13 @@ pub(crate) struct Event {
     pub who: String,
     pub action: String,
     pub reason: Option<String>,
+}
+
+impl Event {
+    pub(super) fn insert(self, skill: Cell, revision: u64) -> Statement {
+        let body = Cell::json(&(self.who, self.action, self.reason));
+        sql!("INSERT INTO events VALUES (?1, ?2, ?3, ?4)", skill, revision, self.at, body)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,8 +112,10 @@ impl dyn Store {
         for (version, bundle) in &versions {
             let files = bundle.digests();
             blobs.extend(files.values().copied().zip(bundle.files.values().cloned()));
+            // A number that `gc` has removed still means the same files, which hosts may remember.
             let insert = sql!(
-                "INSERT INTO versions VALUES (?1, ?2, ?3, ?4)
+                "INSERT INTO versions SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS
+                 (SELECT 1 FROM removed_versions WHERE skill = ?1 AND version = ?2 AND digest <> ?3)
                  ON CONFLICT (skill, version) DO UPDATE SET digest = ?3 WHERE versions.digest = ?3",
                 skill(),
                 version.to_string(),
@@ -122,13 +131,7 @@ impl dyn Store {
                 Cell::Blob(bytes)
             )
         }));
-        statements.push(sql!(
-            "INSERT INTO events VALUES (?1, ?2, ?3, ?4)",
-            skill(),
-            revision,
-            event.at,
-            Cell::json(&(event.who, event.action, event.reason)),
-        ));
+        statements.push(event.insert(skill(), revision));
         statements.extend(voids.into_iter().flatten());
         Ok(match self.run(Access::Announce, statements.into()).await? {
             Transacted::Committed(_) => Commit::Done,

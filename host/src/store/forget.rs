@@ -71,6 +71,10 @@ impl dyn Store {
         self.outwait_writers().await?;
 
         let changes = [
+            // Before the entries, as a skill's own write takes them.
+            "UPDATE state_sizes SET bytes = NULL
+             WHERE skill IN (SELECT skill FROM state WHERE owner = ?1)"
+                .to_owned(),
             "DELETE FROM calls WHERE owner = ?1".to_owned(),
             "DELETE FROM state WHERE owner = ?1".to_owned(),
             // What is left names nobody, and keeps a retry from having the effect again.
@@ -84,7 +88,7 @@ impl dyn Store {
         let replies =
             self.replies(Access::Amend, changes.map(|text| sql!(text, Cell::label(user)))).await?;
         self.scrub().await?;
-        let [calls, state, keys, open, denied] = std::array::from_fn(|at| replies[at].changed);
+        let [_, calls, state, keys, open, denied] = std::array::from_fn(|at| replies[at].changed);
         Ok(Forgotten { calls, state, keys, approvals: open + denied })
     }
 

@@ -10,10 +10,12 @@ mod claims;
 mod clock;
 mod deployments;
 mod forget;
+mod gc;
 mod judging;
 mod pauses;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod quota;
 mod record;
 mod retention;
 mod schema;
@@ -23,6 +25,7 @@ mod state;
 mod tallies;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trim;
 mod writes;
 
 use std::sync::Arc;
@@ -32,7 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::approvals::{Approval, Filed, Filing, Standing};
 pub(crate) use self::bulk::Bulk;
-pub(crate) use self::calls::Filter;
+pub(crate) use self::calls::{Cursor, Filter, Listing};
 pub(crate) use self::claims::Claim;
 pub(crate) use self::clock::Clock;
 pub(crate) use self::deployments::{Change, Commit, Event, Row};
@@ -41,10 +44,13 @@ pub(crate) use self::judging::{Placed, ScoreGroup};
 pub(crate) use self::pauses::{Pause, Tie};
 #[cfg(feature = "postgres")]
 pub(crate) use self::postgres::copy;
+pub(crate) use self::quota::StateUse;
 pub(crate) use self::record::Record;
 pub(crate) use self::retention::Retention;
 use self::sql::{Access, Statement, Transacted};
+pub(crate) use self::sqlite::backup;
 pub(crate) use self::tallies::Tally;
+pub(crate) use self::trim::Trimmed;
 pub(crate) use self::writes::Writes;
 use crate::bundle::Digest;
 use crate::error::Error;
@@ -112,6 +118,11 @@ pub(crate) trait Store: Send + Sync {
 
     /// The bytes in use, if nobody but skillhost looks after the space.
     async fn size(&self) -> Result<Option<u64>, Error>;
+
+    /// The bytes in use, whoever looks after the space.
+    async fn footprint(&self) -> Result<u64, Error> {
+        Ok(self.size().await?.unwrap_or(0))
+    }
 
     /// Removes what deleted rows have left on the disk.
     async fn scrub(&self) -> Result<(), Error>;

@@ -20,7 +20,7 @@ pub(crate) enum Tie {
 }
 
 impl Tie {
-    fn cell(&self) -> Cell {
+    pub(super) fn cell(&self) -> Cell {
         Cell::Text(match self {
             Self::Lock { key, exclusive: true } => format!("write {key}"),
             Self::Lock { key, exclusive: false } => format!("read {key}"),

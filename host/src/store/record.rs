@@ -97,6 +97,13 @@ impl Record {
         }
     }
 
+    /// A bare copy that still says where the call stood in a rollout, and which call it repeats.
+    pub fn outline(self) -> Self {
+        let bare = self.bare();
+        let Notes { arm, rollout, repeat_of, .. } = self.notes;
+        Self { notes: Notes { arm, rollout, repeat_of, ..Notes::default() }, ..bare }
+    }
+
     /// What writes it to `calls`, in place of any earlier record of the same call.
     pub fn to_row(&self) -> Bulk {
         let error = match &self.result {

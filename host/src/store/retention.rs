@@ -79,25 +79,4 @@ impl dyn Store {
         let replies = self.replies(Access::Amend, statements).await?;
         Ok(replies.iter().any(|reply| reply.changed == ROWS_PER_PASS))
     }
-
-    /// Removes some of the oldest calls if the journal is past `max_bytes`, and says how many.
-    pub async fn trim_calls(&self, max_bytes: u64) -> Result<u64, Error> {
-        let Some(size) = self.size().await?.filter(|size| *size > max_bytes) else { return Ok(0) };
-        // Versions and state never expire, so they must not crowd the calls out.
-        let lasting = sql!(
-            "SELECT (SELECT COALESCE(SUM(LENGTH(content)), 0) FROM blobs)
-                  + (SELECT COALESCE(SUM(2 * LENGTH(key) + LENGTH(value)), 0) FROM state)"
-        );
-        let lasting = self.read(lasting).await?.first(Cells::count)?.unwrap_or(0);
-        if size.saturating_sub(lasting) <= max_bytes {
-            return Ok(0);
-        }
-        // A tenth at most, so that a journal of a few large calls is not emptied.
-        let oldest = sql!(
-            "DELETE FROM calls WHERE call_id IN (SELECT call_id FROM calls ORDER BY started_at
-             LIMIT (SELECT (COUNT(*) + 8) / 10 FROM (SELECT 1 FROM calls LIMIT ?1) AS sample))",
-            ROWS_PER_PASS * 10,
-        );
-        Ok(self.amend(oldest).await?.changed)
-    }
 }

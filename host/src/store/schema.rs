@@ -107,6 +107,15 @@ pub(super) const ADDITIONS: &str = "
         skill TEXT NOT NULL, host TEXT NOT NULL, at BIGINT NOT NULL, body TEXT NOT NULL,
         PRIMARY KEY (skill, host)
     );
+
+    CREATE INDEX IF NOT EXISTS state_by_skill ON state (skill);
+    CREATE TABLE IF NOT EXISTS state_sizes (
+        skill TEXT PRIMARY KEY, bytes BIGINT, counted_at BIGINT NOT NULL, replaced BIGINT NOT NULL
+    );
+    CREATE TABLE IF NOT EXISTS removed_versions (
+        skill TEXT NOT NULL, version TEXT NOT NULL, digest TEXT NOT NULL,
+        PRIMARY KEY (skill, version)
+    );
 ";
 
 /// The table that a store has only if it has all of [`ADDITIONS`].

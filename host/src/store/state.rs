@@ -5,6 +5,7 @@ use super::forget::OnBehalf;
 use super::sql::{Access, Cell, Cells, Statement, Transacted, sql};
 use crate::error::Error;
 use crate::services::{KEYS_PER_PAGE, StateOp, StateReply};
+use crate::units::Size;
 
 const GET: &str = "SELECT value FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3";
 const SET: &str = "INSERT INTO state VALUES (?1, ?2, ?3, ?4)
@@ -17,9 +18,21 @@ const DELETE_IF: &str =
     "DELETE FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3 AND value = ?4";
 
 impl dyn Store {
-    /// Works on the keys that `skill` has for the user, or with none on those it has for everyone.
+    /// [`Self::state_within`] no quota.
     pub async fn state(
         &self,
+        skill: &str,
+        behalf: OnBehalf<'_>,
+        op: &StateOp,
+    ) -> Result<StateReply, Error> {
+        self.state_within(Size(u64::MAX), skill, behalf, op).await
+    }
+
+    /// Works on the keys that `skill` has for the user, or with none on those it has for everyone.
+    /// A write that would grow the skill's state past `quota` is [`Error::Refused`].
+    pub async fn state_within(
+        &self,
+        quota: Size,
         skill: &str,
         behalf: OnBehalf<'_>,
         op: &StateOp,
@@ -29,27 +42,41 @@ impl dyn Store {
             let rest = rest.iter().map(|text| Cell::bytes(text));
             Statement::new(text, [owner(), Cell::label(skill)].into_iter().chain(rest).collect())
         };
+        // Says whether a row was changed.
+        let change = |access, text, rest: &[&String]| {
+            let entry = [owner(), Cell::label(skill), Cell::bytes(rest[0])];
+            let (mut statements, write) = self.counted(query(text, rest), entry, quota.0);
+            let guard = statements.len();
+            statements.extend(behalf.guard().filter(|_| access == Access::Write));
+            async move {
+                match self.run(access, statements.into()).await? {
+                    Transacted::Committed(replies) => Ok(replies[write].changed > 0),
+                    // The user has been erased meanwhile. It counts as written just before that, so
+                    // that the call can finish what it began.
+                    Transacted::RolledBack(index) if index == guard => Ok(true),
+                    Transacted::RolledBack(_) => Err(Error::Refused(format!(
+                        "this skill's state would pass its quota of {quota}; delete some of it"
+                    ))),
+                }
+            }
+        };
         Ok(match op {
             StateOp::Get { key } => {
                 StateReply::Value(self.read(query(GET, &[key])).await?.first(Cells::text)?)
             }
             StateOp::Set { key, value } => {
-                self.add_state(query(SET, &[key, value]), behalf).await?;
+                change(Access::Write, SET, &[key, value]).await?;
                 StateReply::Done
             }
             StateOp::Delete { key } => {
-                self.amend(query(DELETE, &[key])).await?;
+                change(Access::Amend, DELETE, &[key]).await?;
                 StateReply::Done
             }
             StateOp::Swap { key, old, new } => StateReply::Swapped(match (old, new) {
                 (None, None) => self.read(query(GET, &[key])).await?.rows.is_empty(),
-                (None, Some(new)) => {
-                    self.add_state(query(SET_IF_ABSENT, &[key, new]), behalf).await?
-                }
-                (Some(old), None) => self.amend(query(DELETE_IF, &[key, old])).await?.changed > 0,
-                (Some(old), Some(new)) => {
-                    self.amend(query(SET_IF, &[key, old, new])).await?.changed > 0
-                }
+                (None, Some(new)) => change(Access::Write, SET_IF_ABSENT, &[key, new]).await?,
+                (Some(old), None) => change(Access::Amend, DELETE_IF, &[key, old]).await?,
+                (Some(old), Some(new)) => change(Access::Amend, SET_IF, &[key, old, new]).await?,
             }),
             StateOp::Keys { prefix, after } => {
                 // NUL is the lowest byte, and UTF-8 never holds the highest.
@@ -66,16 +93,6 @@ impl dyn Store {
                 );
                 StateReply::Keys(self.read(page).await?.all(Cells::text)?)
             }
-        })
-    }
-
-    /// Says whether a row was written. If the user has been erased meanwhile, it counts as written
-    /// just before that, so that the call can finish what it began.
-    async fn add_state(&self, write: Statement, behalf: OnBehalf<'_>) -> Result<bool, Error> {
-        let statements = [write].into_iter().chain(behalf.guard()).collect();
-        Ok(match self.run(Access::Write, statements).await? {
-            Transacted::Committed(replies) => replies[0].changed > 0,
-            Transacted::RolledBack(_) => true,
         })
     }
 }

@@ -20,6 +20,7 @@ use crate::host::{CallQuery, CallRecord, Host};
 use crate::manifest::parse_version;
 use crate::problem::Problem;
 use crate::replay::{Ignored, ReplayReport, Replayed};
+use crate::store::{Listing, Record};
 
 /// Enough to overlap handlers that sleep, and too few to starve one into a timeout.
 const AT_ONCE: usize = 4;
@@ -44,10 +45,8 @@ impl Host {
         mut query: Replay,
         progress: impl Fn(usize, usize),
     ) -> Result<ReplayReport, Error> {
-        let single = match self.trace(&query.what).await {
-            Err(Error::NotFound(_)) => None,
-            trace => trace?.into_iter().find(|record| record.call_id() == query.what),
-        };
+        self.inner.dispatcher.journal.flush().await?;
+        let single = one_call(self, &query.what).await?;
         let is_single = single.is_some();
         let (name, records) = match single {
             Some(record) => (record.skill().to_owned(), vec![record]),
@@ -115,8 +114,7 @@ async fn differing(host: &Host, query: &mut Replay) -> Result<Vec<CallRecord>, E
     query.against.get_or_insert(Against::Version(arms.canary.version));
     let mut records = Vec::new();
     for call_id in dispatcher.store.differences(&id, query.limit).await? {
-        let trace = dispatcher.store.trace(&call_id).await?;
-        records.extend(trace.into_iter().find(|call| call.call_id == call_id).map(CallRecord));
+        records.extend(one_call(host, &call_id).await?);
     }
     Ok(records)
 }
@@ -126,16 +124,26 @@ async fn recent(host: &Host, query: &Replay) -> Result<Vec<CallRecord>, Error> {
     let from = from.as_deref().map(parse_version).transpose().map_err(Error::Invalid)?;
     let searched = if from.is_some() { SEARCHED.max(*limit) } else { *limit };
     let calls = CallQuery::new().skill(what).limit(searched);
-    let mut records = host.calls(since.iter().copied().fold(calls, CallQuery::since)).await?;
-    if records.is_empty() {
+    let calls = Listing::calls(since.iter().copied().fold(calls, CallQuery::since).0);
+    let from = from.map(|version| version.to_string());
+    let (mut has_any, mut room) = (false, *limit);
+    let keep = |record: Record| {
+        has_any = true;
+        let is_wanted = room > 0 && (from.is_none() || record.version == from);
+        room -= usize::from(is_wanted);
+        is_wanted.then_some(CallRecord(record))
+    };
+    let records = host.inner.dispatcher.store.gather(calls, keep).await?;
+    if !has_any {
         let unknown = |error| Error::NotFound(format!("the journal has no such call, and {error}"));
         host.find(what).await.map_err(unknown)?;
     }
-    if let Some(from) = from.map(|version| version.to_string()) {
-        records.retain(|record| record.version() == Some(&from));
-    }
-    records.truncate(*limit);
     Ok(records)
+}
+
+async fn one_call(host: &Host, id: &str) -> Result<Option<CallRecord>, Error> {
+    let keep = |record: Record| (record.call_id == id).then_some(CallRecord(record));
+    Ok(host.inner.dispatcher.store.gather(Listing::trace(id), keep).await?.pop())
 }
 
 /// With the folder that holds it, if it was uploaded.

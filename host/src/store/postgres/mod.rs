@@ -119,6 +119,13 @@ impl Store for Postgres {
         Ok(None)
     }
 
+    async fn footprint(&self) -> Result<u64, Error> {
+        let text = "SELECT CAST(SUM(pg_total_relation_size(oid)) AS BIGINT) FROM pg_class
+                    WHERE relnamespace = to_regnamespace('skillhost') AND relkind = 'r'";
+        let reply = (self as &dyn Store).read(Statement::new(text, vec![])).await?;
+        Ok(reply.first(Cells::count)?.unwrap_or(0))
+    }
+
     /// Frees the rows for reuse. Postgres cannot be made to overwrite them, or its log.
     async fn scrub(&self) -> Result<(), Error> {
         let vacuum =

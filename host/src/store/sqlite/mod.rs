@@ -1,6 +1,7 @@
 //! The embedded store: one SQLite file, and lock files beside it.
 
 mod anchor;
+mod backup;
 mod bell;
 #[cfg(feature = "postgres")]
 mod export;
@@ -18,6 +19,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::{Notify, Semaphore};
 
+pub(crate) use self::backup::backup;
 use self::bell::Listener;
 use self::lock_files::LockFiles;
 use self::statements::{transact, write_bulk};

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use tempfile::TempDir;
 
@@ -12,9 +12,10 @@ use super::deployments::change;
 use super::record;
 use super::state::{get, set};
 use crate::bundle::Digest;
+use crate::call::{Effect, Notes};
 use crate::error::Error;
 use crate::store::sql::sql;
-use crate::store::{Filter, Record, Store, open};
+use crate::store::{Filter, Record, Store, Trimmed, open};
 
 async fn fresh() -> (TempDir, Arc<dyn Store>) {
     let folder = tempfile::tempdir().unwrap();
@@ -28,7 +29,7 @@ async fn reading_creates_nothing() {
     assert_eq!(store.calls(&Filter::default()).await, Ok(vec![]));
     assert_eq!(store.approve("id", "ops").await, Ok(None));
     assert_eq!(store.expire(Some(Duration::ZERO)).await, Ok(false));
-    assert_eq!(store.trim_calls(0).await, Ok(0));
+    assert_eq!(store.trim_calls(0, &mut { UNIX_EPOCH }).await, Ok(Trimmed::Fits));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
@@ -107,20 +108,39 @@ async fn a_forgotten_user_is_nowhere_in_the_files() {
 }
 
 #[tokio::test]
-async fn an_overgrown_journal_loses_its_oldest_calls_but_not_to_state() {
+async fn an_overgrown_store_loses_its_oldest_calls_but_no_fresh_effect() {
     const MAX: u64 = 1 << 20;
     let (_folder, store) = fresh().await;
-    let call =
-        |n: u32| Record { arguments: "x".repeat(10_000).into(), ..record(&format!("{n:03}")) };
-    store.state("cart", behalf(None), &set("k", &"x".repeat(3 << 20))).await.unwrap();
-    write(&*store, (0..50).map(call)).await;
-    assert_eq!(store.trim_calls(MAX).await, Ok(0));
+    let call = |id: &str, effect, minutes: u64| Record {
+        arguments: "x".repeat(10_000).into(),
+        started_at: super::ago(Duration::from_secs(minutes * 60)),
+        notes: Notes { effect, ..Notes::default() },
+        ..record(id)
+    };
+    let lookups = (0..300).map(|n| call(&format!("{n:03}"), Some(Effect::None), 300 - n));
+    write(&*store, lookups).await;
+    let others = [
+        call("old refund", Some(Effect::Happened), 3000),
+        call("refund", Some(Effect::Happened), 400),
+        call("cut off", Some(Effect::Unknown), 401),
+        call("unfinished", None, 402),
+    ];
+    write(&*store, others).await;
 
-    write(&*store, (50..300).map(call)).await;
-    while store.trim_calls(MAX).await.unwrap() > 0 {}
-    let left = store.calls(&Filter { limit: 300, ..Filter::default() }).await.unwrap();
-    assert!((50..105).contains(&left.len()), "{}", left.len());
-    assert_eq!(left[0].call_id, "299");
+    let mut spared = UNIX_EPOCH;
+    // At first there is room for about ninety. Then state leaves them only their own share.
+    for (ending, kept) in [(Trimmed::Fits, 60..105), (Trimmed::Stuck, 25..35)] {
+        let mut trimmed = Trimmed::Partly;
+        while trimmed == Trimmed::Partly {
+            trimmed = store.trim_calls(MAX, &mut spared).await.unwrap();
+        }
+        let left = store.calls(&Filter { limit: 400, ..Filter::default() }).await.unwrap();
+        let left = Vec::from_iter(left.iter().map(|call| call.call_id.as_str()));
+        assert_eq!((trimmed, left[0]), (ending, "299"));
+        assert!(kept.contains(&left.len()), "{left:?}");
+        assert!(left.ends_with(&["refund", "cut off", "unfinished"]), "{left:?}");
+        store.state("cart", behalf(None), &set("k", &"x".repeat(3 << 20))).await.unwrap();
+    }
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! One suite for both back ends. Each case gets the location of a store that does not exist yet.
 
+mod bounds;
 mod calls;
 mod consent;
 mod deployments;
@@ -60,6 +61,11 @@ suite! {
     calls::old_calls_expire,
     calls::forgetting_erases_one_user,
     calls::a_call_in_flight_writes_nothing_of_a_forgotten_user,
+    bounds::pages_are_small_and_miss_no_call,
+    bounds::state_stays_within_its_quota,
+    bounds::state_past_its_quota_can_be_read_and_shrunk,
+    bounds::rival_writers_share_one_quota,
+    bounds::removing_a_version_spares_shared_files_and_stales_a_deploy,
     locks::readers_share_and_writers_exclude,
     locks::nobody_passes_a_held_turnstile,
 }
