@@ -37,6 +37,19 @@ impl Postgres {
         postgres
     }
 
+    /// A running standby of this server.
+    #[allow(dead_code, reason = "the library's store suite has no use for it")]
+    pub fn standby(&self) -> Self {
+        let mut standby =
+            Self { port: free_port(), server: None, folder: tempfile::tempdir().unwrap() };
+        hand_over(standby.folder.path());
+        let arguments = ["-D", "data", "-R", "-N", "-c", "fast", "-d", &self.url("postgres")];
+        let output = standby.command("pg_basebackup").args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        standby.resume();
+        standby
+    }
+
     /// Starts the server, also after [`Self::crash`].
     pub fn resume(&mut self) {
         let log = self.folder.path().join("log");
@@ -55,7 +68,7 @@ impl Postgres {
         let server = command.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
         let server = self.server.insert(server);
         let (start, said) = (Instant::now(), || fs::read_to_string(&log).unwrap());
-        while !said().contains("ready to accept connections") {
+        while !said().contains("ready to accept") {
             let is_starting =
                 server.try_wait().unwrap().is_none() && start.elapsed().as_secs() < 120;
             assert!(is_starting, "{}", said());
@@ -91,7 +104,8 @@ impl Postgres {
         hand_over(&path);
     }
 
-    fn command(&self, program: &str) -> Command {
+    /// `program` is one of Postgres's, or an absolute path.
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(programs().join(program));
         command.current_dir(&self.folder).env_clear().stdin(Stdio::null());
         if geteuid().is_root() {

@@ -86,7 +86,7 @@ impl dyn Store {
             "DELETE FROM scores WHERE owner = ?1".to_owned(),
         ];
         let replies =
-            self.replies(Access::Amend, changes.map(|text| sql!(text, Cell::label(user)))).await?;
+            self.replies(Access::Sweep, changes.map(|text| sql!(text, Cell::label(user)))).await?;
         self.scrub().await?;
         let [_, calls, state, keys, open, denied] = std::array::from_fn(|at| replies[at].changed);
         Ok(Forgotten { calls, state, keys, approvals: open + denied })

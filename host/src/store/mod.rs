@@ -87,7 +87,7 @@ pub(crate) fn is_postgres(location: &str) -> bool {
 #[async_trait]
 pub(crate) trait Store: Send + Sync {
     /// Runs the statements as one transaction, which is durable when this returns. If the future
-    /// is dropped, the transaction may still commit.
+    /// is dropped or fails, as it does past [`Access::deadline`], the transaction may still commit.
     async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Transacted, Error>;
 
     /// Writes the rows in order, as one transaction of [`Self::run`] would.

@@ -43,9 +43,26 @@ pub(crate) enum Access {
     Read,
     /// Changes only rows that exist, so an absent store can stay absent.
     Amend,
+    /// The same for any number of rows. No call waits for it.
+    Sweep,
     Write,
     /// A write that moves the generation, which other hosts have to hear of.
     Announce,
+}
+
+impl Access {
+    /// After this long a transaction is given up on, though it may still commit.
+    pub(super) fn deadline(self) -> Duration {
+        Duration::from_secs(match self {
+            // A call waits for it, and it touches few rows.
+            Self::Write => 5,
+            // Enough to search the journal, or to fetch a handler.
+            Self::Read => 15,
+            // Enough for a pass of expiry on a cold disk, or to wait for another deploy.
+            Self::Amend | Self::Announce => 30,
+            Self::Sweep => 3600,
+        })
+    }
 }
 
 pub(crate) enum Transacted {

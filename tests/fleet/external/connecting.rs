@@ -1,19 +1,22 @@
 //! Passwords, TLS, privileges and schemas.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::fleet::postgres::{PASSWORD, Postgres};
 use crate::harness::{Project, Ran, assert_contains};
 
 /// Lists the calls at `url`, with the most talkative log.
-fn connect(project: &Project, url: &str) -> Ran {
+pub fn connect(project: &Project, url: &str) -> Ran {
     let ran = project.cli(["calls", "--state", url, "--log-level", "debug"]).run();
     assert!(!ran.stderr.contains(PASSWORD) && !ran.stdout.contains(PASSWORD), "{ran:#?}");
     ran
 }
 
 #[track_caller]
-fn check(ran: Ran, expected: Result<(), &str>) {
+pub fn check(ran: Ran, expected: Result<(), &str>) {
     assert_eq!(ran.code == 0, expected.is_ok(), "{ran:#?}");
     assert_contains(ran.stderr, expected.err().unwrap_or(""));
 }
@@ -89,4 +92,34 @@ fn a_database_that_cannot_be_used_is_explained() {
     check(connect(&project, &url), Err("upgrade skillhost"));
     postgres.crash();
     check(connect(&project, &url), Err("cannot use Postgres at 127.0.0.1"));
+}
+
+#[test]
+#[ignore = "external: needs Postgres"]
+fn variables_and_the_password_file_fill_in_what_the_url_leaves_out() {
+    let (mut project, mut postgres) = (Project::new(), Postgres::start());
+    let (home, port) = (project.root().to_str().unwrap().to_owned(), postgres.port.to_string());
+    project.env("HOME", &home).env("PGHOST", "127.0.0.1").env("PGPORT", &port);
+    project.env("PGUSER", "admin").env("PGDATABASE", "postgres");
+    project
+        .write(".pgpass", format!("*:1:*:*:wrong\n127.0.0.1:{port}:postgres:admin:{PASSWORD}\n"));
+    for (mode, expected) in [(0o644, Err("mode 0600")), (0o600, Ok(()))] {
+        fs::set_permissions(project.path(".pgpass"), Permissions::from_mode(mode)).unwrap();
+        check(connect(&project, "postgres://"), expected);
+    }
+
+    project.env("PGSSLMODE", "verify-full");
+    check(connect(&project, "postgres://"), Err("does not support TLS"));
+    check(connect(&project, "postgres://?sslmode=prefer"), Ok(()));
+
+    // A server that has TLS, but lets this client in only without it.
+    postgres.crash();
+    let own = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    postgres.write("data/server.crt", &own.cert.pem());
+    postgres.write("data/server.key", &own.signing_key.serialize_pem());
+    postgres.write("data/postgresql.auto.conf", "ssl = on");
+    postgres.write("data/pg_hba.conf", "hostnossl all all 127.0.0.1/32 scram-sha-256");
+    postgres.resume();
+    check(connect(&project, "postgres://?sslmode=prefer"), Ok(()));
+    check(connect(&project, "postgres://?sslmode=require"), Err("no pg_hba.conf entry"));
 }

@@ -39,7 +39,7 @@ fn a_copied_store_carries_on_where_the_original_stopped() {
     let copied = copy().ok().json();
     let rows = copied["rows"].as_object().unwrap();
     let tables = "SELECT count(*) FROM pg_tables WHERE schemaname = 'skillhost'
-                  AND tablename NOT IN ('generation', 'schema_version', 'settings')";
+                  AND tablename NOT IN ('generation', 'reigns', 'schema_version', 'settings')";
     assert_eq!(postgres.sql("postgres", tables), rows.len().to_string());
     for table in
         ["approvals", "blobs", "calls", "claims", "filings", "state", "tallied", "versions"]

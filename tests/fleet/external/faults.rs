@@ -7,18 +7,18 @@ use super::{Fleet, count, with_locking_skills};
 use crate::harness::{assert_contains, eventually};
 use crate::locks::{holding, started};
 
-fn hold_for_ever() -> Value {
+pub fn hold_for_ever() -> Value {
     json!({"arguments": holding("a", "holder", "never"), "idempotency_key": "ticket-7"})
 }
 
 /// `probe` needs the database, and `other` does not.
-fn with_both_kinds() -> Fleet {
+pub fn with_both_kinds() -> Fleet {
     let project = with_locking_skills();
     project.probe("other", "");
     Fleet::start(project)
 }
 
-async fn until_recovered(fleet: &Fleet) {
+pub async fn until_recovered(fleet: &Fleet) {
     for replica in &fleet.replicas {
         eventually("the replica recovers", async || {
             replica.call("probe", count()).await.status == 200

@@ -1,10 +1,15 @@
 //! Each test starts its own Postgres or registry, on loopback.
 
+mod certificates;
 mod connecting;
 mod copying;
+mod failover;
 mod faults;
+mod pooling;
 mod registry;
+mod relay;
 mod replicas;
+mod sickness;
 
 use futures::future::join_all;
 use serde_json::{Value, json};

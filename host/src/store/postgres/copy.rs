@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 
 use super::{Postgres, pipeline};
 use crate::error::Error;
+use crate::store::sql::Access;
 use crate::store::sqlite::Sqlite;
 
 /// Tables about the store itself, which even an empty one has rows in.
@@ -33,19 +34,19 @@ pub(crate) async fn copy(
     let tables = source.tables().await?.ok_or_else(|| absent.clone())?;
     let target = Postgres::open(url).await?;
     let location = &target.link.location;
-    let failed = |error| location.failed(error);
+    let (pool, each) = (target.link.stay()?.pool, Access::Sweep.deadline());
 
-    let mut client = target.client().await?;
-    let transaction = client.transaction().await.map_err(failed)?;
+    let mut loan = pool.lend().await?;
+    let transaction = pool.within(each, loan.client().transaction()).await??;
     let names: Vec<_> = tables.keys().map(String::as_str).collect();
     let exclude_others = format!(
         "SET LOCAL idle_in_transaction_session_timeout = 0; LOCK {} IN EXCLUSIVE MODE",
         names.join(", ")
     );
-    transaction.batch_execute(&exclude_others).await.map_err(failed)?;
+    pool.within(each, transaction.batch_execute(&exclude_others)).await??;
     for name in names.iter().filter(|name| !OF_THE_STORE.contains(name)) {
-        let any = transaction.query_opt(&format!("SELECT 1 FROM {name} LIMIT 1"), &[]).await;
-        if any.map_err(failed)?.is_some() {
+        let any = format!("SELECT 1 FROM {name} LIMIT 1");
+        if pool.within(each, transaction.query_opt(&any, &[])).await??.is_some() {
             return Err(Error::Conflict(format!(
                 "the store in {} already has rows in `{name}`, so nothing was copied; use a new \
                  database, or empty this one with DROP SCHEMA skillhost CASCADE",
@@ -54,7 +55,7 @@ pub(crate) async fn copy(
         }
     }
     for name in OF_THE_STORE {
-        transaction.batch_execute(&format!("DELETE FROM {name}")).await.map_err(failed)?;
+        pool.within(each, transaction.batch_execute(&format!("DELETE FROM {name}"))).await??;
     }
 
     let (sender, receiver) = mpsc::channel::<(String, Vec<_>)>(1);
@@ -63,17 +64,18 @@ pub(crate) async fn copy(
         let mut receiver = receiver;
         let mut rows: BTreeMap<_, _> = tables.keys().map(|name| (name.clone(), 0)).collect();
         while let Some((table, inserts)) = receiver.recv().await {
-            pipeline(&transaction, &inserts).await.map_err(failed)?;
+            pool.within(each, pipeline(&transaction, &inserts)).await??;
             *rows.entry(table).or_default() += inserts.len() as u64;
             progress(rows.values().sum(), tables.values().sum());
         }
-        Ok(rows)
+        Ok::<_, Error>(rows)
     };
     let (source_changed, mut rows) = tokio::try_join!(source.export(sender), write)?;
     let source_changed = source_changed.ok_or(absent)?;
     // Tells the replicas that are already running.
-    transaction.batch_execute("UPDATE generation SET value = value + 1").await.map_err(failed)?;
-    transaction.commit().await.map_err(failed)?;
+    pool.within(each, transaction.batch_execute("UPDATE generation SET value = value + 1"))
+        .await??;
+    pool.within(each, transaction.commit()).await??;
     rows.retain(|name, _| !OF_THE_STORE.contains(&name.as_str()));
     Ok(Copied { rows, source_changed })
 }

@@ -3,35 +3,40 @@
 //! Queries go through a pool. One more connection, the session, holds this process's locks, hears
 //! of changes, and tells whether Postgres is up: without it, everything fails at once.
 
+mod connect;
 mod copy;
+mod link;
 mod location;
+mod locks;
+mod passfile;
+mod pool;
 mod session;
+mod settings;
 mod setup;
 mod tls;
+mod verifier;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::{Bytes, BytesMut};
-use deadpool_postgres::{GenericClient, Hook, HookError, Manager, Pool, PoolError, Runtime};
+use deadpool_postgres::GenericClient;
 use futures::TryStreamExt;
 use futures::stream::FuturesOrdered;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use tokio_util::sync::DropGuard;
 
 pub(crate) use self::copy::copy;
+use self::link::Link;
 use self::location::Location;
-use self::session::Link;
 use super::sql::{Access, Cell, Cells, Reply, Statement, Transacted};
 use super::{Bulk, Clock, Lease, Store};
 use crate::bundle::Digest;
 use crate::error::Error;
 
-/// With the session, ten replicas fit in the 100 connections that Postgres allows by default.
-const POOL_SIZE: usize = 8;
-/// For a connection from the pool. It is as long as the embedded store waits for its turn.
-const POOL_TIMEOUT: Duration = Duration::from_secs(15);
+/// A transaction gets a second more for each this many bytes that it sends: a slow link's worth.
+const BYTES_A_SECOND: usize = 512 << 10;
 /// For a notification that was sent while the session was down, or never, as after a restore.
 const POLL_EVERY: Duration = Duration::from_millis(500);
 
@@ -42,38 +47,21 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub async fn open(url: &str) -> Result<Self, Error> {
-        let location = Location::parse(url, std::env::var("PGPASSWORD").ok())?;
-        let pool = Pool::builder(Manager::new(location.config.clone(), location.tls.clone()))
-            .max_size(POOL_SIZE)
-            .runtime(Runtime::Tokio1)
-            .wait_timeout(Some(POOL_TIMEOUT))
-            .create_timeout(Some(POOL_TIMEOUT))
-            .post_create(Hook::async_fn(|client, _| {
-                Box::pin(async move { setup::configure(client).await.map_err(HookError::Backend) })
-            }))
-            .build()
-            .expect("the pool has a runtime for its timeouts");
-        let (link, disconnect) = Link::establish(location, pool).await?;
+        let location = Location::parse(url, &|name| std::env::var(name).ok())?;
+        let (link, disconnect) = Link::establish(location).await?;
         Ok(Self { link, _disconnect: disconnect })
-    }
-
-    async fn client(&self) -> Result<deadpool_postgres::Client, Error> {
-        let location = &self.link.location;
-        self.link.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => location.failed(error),
-            other => location.unavailable(other),
-        })
     }
 }
 
 #[async_trait]
 impl Store for Postgres {
-    async fn run(&self, _: Access, statements: Arc<[Statement]>) -> Result<Transacted, Error> {
-        let work = async {
-            let mut client = self.client().await?;
-            transact(&mut client, &statements).await.map_err(|it| self.link.location.failed(it))
-        };
-        self.link.while_up(&*self.link.session()?, work).await
+    async fn run(&self, access: Access, statements: Arc<[Statement]>) -> Result<Transacted, Error> {
+        let bytes: usize = statements.iter().flat_map(|it| &it.values).map(size).sum();
+        let deadline = access.deadline() + Duration::from_secs((bytes / BYTES_A_SECOND) as u64);
+        let pool = self.link.stay()?.pool;
+        let mut loan = pool.lend().await?;
+        let result = pool.within(deadline, transact(loan.client(), &statements)).await;
+        loan.give_back(result).await
     }
 
     async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error> {
@@ -90,7 +78,7 @@ impl Store for Postgres {
         exclusive: bool,
         unless: Option<&Digest>,
     ) -> Result<Option<Lease>, Error> {
-        self.link.try_lock(key, exclusive, unless).await
+        self.link.stay()?.locks.try_lock(key, exclusive, unless).await
     }
 
     async fn changed(&self) {
@@ -131,7 +119,7 @@ impl Store for Postgres {
         let vacuum =
             "VACUUM (SKIP_LOCKED) calls, state, claims, approvals, denials, filings, pauses";
         let vacuum = Statement::new(vacuum, vec![]);
-        self.run(Access::Amend, [vacuum].into()).await.map(drop)
+        self.run(Access::Sweep, [vacuum].into()).await.map(drop)
     }
 }
 
@@ -187,6 +175,14 @@ async fn execute(
         rows.push(Cells(cells.collect::<Result<Vec<_>, tokio_postgres::Error>>()?.into_iter()));
     }
     Ok(Reply { rows, changed: stream.rows_affected().unwrap_or(0) })
+}
+
+fn size(cell: &Cell) -> usize {
+    match cell {
+        Cell::Null | Cell::Integer(_) => size_of::<i64>(),
+        Cell::Text(text) => text.len(),
+        Cell::Blob(bytes) => bytes.len(),
+    }
 }
 
 impl ToSql for Cell {

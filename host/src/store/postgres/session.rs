@@ -1,231 +1,174 @@
-//! The one connection that holds a process's locks, and the task that keeps it alive.
+//! The one connection that holds a process's locks, and tells whether its server is up.
 //!
-//! Locks are Postgres's advisory locks, which end with their connection. They are only ever tried
-//! and never waited for, so any number of calls can share it.
+//! Invariant: a session with locks ends at most [`TERM`] after it last asked a question that was
+//! answered. So no call keeps a lock longer than that on a server that has gone.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::Pool;
-use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
-use tokio_postgres::{AsyncMessage, Client, Statement};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_postgres::Client;
+use tokio_postgres::config::TargetSessionAttrs;
 
-use super::location::{Location, describe};
+use super::connect::{self, Connection, SHARED, SILENT};
+use super::location::{Location, Server, describe};
 use super::setup;
-use crate::bundle::Digest;
 use crate::error::Error;
-use crate::store::Lease;
 use crate::store::clock::{Clock, uptime};
+use crate::store::sql::Access;
 
-/// Long enough for a sleeping serverless database to wake.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const RECONNECT_EVERY: Duration = Duration::from_millis(250);
-/// Together, these two are well under the time after which the server frees a silent replica's locks.
+/// Well under the time after which the server frees a silent replica's locks.
+pub(super) const TERM: Duration = Duration::from_secs(6);
 const PING_EVERY: Duration = Duration::from_secs(1);
-const PING_TIMEOUT: Duration = Duration::from_secs(5);
+const LOST: &str = "the connection was lost";
 
-/// `$3` is a lock that nobody else may be holding.
-const TRY_LOCK: &str =
-    "SELECT CASE WHEN NOT COALESCE(pg_try_advisory_xact_lock_shared($3), true) THEN false
-                                    WHEN $2 THEN pg_try_advisory_lock($1)
-                                    ELSE pg_try_advisory_lock_shared($1) END";
-const UNLOCK: &str =
-    "SELECT CASE WHEN $2 THEN pg_advisory_unlock($1) ELSE pg_advisory_unlock_shared($1) END";
-
-/// All of a process's connections.
-pub(super) struct Link {
-    pub location: Location,
-    pub pool: Pool,
-    pub changed: Arc<Notify>,
-    pub clock: Clock,
-    /// Or why there is none.
-    session: Mutex<Result<Arc<Session>, Error>>,
-}
-
-impl Link {
-    /// Connects, and then reconnects whenever needed until the guard is dropped.
-    pub async fn establish(
-        location: Location,
-        pool: Pool,
-    ) -> Result<(Arc<Self>, DropGuard), Error> {
-        let changed = Arc::<Notify>::default();
-        let clock = Clock::new(false);
-        let session = Mutex::new(Ok(Session::connect(&location, &changed, &clock).await?));
-        let link = Arc::new(Self { location, pool, changed, clock, session });
-        let stop = CancellationToken::new();
-        tokio::spawn(stop.clone().run_until_cancelled_owned(link.clone().maintain()));
-        Ok((link, stop.drop_guard()))
-    }
-
-    pub fn session(&self) -> Result<Arc<Session>, Error> {
-        self.session.lock().clone()
-    }
-
-    /// Gives up on `work` if the session ends, so that nothing waits on a server that has hung.
-    pub async fn while_up<T>(
-        &self,
-        session: &Session,
-        work: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
-        session.ended.run_until_cancelled(work).await.unwrap_or_else(|| Err(self.lost()))
-    }
-
-    pub async fn try_lock(
-        &self,
-        key: &Digest,
-        exclusive: bool,
-        unless: Option<&Digest>,
-    ) -> Result<Option<Lease>, Error> {
-        let session = self.session()?;
-        // In a task, so that a lock which is granted after the caller has left is freed again.
-        let asking =
-            tokio::spawn(session.clone().try_lock(number(key), exclusive, unless.map(number)));
-        let answer =
-            async { asking.await.map_err(|_| self.lost())?.map_err(|it| self.location.failed(it)) };
-        self.while_up(&session, answer).await
-    }
-
-    async fn maintain(self: Arc<Self>) {
-        loop {
-            match self.session() {
-                Ok(session) => {
-                    session.ended.run_until_cancelled(session.ping(&self.clock)).await;
-                    session.ended.cancel();
-                    *self.session.lock() = Err(self.lost());
-                    tracing::warn!("lost the connection to {}; reconnecting", self.location.name);
-                }
-                Err(_) => sleep(RECONNECT_EVERY.mul_f64(rand::random_range(0.5..1.5))).await,
-            }
-            let session = Session::connect(&self.location, &self.changed, &self.clock).await;
-            if session.is_ok() {
-                // The pool's connections are as old as the one that failed.
-                self.pool.retain(|_, _| false);
-                tracing::info!("connected to {} again", self.location.name);
-            }
-            *self.session.lock() = session.map_err(|error| Error::Unavailable(error.to_string()));
-        }
-    }
-
-    fn lost(&self) -> Error {
-        self.location.unavailable("the connection was lost")
-    }
+/// What a server has to do, to count as up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Proof {
+    Answer,
+    /// One that waits for a standby or a disk still answers questions.
+    Commit,
 }
 
 pub(super) struct Session {
-    client: Client,
-    try_lock: Statement,
-    unlock: Statement,
-    /// Cancelled when the connection ends. Cancelling it ends the connection.
-    ended: CancellationToken,
-    /// A lock may be dropped on any thread.
-    runtime: Handle,
+    pub location: Arc<Location>,
+    pub server: Server,
+    pub connection: Connection,
+    /// A transaction is slow, so the next ping asks for a commit.
+    pub doubt: Notify,
+    /// A lock or a loan may be dropped on any thread.
+    pub runtime: Handle,
+    backend: i32,
 }
 
 impl Session {
-    async fn connect(
-        location: &Location,
+    pub async fn open(
+        location: &Arc<Location>,
         changed: &Arc<Notify>,
         clock: &Clock,
+        proof: Proof,
     ) -> Result<Arc<Self>, Error> {
+        let (server, connection) = connect::find(location, changed).await?;
+        let client = &connection.client;
         let failed = |error| location.failed(error);
-        let patience =
-            location.config.get_connect_timeout().copied().unwrap_or_default().max(CONNECT_TIMEOUT);
-        let (client, mut connection) =
-            timeout(patience, location.config.connect(location.tls.clone()))
-                .await
-                .map_err(|_| location.unavailable("it does not answer"))?
-                .map_err(failed)?;
+        let look = async {
+            setup::configure(client).await.map_err(failed)?;
+            setup::is_current(client, location).await
+        };
+        let prepare = async {
+            if proof == Proof::Commit {
+                commit(client).await.map_err(failed)?;
+            }
+            let listen = client.batch_execute("LISTEN skillhost");
+            futures::try_join!(ask(client, clock), listen).map(|it| it.0.backend).map_err(failed)
+        };
+        if !step(location, &server, client, TERM, look).await? {
+            let migrate = setup::migrate(client, location);
+            step(location, &server, client, Access::Sweep.deadline(), migrate).await?;
+        }
+        let backend = step(location, &server, client, TERM, prepare).await?;
+        let (location, doubt, runtime) = (location.clone(), Notify::new(), Handle::current());
+        Ok(Arc::new(Self { location, server, connection, doubt, runtime, backend }))
+    }
 
-        let (ended, changed) = (CancellationToken::new(), changed.clone());
-        let ending = ended.clone().drop_guard();
-        tokio::spawn(ended.clone().run_until_cancelled_owned(async move {
-            let _ending = ending;
-            while let Some(message) = std::future::poll_fn(|cx| connection.poll_message(cx)).await {
-                match message {
-                    Ok(AsyncMessage::Notification(_)) => changed.notify_one(),
-                    Ok(_) => {}
-                    Err(error) => return tracing::debug!("Postgres: {}", describe(&error)),
+    /// Gives up on `work` if the session ends.
+    pub async fn while_up<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        self.connection.ended.run_until_cancelled(work).await.unwrap_or_else(|| Err(self.lost()))
+    }
+
+    pub fn lost(&self) -> Error {
+        self.location.unavailable(LOST)
+    }
+
+    /// Returns when the server no longer counts as up, and says why.
+    pub async fn watch(&self, clock: &Clock, has_locks: impl Fn() -> bool) -> String {
+        let pings = async {
+            let mut confirmed = Instant::now();
+            loop {
+                let doubt = timeout_at(confirmed + PING_EVERY, self.doubt.notified()).await;
+                let proof = if doubt.is_ok() { Proof::Commit } else { Proof::Answer };
+                let asked = Instant::now();
+                // A process that was itself held up has no quarrel with the server.
+                let since = if has_locks() { confirmed } else { asked };
+                match timeout_at(since + TERM, self.ping(clock, proof)).await {
+                    Ok(Ok(())) => confirmed = asked,
+                    Ok(Err(cause)) => return cause,
+                    Err(_) if proof == Proof::Commit => return "it does not commit".to_owned(),
+                    Err(_) => return SILENT.to_owned(),
+                }
+                // However many transactions are slow, locks get most of the connection's time.
+                if proof == Proof::Commit {
+                    tokio::time::sleep_until(asked + PING_EVERY).await;
                 }
             }
-        }));
-
-        setup::configure(&client).await.map_err(failed)?;
-        setup::migrate(&client, location).await?;
-        let (try_lock, unlock, (), ()) = futures::try_join!(
-            client.prepare(TRY_LOCK),
-            client.prepare(UNLOCK),
-            client.batch_execute("LISTEN skillhost"),
-            set_clock(&client, clock),
-        )
-        .map_err(failed)?;
-        Ok(Arc::new(Self { client, try_lock, unlock, ended, runtime: Handle::current() }))
+        };
+        self.connection.ended.run_until_cancelled(pings).await.unwrap_or_else(|| LOST.to_owned())
     }
 
-    /// Returns when the server no longer answers.
-    async fn ping(&self, clock: &Clock) {
-        loop {
-            sleep(PING_EVERY).await;
-            if !matches!(timeout(PING_TIMEOUT, set_clock(&self.client, clock)).await, Ok(Ok(()))) {
-                return;
-            }
+    /// Revokes the locks, and leaves nothing waiting in the server.
+    pub async fn end(&self) {
+        self.connection.ended.cancel();
+        self.server.cancel(&self.connection.client).await;
+    }
+
+    async fn ping(&self, clock: &Clock, proof: Proof) -> Result<(), String> {
+        let client = &self.connection.client;
+        if proof == Proof::Commit {
+            commit(client).await.map_err(|error| describe(&error))?;
+        }
+        let answer = ask(client, clock).await.map_err(|error| describe(&error))?;
+        let must_write =
+            self.server.config.get_target_session_attrs() == TargetSessionAttrs::ReadWrite;
+        if answer.backend != self.backend {
+            Err(SHARED.to_owned())
+        } else if must_write && answer.is_read_only {
+            Err("it no longer allows writes".to_owned())
+        } else {
+            Ok(())
         }
     }
+}
 
-    async fn try_lock(
-        self: Arc<Self>,
-        key: i64,
-        exclusive: bool,
-        unless: Option<i64>,
-    ) -> Result<Option<Lease>, tokio_postgres::Error> {
-        let row = self.client.query_one(&self.try_lock, &[&key, &exclusive, &unless]).await?;
-        Ok(row.try_get::<_, bool>(0)?.then(|| Lease {
-            revoked: Some(self.ended.clone()),
-            _guard: Box::new(AdvisoryLock { session: self, key, exclusive }),
-        }))
+/// Bounds one step of opening a session.
+async fn step<T>(
+    location: &Location,
+    server: &Server,
+    client: &Client,
+    deadline: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let Ok(result) = timeout(deadline, work).await else {
+        server.cancel(client).await;
+        return Err(location.unavailable(SILENT));
+    };
+    result
+}
+
+/// Writes a row as it is. A refusal, as to a role that only reads, shows as well that nothing hangs.
+async fn commit(client: &Client) -> Result<(), tokio_postgres::Error> {
+    match client.batch_execute("UPDATE schema_version SET value = value").await {
+        Err(error) if error.as_db_error().is_none() => Err(error),
+        _ => Ok(()),
     }
 }
 
-/// The server read its clock at some moment between the question and the answer.
-async fn set_clock(client: &Client, clock: &Clock) -> Result<(), tokio_postgres::Error> {
-    let ask = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)";
+struct Answer {
+    backend: i32,
+    is_read_only: bool,
+}
+
+/// Also sets the clock. The server read its own at some moment between the question and the answer.
+async fn ask(client: &Client, clock: &Clock) -> Result<Answer, tokio_postgres::Error> {
+    let question = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT),
+                           pg_backend_pid(), current_setting('transaction_read_only') = 'on'";
     let asked = uptime();
-    let time: i64 = client.query_typed_one(ask, &[]).await?.try_get(0)?;
+    let row = client.query_typed_one(question, &[]).await?;
+    let time: i64 = row.try_get(0)?;
     clock.confine(time - uptime(), time - asked);
-    Ok(())
-}
-
-/// Two names that share these 64 bits merely wait for each other.
-fn number(key: &Digest) -> i64 {
-    i64::from_le_bytes(std::array::from_fn(|index| key.0[index]))
-}
-
-struct AdvisoryLock {
-    session: Arc<Session>,
-    key: i64,
-    exclusive: bool,
-}
-
-/// Postgres counts how often a session has taken a lock, so it does not matter if the next call of
-/// this process takes it before this one has given it back.
-impl Drop for AdvisoryLock {
-    fn drop(&mut self) {
-        let (session, key, exclusive) = (self.session.clone(), self.key, self.exclusive);
-        self.session.runtime.spawn(async move {
-            let reply = session.client.query_one(&session.unlock, &[&key, &exclusive]).await;
-            match reply.and_then(|row| row.try_get(0)) {
-                Ok(true) => return,
-                Ok(false) => tracing::error!(
-                    "Postgres does not know of a lock that it gave us, so locks keep nothing apart; \
-                     connect directly, or through a pooler in session mode"
-                ),
-                Err(_) => {}
-            }
-            // The only other way to be sure that the lock is free.
-            session.ended.cancel();
-        });
-    }
+    Ok(Answer { backend: row.try_get(1)?, is_read_only: row.try_get(2)? })
 }

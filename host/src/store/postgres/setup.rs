@@ -18,6 +18,12 @@ const FOUNDATION: &str = "
     CREATE TRIGGER announce AFTER UPDATE ON generation EXECUTE FUNCTION announce();
 ";
 
+/// Since when, at the latest, the server has kept the locks that it has. A restart changes the key.
+/// A crash or a promotion need not, but each empties an unlogged table.
+const REIGNS: &str = "
+    CREATE UNLOGGED TABLE reigns (server TIMESTAMPTZ PRIMARY KEY, began TIMESTAMPTZ NOT NULL);
+";
+
 pub(super) async fn configure(client: &Client) -> Result<(), tokio_postgres::Error> {
     // The server gives up on a silent replica, and frees its locks, after 15 s. The replica has by
     // then given up on the server, and cancelled the calls that held them. A replica that is paused
@@ -33,14 +39,16 @@ pub(super) async fn configure(client: &Client) -> Result<(), tokio_postgres::Err
     client.batch_execute(settings).await
 }
 
+pub(super) async fn is_current(client: &Client, location: &Location) -> Result<bool, Error> {
+    let failed = |error| location.failed(error);
+    Ok(schema::missing(version(client).await.map_err(failed)?, &location.name)?.is_empty()
+        && has_table(client, schema::last_addition()).await.map_err(failed)?
+        && has_table(client, "reigns").await.map_err(failed)?)
+}
+
 /// On an error the caller drops the connection, which undoes everything and frees the lock.
 pub(super) async fn migrate(client: &Client, location: &Location) -> Result<(), Error> {
     let failed = |error| location.failed(error);
-    let is_current =
-        schema::missing(version(client).await.map_err(failed)?, &location.name)?.is_empty();
-    if is_current && has_table(client, schema::last_addition()).await.map_err(failed)? {
-        return Ok(());
-    }
     // Replicas that start together take turns, and all but the first find nothing left to do.
     let wait = format!("SET lock_timeout = 0; SELECT pg_advisory_lock({MIGRATING})");
     client.batch_execute(&wait).await.map_err(failed)?;
@@ -62,6 +70,12 @@ pub(super) async fn migrate(client: &Client, location: &Location) -> Result<(), 
     script += schema::ADDITIONS;
     if found == 0 {
         script += FOUNDATION;
+    }
+    if !has_table(client, "reigns").await.map_err(failed)? {
+        // Nobody can have held a lock in a store that is new.
+        let began = if found == 0 { "'epoch'" } else { "pg_postmaster_start_time()" };
+        script += REIGNS;
+        script += &format!("INSERT INTO reigns VALUES (pg_postmaster_start_time(), {began});");
     }
     // Statements that are sent together are one transaction.
     script += &format!("UPDATE schema_version SET value = {}", schema::VERSION);

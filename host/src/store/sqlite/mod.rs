@@ -3,6 +3,7 @@
 mod anchor;
 mod backup;
 mod bell;
+mod deadline;
 #[cfg(feature = "postgres")]
 mod export;
 mod lock_files;
@@ -100,14 +101,14 @@ impl Store for Sqlite {
             let _bell = announced.as_deref().map(bell::pull);
             transact(db, access, &statements)
         };
-        let ending = self.with(access, work).await?;
+        let ending = self.in_time(access, work).await?;
         let nothing = || Transacted::Committed((0..count).map(|_| Reply::default()).collect());
         Ok(ending.unwrap_or_else(nothing))
     }
 
     async fn write_bulk(&self, bulk: Arc<Bulk>) -> Result<(), Error> {
         self.written.notify_one();
-        self.with(Access::Write, move |db| write_bulk(db, &bulk)).await.map(drop)
+        self.in_time(Access::Write, move |db| write_bulk(db, &bulk)).await.map(drop)
     }
 
     fn write_bulk_blocking(&self, bulk: &Bulk) -> Result<(), Error> {
@@ -154,7 +155,7 @@ impl Store for Sqlite {
 
     async fn set_clock(&self) -> Result<(), Error> {
         let database = self.database.clone();
-        self.with(Access::Amend, move |db| anchor::set(&database.clock, db)).await.map(drop)
+        self.in_time(Access::Amend, move |db| anchor::set(&database.clock, db)).await.map(drop)
     }
 
     /// Writers take turns.

@@ -22,7 +22,9 @@ pub(super) fn transact(
     }
     let tx = db.transaction_with_behavior(match access {
         Access::Read => TransactionBehavior::Deferred,
-        Access::Amend | Access::Write | Access::Announce => TransactionBehavior::Immediate,
+        Access::Amend | Access::Sweep | Access::Write | Access::Announce => {
+            TransactionBehavior::Immediate
+        }
     })?;
     let mut replies = Vec::with_capacity(statements.len());
     for (index, statement) in statements.iter().enumerate() {
