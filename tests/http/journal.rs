@@ -81,7 +81,9 @@ async fn calls_are_replayed_from_another_machine_on_a_version_or_an_upload() {
 
     assert_eq!(remote.run("replay probe --since 1h --from 1")["same"], 1);
     let local = project.cli("replay probe --against 2 --json".split(' ')).exits(1);
-    assert_eq!(remote.exits(1, "replay probe --against 2").json(), local.json());
+    let mut reports = [remote.exits(1, "replay probe --against 2").json(), local.json()];
+    reports.iter_mut().for_each(|report| report["timings"]["replayed"] = json!(null));
+    assert_eq!(reports[0], reports[1]);
 
     remote.desk.probe_in("draft", "probe", &version(3)).probe_in("wrong", "other", "");
     let report = remote.exits(1, "replay probe --against draft").json();

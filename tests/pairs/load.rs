@@ -70,3 +70,20 @@ async fn readiness_follows_the_store() {
     rig.mend_store().await;
     eventually("it is ready again", async || is(&rig, 200).await).await;
 }
+
+#[tokio::test]
+async fn a_silent_store_is_waited_for_only_within_the_limits() {
+    let rig = Rig::new(&[("probe", "limits: {timeout: 3s}")]);
+    rig.call(&ask("probe", [])).await.is("ok");
+    let blocker = rusqlite::Connection::open(rig.project.path(".skillhost/store.db")).unwrap();
+    blocker.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+    blocker.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let keyed = pay("probe").key("once");
+    let plain = pay("probe");
+    for told in join_all([rig.call(&plain), rig.call(&keyed)]).await {
+        assert_contains(told.is("unavailable").message(), "within this call's limits");
+    }
+    drop(blocker);
+    eventually("the key is free", async || rig.call(&keyed).await.kind() == "ok").await;
+    rig.shop.saw(&["pay"]);
+}

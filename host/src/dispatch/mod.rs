@@ -5,6 +5,7 @@
 // A call, from the door to the journal.
 mod account;
 mod batch;
+mod patience;
 mod pipeline;
 mod request;
 mod steps;

@@ -3,7 +3,9 @@
 //! A step that most calls skip boxes its work, since a call's future is copied whole on its way in.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -14,6 +16,7 @@ use super::account::{Account, End};
 use super::chain::Chain;
 use super::lineage::{Lineage, Parent, Resumption};
 use super::live::Live;
+use super::patience::Patience;
 use super::request::Request;
 use super::resume::Resume;
 use super::steps::{self, Prepared, Scene};
@@ -79,11 +82,17 @@ impl Dispatcher {
             let serving = serving.map_err(Blame::Caller.of())?;
             account.row.stage = Some(Stage::Eligible);
 
-            let turn =
-                match self.turn(&account.request, &serving).await.map_err(Blame::Caller.of())? {
-                    Ok(turn) => turn,
-                    Err(answer) => return Ok(account.repeat(*answer)),
-                };
+            let limits = serving.manifest.limits.or_defaults(&self.config.max_limits);
+            let [wait, timeout] =
+                [limits.wait, limits.timeout].map(|it| it.map_or(Duration::ZERO, |span| span.0));
+            let patience = Patience::of(timeout);
+            account.patience = patience;
+            // A duplicate's first call may itself have to wait, and then to run.
+            let turn = self.turn(&account.request, &serving, wait + timeout, patience).await;
+            let turn = match turn.map_err(Blame::Caller.of())? {
+                Ok(turn) => turn,
+                Err(answer) => return Ok(account.repeat(*answer)),
+            };
             let looked_up = turn.key.as_ref().map(|key| (key.id(), key.paused_at()));
 
             match (self.attempt(account, serving, turn).await, looked_up) {
@@ -96,7 +105,11 @@ impl Dispatcher {
                 (Err(stop), Some((id, paused_at)))
                     if stop.failure.kind.is_passing()
                         && account.stake.key.is_none()
-                        && Box::pin(self.keys.is_overtaken(&id, paused_at)).await => {}
+                        && Box::pin(
+                            patience.bear(self.keys.is_overtaken(&id, paused_at).map(Ok)),
+                        )
+                        .await
+                        .unwrap_or(false) => {}
                 (Err(stop), _) => return Err(stop),
             }
             account.start_over();
@@ -129,7 +142,7 @@ impl Dispatcher {
         let consent = match digest.filter(|_| chosen.needs_approval() && !has_consent) {
             Some(digest) => {
                 let seek = self.seek_consent(account, skill, digest, key_id, resumption.is_some());
-                Some(Box::pin(seek).await.map_err(Blame::Host.of())?)
+                Some(Box::pin(account.patience.bear(seek)).await.map_err(Blame::Host.of())?)
             }
             None => None,
         };
@@ -155,32 +168,29 @@ impl Dispatcher {
         &self,
         request: &Request<'_>,
         serving: &Skill,
+        wait: Duration,
+        patience: Patience,
     ) -> Result<Result<Turn, Box<Answer>>, Failure> {
         let (call, user) = (&request.call, request.user());
         let id = match KeyId::of(call, user) {
-            None if request.parent.is_none() => self.pause_of(request, serving).await?,
+            None if request.parent.is_none() => self.pause_of(request, serving, patience).await?,
             id => id,
         };
         let Some(id) = id else {
             let resumption = request.parent.as_ref().and_then(|parent| parent.resumption.clone());
             return Ok(Ok(Turn { key: None, resumption }));
         };
-        // The first call may itself have to wait, and then to run.
-        let limits = serving.manifest.limits.or_defaults(&self.config.max_limits);
-        let wait = limits.wait.iter().chain(&limits.timeout).map(|span| span.0).sum();
-        Ok(
-            match Box::pin(self.keys.look_up(id, call, user, request.within_deadline(wait))).await?
-            {
-                Lookup::Free(key) => Ok(Turn { key: Some(key), resumption: None }),
-                Lookup::Paused(key, frames) => {
-                    let resumption = Resumption::new(id.key, frames);
-                    let resumption =
-                        resumption.ok_or_else(|| keys::cannot_resume("its recording is empty"))?;
-                    Ok(Turn { key: Some(key), resumption: Some(resumption) })
-                }
-                Lookup::Answered(answer) => Err(Box::new(answer)),
-            },
-        )
+        let look_up = self.keys.look_up(id, call, user, request.within_deadline(wait));
+        Ok(match Box::pin(Patience::LEAST.after(wait).bear(look_up)).await? {
+            Lookup::Free(key) => Ok(Turn { key: Some(key), resumption: None }),
+            Lookup::Paused(key, frames) => {
+                let resumption = Resumption::new(id.key, frames);
+                let resumption =
+                    resumption.ok_or_else(|| keys::cannot_resume("its recording is empty"))?;
+                Ok(Turn { key: Some(key), resumption: Some(resumption) })
+            }
+            Lookup::Answered(answer) => Err(Box::new(answer)),
+        })
     }
 
     /// The key that was made up for a call with none. Only a version that calls others can pause.
@@ -188,6 +198,7 @@ impl Dispatcher {
         &self,
         request: &Request<'_>,
         serving: &Skill,
+        patience: Patience,
     ) -> Result<Option<KeyId>, Failure> {
         let (name, can_change) = (request.name(), serving.manifest.permissions.can_change_things());
         let may_have_paused = request.version().is_some() || {
@@ -198,7 +209,8 @@ impl Dispatcher {
         if !may_have_paused {
             return Ok(None);
         }
-        match Box::pin(self.keys.paused(&keys::request_of(&request.call, request.user()))).await {
+        let request = keys::request_of(&request.call, request.user());
+        match Box::pin(patience.bear(self.keys.paused(&request))).await {
             // A skill that needs no store goes on without one.
             Err(_) if !can_change => Ok(None),
             found => found,
@@ -285,7 +297,10 @@ impl Dispatcher {
         let (token, concurrency) =
             (request.call.token.as_deref(), skill.manifest.limits.concurrency);
         let wants = Wants { token, skill: skill.name(), concurrency, locks, ancestors, wait };
-        let pass = self.admission.enter(wants).await;
+        let pass = match locks {
+            [] => self.admission.enter(wants).await,
+            _ => Box::pin(Patience::LEAST.after(wait).bear(self.admission.enter(wants))).await,
+        };
         account.row.notes.lock_wait_ms = (!locks.is_empty()).then(|| milliseconds(since.elapsed()));
         let pass = pass?;
         if let Some(resumption) = resumption {
@@ -315,11 +330,13 @@ impl Dispatcher {
             writes.take_lock(call_id, *lock, *exclusive, resumption.map(|it| &it.key));
         }
         if key.is_some() || consent.is_some() {
-            return Box::pin(self.commit_contested(account, key, consent, writes)).await;
+            let patience = account.patience;
+            return Box::pin(patience.bear(self.commit_contested(account, key, consent, writes)))
+                .await;
         }
         if can_change {
             let written = self.journal.commit(Some(&account.begun(None)), writes, None);
-            written.await.map_err(Failure::store)?;
+            Box::pin(account.patience.bear(written.map(|it| it.map_err(Failure::store)))).await?;
         }
         Ok(Ok(()))
     }

@@ -77,6 +77,6 @@ impl dyn Store {
             Some(user) => sql!("DELETE FROM state WHERE skill = ?1 AND owner = ?2", skill(), user),
             None => sql!("DELETE FROM state WHERE skill = ?1", skill()),
         };
-        Ok(self.last(Access::Amend, [sql!(recount, skill()), delete]).await?.changed)
+        Ok(self.last(Access::Sweep, [sql!(recount, skill()), delete]).await?.changed)
     }
 }

@@ -9,6 +9,7 @@ mod row;
 use std::mem;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -17,6 +18,7 @@ use self::row::Row;
 use super::Dispatcher;
 use super::guard::expected_schema;
 use super::lineage::Lineage;
+use super::patience::Patience;
 use super::request::Request;
 use super::trail::{Invitation, Report, Setback, Trail};
 use super::version::Chosen;
@@ -35,6 +37,7 @@ pub(super) struct Account<'a> {
     pub request: Request<'a>,
     pub row: Row,
     pub stake: Stake,
+    pub patience: Patience,
     is_closed: bool,
 }
 
@@ -77,7 +80,14 @@ struct Closing {
 impl<'a> Account<'a> {
     pub fn open(dispatcher: &'a Arc<Dispatcher>, request: Request<'a>) -> Self {
         let row = Row::new(&request, dispatcher.store.clock());
-        Self { dispatcher, request, row, stake: Stake::default(), is_closed: false }
+        Self {
+            dispatcher,
+            request,
+            row,
+            stake: Stake::default(),
+            patience: Patience::LEAST,
+            is_closed: false,
+        }
     }
 
     /// The bound ones, once there are any.
@@ -151,7 +161,8 @@ impl<'a> Account<'a> {
     pub async fn close(&mut self, end: End) -> Outcome {
         let Closing { outcome, written, to_judge } = self.conclude(end);
         if let Some(written) = written {
-            written.await;
+            // The write goes on without the caller, who had better hear of an effect than not.
+            _ = self.patience.bear(written.map(Ok)).await;
         }
         if let Some(ticket) = to_judge {
             Box::pin(self.dispatcher.rollouts.judge(ticket)).await;

@@ -34,7 +34,9 @@ pub(super) fn configure(settings: &Settings) -> Result<(SslMode, MakeRustlsConne
         }
         "prefer" | "allow" => (SslMode::Prefer, Check::Issuer),
         _ => {
-            return Err(format!("`{source}` is disable, prefer, require, verify-ca or verify-full"));
+            return Err(format!(
+                "`{source}` is disable, prefer, require, verify-ca or verify-full"
+            ));
         }
     };
 
