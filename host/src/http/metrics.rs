@@ -43,7 +43,7 @@ const FAULTS: [ErrorKind; 6] = [
 
 #[derive(Clone)]
 pub(super) struct Metrics {
-    calls: Family<Ending, Counter>,
+    calls: Family<Ended, Counter>,
     durations: Family<Version, Histogram>,
     versions_seen: Counter,
     responses: Family<Answered, Counter>,
@@ -57,7 +57,7 @@ struct Version {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-struct Ending {
+struct Ended {
     #[prometheus(flatten)]
     of: Version,
     outcome: &'static str,
@@ -96,14 +96,14 @@ impl Metrics {
         }
         self.durations.get_or_create(&of).observe(record.duration.as_secs_f64());
         self.calls
-            .get_or_create(&Ending { of, outcome: kind.map_or("ok", ErrorKind::as_str) })
+            .get_or_create(&Ended { of, outcome: kind.map_or("ok", ErrorKind::as_str) })
             .inc();
     }
 
     fn start_at_zero(&self, skill: &str, version: &str) {
         let start = |version: &str, outcome| {
             let of = Version { skill: skill.to_owned(), version: version.to_owned() };
-            drop(self.calls.get_or_create(&Ending { of, outcome }));
+            drop(self.calls.get_or_create(&Ended { of, outcome }));
         };
         start(version, "ok");
         FAULTS.iter().chain(&REFUSALS).for_each(|kind| start(version, kind.as_str()));

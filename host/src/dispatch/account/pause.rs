@@ -3,6 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::row::Views;
@@ -86,11 +87,17 @@ pub(super) fn after(
     dispatcher: Arc<Dispatcher>,
     paused_with_locks: Option<Claimed>,
 ) -> BoxFuture<'static, ()> {
-    Box::pin(async move {
+    let has_locks = paused_with_locks.is_some();
+    let after = async move {
         if let (Err(_), Some(key)) = (written.await, paused_with_locks) {
             let mut writes = Writes::default();
             writes.void_pause(key.key(), "the store was out of reach when it let go of its locks");
             drop(dispatcher.journal.commit(None, writes, Some(Box::new(key.held))));
         }
-    })
+    };
+    match tokio::runtime::Handle::try_current() {
+        // A task, since the caller may leave or run out of patience first.
+        Ok(runtime) if has_locks => runtime.spawn(after).map(drop).boxed(),
+        _ => after.boxed(),
+    }
 }

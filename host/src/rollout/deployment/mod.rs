@@ -108,6 +108,7 @@ impl Deployment {
                     version,
                     against: serving,
                     percent,
+                    is_guarded: schedule.is_some(),
                     schedule,
                     started_at: now,
                     phase: 0,
@@ -115,7 +116,6 @@ impl Deployment {
                     max_slowdown,
                     shadow,
                     held_in: None,
-                    is_guarded: true,
                     unknown: Unknown::new(),
                 };
                 Some(self.start(skill, canary)?)
