@@ -26,7 +26,10 @@ async fn every_route_needs_a_token_and_every_admin_route_an_admin() {
             }
         }
     }
-    assert_eq!(for_callers, ["call", "dispatch", "listTools", "route", "listSkills", "showToken"]);
+    assert_eq!(
+        for_callers,
+        ["call", "dispatch", "listTools", "route", "listSkills", "showToken", "feedback"]
+    );
     assert_eq!(for_approvers, ["listApprovals", "approve", "deny"]);
 
     for path in ["/metrics", "/mcp"] {
