@@ -108,7 +108,7 @@ async fn a_shadow_skips_masked_calls() {
     let rig = shadowed(&[("probe", CARD), ("probe@2", "")]).await;
     let told = rig.call(&ask("probe", [post(NUMBER)]).arg("card", NUMBER)).await.is("ok");
     shadow_comes_to(&rig, [0, 0, 1]).await;
-    assert_eq!(rig.row(&told).await["requests"][0]["url"], rig.shop.url());
+    assert_eq!(rig.row(&told).await["requests"][0]["url"], "[masked]");
     assert!(!rig.leaks(NUMBER));
 }
 

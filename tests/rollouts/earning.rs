@@ -132,6 +132,8 @@ fn wait_needs_a_canary_and_takes_a_step_that_lacked_only_time() {
     project.exec("deploy skills/v2 --steps 99,100 --min-calls 1 --min-time 2s", 0);
     while project.answer() != 2 {}
     assert_eq!(project.exec("rollout wait probe --json", 0).json()["stable"], "2.0.0");
+    project.exec("rollout wait probe@2", 0);
+    assert_contains(project.exec("rollout wait probe@3", 1).stderr, "3.0.0 is not promoted");
 }
 
 #[test]
@@ -150,4 +152,53 @@ fn an_action_on_a_stale_view_changes_nothing() {
     assert_eq!(project.status(), before);
     project.exec(&format!("enable probe --revision {}", before["revision"]), 0);
     assert_eq!(project.answer(), 3);
+}
+
+#[tokio::test]
+async fn failures_from_before_it_had_a_share_excuse_nothing() {
+    let project = Project::new();
+    let host = project.good(1).good(2).host().await;
+    start(&host, 2, RolloutPlan::canary(0)).await;
+    let failing = || Call::new(NAME, json!({"fail": true}));
+    for _ in 0..30 {
+        host.call(failing()).await.fails_with(ErrorKind::SkillError);
+    }
+    host.set_rollout(NAME, 50, ada()).await.unwrap();
+    let mut talks = (0..).map(|talk| talk.to_string());
+    let talk = loop {
+        let talk = talks.next().unwrap();
+        if host.call(call().conversation(&talk)).await.succeeds() == 2 {
+            break talk;
+        }
+    };
+    host.call(failing().conversation(talk)).await.fails_with(ErrorKind::SkillError);
+    let status = host.rollout(NAME).await.unwrap();
+    assert_eq!(status.arms.unwrap().stable.failures, 30);
+    assert_contains(status.held.unwrap(), "refused on 1 of 2 calls, and 1.0.0 on 0 of");
+}
+
+#[tokio::test]
+async fn a_step_waits_for_the_calls_that_are_still_running() {
+    let (project, inbox) = (Project::new(), Inbox::start());
+    let rest = format!("{}limits: {{timeout: 60s}}", inbox.permission());
+    let host = project.good(1).version_in("skills/v2", 2, answer(2), &rest).trusting_host().await;
+    start(
+        &host,
+        2,
+        RolloutPlan::steps([99, 100]).min_calls(1).min_time(Duration::ZERO).accept_changes(),
+    )
+    .await;
+    let hang = json!({"steps": [inbox.post("began"), {"op": "sleep", "ms": 60_000}]});
+    let callers = [0; 4].map(|_| {
+        let (host, call) = (host.clone(), Call::new(NAME, hang.clone()));
+        tokio::spawn(async move { host.call(call).await })
+    });
+    eventually("one hangs", async || !inbox.bodies().is_empty()).await;
+    while answer_of(&host).await != 2 {}
+    assert_eq!(host.rollout(NAME).await.unwrap().state, RolloutState::Canary);
+    callers.iter().for_each(|caller| caller.abort());
+    let status = async || host.rollout(NAME).await.unwrap();
+    eventually("they count against it", async || status().await.arms.unwrap().canary.abandoned > 0)
+        .await;
+    assert_ne!(status().await.state, RolloutState::Steady);
 }

@@ -21,6 +21,10 @@ async fn a_host_that_lacks_a_grant_is_the_same_after_a_restart_and_follows_once_
     let after = project.host().await;
     assert_eq!([answer_of(&before).await, answer_of(&after).await], [1, 1]);
 
+    project.version_in("third", 3, answer(3), STATE).exec("deploy third --canary 50 --trust", 0);
+    project.exec("rollout rollback probe", 0);
+    assert_eq!(answer_of(&project.host().await).await, 1);
+
     project.exec("disable probe", 0);
     eventually("it is disabled", async || before.list()[0].disabled).await;
     project.exec("enable probe", 0);

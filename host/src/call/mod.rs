@@ -219,7 +219,7 @@ pub(crate) struct Place {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub(crate) struct Exchange {
     pub method: String,
-    /// Without its query. For a call that handled masked values, without its path too.
+    /// Without its query. It is masked if the call handled masked values.
     pub url: String,
     /// Null if no answer came.
     pub status: Option<u16>,

@@ -26,6 +26,8 @@ const MAX_DENIALS: usize = 20;
 /// As many as one would read in a trace, and as long.
 const MAX_REQUESTS: usize = 50;
 const MAX_URL_BYTES: usize = 2 << 10;
+/// Any other is a guest's own text.
+const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 pub(super) struct Live {
     pub dispatcher: Arc<Dispatcher>,
@@ -103,7 +105,8 @@ fn begin(trail: &mut Trail, request: &HttpRequest) -> usize {
         // Left out whole, since half of a secret would not be found.
         let path = Some(url.path()).filter(|path| path.len() <= MAX_URL_BYTES).unwrap_or("/...");
         let url = url.origin().ascii_serialization() + path;
-        let method = crate::text::truncate(&request.method, 16).to_owned();
+        let method = METHODS.into_iter().find(|it| it.eq_ignore_ascii_case(&request.method));
+        let method = method.unwrap_or("OTHER").to_owned();
         trail.requests.push(Exchange { method, url, status: None, duration_ms: None });
         return place;
     }

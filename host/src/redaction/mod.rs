@@ -135,11 +135,8 @@ impl Redaction {
             marks
                 .scrubber(|it| Scrubber::is_long(it) || !own.contains(it))
                 .value(&mut record.arguments);
-            // A value in a path may be escaped, or split over its segments.
-            for request in &mut record.notes.requests {
-                let path = request.url.match_indices('/').nth(2);
-                request.url.truncate(path.map_or(request.url.len(), |(at, _)| at));
-            }
+            // A value in a URL may be escaped, split or in lower case.
+            record.notes.requests.iter_mut().for_each(|request| request.url = "[masked]".into());
             scrub_notes_and_result(&marks.scrubber(|_| true), &mut record);
         }
         let secrets = &self.secrets.load();
@@ -191,7 +188,7 @@ fn scrub_notes_and_result(scrubber: &Scrubber, record: &mut Record) {
     let Notes { reason, repairs, permissions, logs, requests, .. } = &mut record.notes;
     let denials = permissions.iter_mut().filter(|line| line.starts_with(Notes::DENIED));
     let logs = logs.iter_mut().map(|line| &mut line.message);
-    let requests = requests.iter_mut().flat_map(|it| [&mut it.method, &mut it.url]);
+    let requests = requests.iter_mut().map(|request| &mut request.url);
     let texts = logs.chain(reason).chain(repairs).chain(denials).chain(requests);
     texts.for_each(|text| _ = scrubber.text(text));
 }

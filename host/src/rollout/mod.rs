@@ -27,7 +27,7 @@ pub use self::attribution::Attribution;
 pub(crate) use self::canary::{Arm, Canary, pin};
 pub(crate) use self::counts::{Mark, Observation, Pending};
 pub(crate) use self::deployment::{Deployment, Milestone, Transition};
-pub(crate) use self::figures::Figures;
+pub(crate) use self::figures::{Figures, UNMATCHED};
 pub use self::request::RolloutPlan;
 pub(crate) use self::request::{File, ReleaseRequest, Steer, SteerRequest};
 pub use self::shadow::ShadowStatus;

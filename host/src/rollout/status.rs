@@ -158,6 +158,7 @@ impl RolloutStatus {
         let (running, latest) = (deployment.canary.as_ref(), deployment.latest_canary());
         let (stable, Figures { counts, scores, .. }) =
             (deployment.stable.as_ref().or(folder), figures);
+        let held = running.and_then(|canary| verdict::hold(canary, counts, scores));
         Self {
             skill: skill.to_owned(),
             stable: stable.map(Version::to_string),
@@ -172,7 +173,7 @@ impl RolloutStatus {
                 (Some(canary), ..) if canary.shadow().is_some() => {
                     shadowing(canary, figures.shadow)
                 }
-                (Some(canary), ..) => progress(canary, counts, now),
+                (Some(canary), ..) => progress(canary, counts, held.is_some(), now),
                 (None, Some(reason), _) if deployment.stable.is_some() => reason.clone(),
                 (None, _, Some(version)) => format!("{version} is served from its folder."),
                 (None, _, None) => "Nothing is deployed, and no folder holds it.".to_owned(),
@@ -182,7 +183,7 @@ impl RolloutStatus {
                 canary: ArmStatus::new(&canary.version, figures, Arm::Canary),
             }),
             evidence: latest.map(|canary| verdict::evidence(canary, counts, scores)),
-            held: running.and_then(|canary| verdict::hold(canary, counts, scores)),
+            held,
             shadow: latest
                 .filter(|canary| {
                     canary.shadow.is_some() || figures.shadow != ShadowStatus::default()
@@ -210,7 +211,7 @@ impl RolloutStatus {
 
 impl ArmStatus {
     fn new(version: &Version, figures: &Figures, arm: Arm) -> Self {
-        let (counts, (scores, sum)) = (figures.counts.of(arm), figures.scored[arm as usize]);
+        let (counts, (scores, sum)) = (figures.shown.of(arm), figures.scored[arm as usize]);
         Self {
             version: version.to_string(),
             calls: counts.calls,
@@ -247,7 +248,7 @@ fn shadowing(canary: &Canary, ShadowStatus { same, different, skipped }: ShadowS
     )
 }
 
-fn progress(canary: &Canary, counts: &Counts, now: SystemTime) -> String {
+fn progress(canary: &Canary, counts: &Counts, is_held: bool, now: SystemTime) -> String {
     let next = match Wait::of(canary, counts, now) {
         None => "until it is set or promoted".to_owned(),
         Some(Wait { step, calls, time, needs_success }) => {
@@ -257,6 +258,7 @@ fn progress(canary: &Canary, counts: &Counts, now: SystemTime) -> String {
                     .then(|| format!("{calls} more call{}", if calls > 1 { "s" } else { "" })),
                 (!time.is_zero()).then(|| seconds.to_string()),
                 (needs_success && calls == 0).then(|| "a call that succeeds".to_owned()),
+                is_held.then(|| "the end of its hold".to_owned()),
             ];
             let needs = needs.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
             let then = if step == 100 { "is promoted".into() } else { format!("moves to {step}%") };

@@ -71,7 +71,10 @@ impl Trouble {
             return false;
         }
         if theirs == 0 {
-            return ours >= A_FEW || ours * CALLS_TO_OUTLIVE_ONE > n;
+            // One conversation that keeps asking for a missing order says nothing of the version.
+            let pins = self.firsts(counts.of(Arm::Canary)).values().sum();
+            let few = if self == Self::Marked(Mark::Fault) { ours } else { pins };
+            return few >= A_FEW || ours * CALLS_TO_OUTLIVE_ONE > n;
         }
         let samples = [
             (Arm::Stable, 1.0, theirs),

@@ -2,7 +2,7 @@
 //!
 //! Invariant: that depends only on the deployment and on what the host can run, so it is the same
 //! after a restart. A host that cannot run the canary sends it no calls. One that cannot run the
-//! stable version serves the latest earlier one that it can, unless the change was a rollback.
+//! stable version serves the latest earlier one that it can, unless a rollback restored it.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock, Weak};
@@ -121,7 +121,8 @@ impl Rollouts {
         let (mut stable, mut candidate) = (deployed.clone(), None);
         let mut trouble = self.obstacle(&deployed, care).await?;
         if trouble.is_some() {
-            for earlier in deployment.earlier.iter().rev().filter(|_| !deployment.rolled_back) {
+            let is_restored = deployment.rolled_back && deployment.ended.is_none();
+            for earlier in deployment.earlier.iter().rev().filter(|_| !is_restored) {
                 let earlier = self.load(name, earlier).await?;
                 if self.obstacle(&earlier, care).await?.is_none() {
                     stable = earlier;
@@ -133,8 +134,7 @@ impl Rollouts {
             trouble = self.obstacle(&skill, care).await?;
             candidate = trouble.is_none().then_some(skill);
         }
-        let instead = match trouble.is_some()
-            && (deployment.canary.is_some() || !Arc::ptr_eq(&stable, &deployed))
+        let instead = match trouble.as_ref().is_some_and(|(version, _)| version != stable.version())
         {
             true => format!(", and serves {} instead", stable.version()),
             false => String::new(),

@@ -151,7 +151,7 @@ impl Rollouts {
     async fn count_and_judge(self: &Arc<Self>, ledger: &Ledger) -> Result<(), Error> {
         let (figures, just_failed) = self.store_counts(ledger).await?;
         let running = self.running(ledger);
-        match running.and_then(|canary| self.decide(&canary, &figures, just_failed)) {
+        match running.and_then(|canary| self.decide(ledger, &canary, &figures, just_failed)) {
             Some(_) => self.act(ledger, &figures, just_failed).await,
             None => Ok(()),
         }
@@ -159,6 +159,7 @@ impl Rollouts {
 
     /// Also says whether this host's newest calls include a failure of the canary.
     async fn store_counts(&self, ledger: &Ledger) -> Result<(Figures, bool), Error> {
+        ledger.flights.lock().counting();
         let batch = mem::take(&mut *ledger.unstored.lock());
         let stored = async {
             if !batch.differences.is_empty() {
@@ -193,7 +194,7 @@ impl Rollouts {
             let snapshot = self.snapshot(&ledger.skill).await?;
             let canary = snapshot.deployment.canary.as_ref().filter(|it| it.id == ledger.id);
             let Some((transition, why)) =
-                canary.and_then(|it| self.decide(it, figures, just_failed))
+                canary.and_then(|it| self.decide(ledger, it, figures, just_failed))
             else {
                 self.approach(&snapshot);
                 return Ok(());
@@ -206,13 +207,17 @@ impl Rollouts {
 
     fn decide(
         &self,
+        ledger: &Ledger,
         canary: &Canary,
         figures: &Figures,
         just_failed: bool,
     ) -> Option<(Transition, String)> {
         let (Figures { counts, scores, .. }, now) = (figures, self.store.clock().stamp());
-        match rollout::verdict(canary, counts, scores, just_failed, now) {
-            Verdict::Advance(percent, why) => Some((Transition::Set(percent), why)),
+        let verdict = rollout::verdict(canary, counts, scores, just_failed, now);
+        let have_ended =
+            ledger.flights.lock().allow(canary.phase, matches!(verdict, Verdict::Advance(..)));
+        match verdict {
+            Verdict::Advance(percent, why) => have_ended.then_some((Transition::Set(percent), why)),
             Verdict::RollBack(why) => Some((Transition::RollBack, why)),
             Verdict::Stay if canary.is_unguarded() => {
                 Some((Transition::Guard, "release 1 cannot tell when one is held".to_owned()))

@@ -1,6 +1,6 @@
 //! A running canary as one host has it: its two versions, and what it has yet to store.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use crate::bundle::Digest;
 use crate::call::Place;
 use crate::catalog::Skill;
-use crate::rollout::{Arm, Canary, Mark, Observation, Pending, ShadowStatus, Shadowed};
+use crate::rollout::{Arm, Canary, Mark, Observation, Pending, ShadowStatus, Shadowed, UNMATCHED};
 use crate::store::{ScoreGroup, Tally};
 
 /// Bounds what piles up while the store is down.
@@ -39,6 +39,8 @@ pub(crate) struct Ticket {
     pub arm: Arm,
     pin: Digest,
     is_alone: bool,
+    /// Its number among the canary's calls.
+    flight: Option<u64>,
 }
 
 /// A call's turn in a shadow.
@@ -50,7 +52,8 @@ impl Trial {
         let (is_alone, pin) = (pin.is_call_id, self.canary.pin(pin.text));
         let arm = held_to.unwrap_or_else(|| self.canary.arm(&pin));
         let skill = if arm == Arm::Canary { &self.candidate } else { &self.stable };
-        (skill.clone(), Ticket { trial: self.clone(), arm, pin, is_alone })
+        let flight = (arm == Arm::Canary).then(|| self.ledger.flights.lock().depart());
+        (skill.clone(), Ticket { trial: self.clone(), arm, pin, is_alone, flight })
     }
 }
 
@@ -72,7 +75,9 @@ impl Ticket {
     pub(super) fn count(&self, mark: Mark, duration: Duration, run_time: Option<Duration>) {
         let (Self { arm, pin, is_alone, .. }, Canary { percent, phase, .. }) =
             (self, &self.trial.canary);
-        self.ledger().unstored.lock().calls.add(Observation {
+        let mut unstored = self.ledger().unstored.lock();
+        let pending = if *percent == 0 { &mut unstored.unmatched } else { &mut unstored.calls };
+        pending.add(Observation {
             arm: *arm,
             percent: *percent,
             phase: *phase,
@@ -82,6 +87,51 @@ impl Ticket {
             duration,
             run_time,
         });
+        drop(unstored);
+        self.land();
+    }
+
+    fn land(&self) {
+        self.flight.inspect(|flight| _ = self.ledger().flights.lock().running.remove(flight));
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.land();
+    }
+}
+
+/// The canary's calls that have not ended. Those that hang are the last to be counted, so a step
+/// that falls due waits for all that are running then.
+#[derive(Default)]
+pub(super) struct Flights {
+    next: u64,
+    running: BTreeSet<u64>,
+    /// At the latest count, the first call that had not ended, and the first that had not begun.
+    counted: (u64, u64),
+    /// The phase whose step is due, and the first call that it does not wait for.
+    due: Option<(u32, u64)>,
+}
+
+impl Flights {
+    fn depart(&mut self) -> u64 {
+        self.running.insert(self.next);
+        self.next += 1;
+        self.next - 1
+    }
+
+    /// Comes before the unstored calls are taken.
+    pub fn counting(&mut self) {
+        self.counted = (self.running.first().copied().unwrap_or(self.next), self.next);
+    }
+
+    /// Whether a step that is due may be taken.
+    pub fn allow(&mut self, phase: u32, is_due: bool) -> bool {
+        let (ended, begun) = self.counted;
+        let due = self.due.filter(|due| due.0 == phase).unwrap_or((phase, begun));
+        self.due = is_due.then_some(due);
+        ended >= due.1
     }
 }
 
@@ -124,6 +174,7 @@ pub(super) struct Ledger {
     pub skill: String,
     pub id: String,
     pub unstored: Mutex<Unstored>,
+    pub flights: Mutex<Flights>,
     /// As they were after so many changes.
     pub scores: Mutex<(i64, Vec<ScoreGroup>)>,
     /// Held from taking the unstored calls until the verdict on them is carried out.
@@ -134,6 +185,7 @@ pub(super) struct Ledger {
 #[derive(Default)]
 pub(super) struct Unstored {
     pub calls: Pending,
+    unmatched: Pending,
     shadow: ShadowStatus,
     pub differences: Vec<String>,
 }
@@ -158,14 +210,17 @@ impl Ledgers {
 impl Ledger {
     pub fn is_empty(&self) -> bool {
         let unstored = self.unstored.lock();
-        unstored.calls.is_empty() && unstored.shadow == ShadowStatus::default()
+        unstored.calls.is_empty()
+            && unstored.unmatched.is_empty()
+            && unstored.shadow == ShadowStatus::default()
     }
 
     /// Takes back a batch that the store did not.
     pub fn put_back(&self, mut batch: Unstored) {
         let mut unstored = self.unstored.lock();
-        let Unstored { calls, shadow, differences } = std::mem::take(&mut *unstored);
+        let Unstored { calls, unmatched, shadow, differences } = std::mem::take(&mut *unstored);
         batch.calls.append(calls);
+        batch.unmatched.append(unmatched);
         batch.shadow.same += shadow.same;
         batch.shadow.different += shadow.different;
         batch.shadow.skipped += shadow.skipped;
@@ -178,6 +233,8 @@ impl Ledger {
 impl Unstored {
     pub fn tally(&self) -> Tally {
         let mut tally = self.calls.tally();
+        let unmatched = self.unmatched.tally().add.into_iter();
+        tally.add.extend(unmatched.map(|(name, count)| (format!("{UNMATCHED}{name}"), count)));
         tally.add.extend(self.shadow.counters());
         tally
     }

@@ -61,7 +61,7 @@ impl dyn Store {
             "SELECT arm, percent, twentieths, COUNT(*), CAST(SUM(calls) AS BIGINT), CAST(SUM(total) AS BIGINT)
              FROM (SELECT arm, MIN(percent) AS percent, COUNT(*) AS calls, SUM(score) AS total,
                           (CAST(SUM(score) AS BIGINT) / COUNT(*) + 25000) / 50000 AS twentieths
-                   FROM scores WHERE rollout = ?1 GROUP BY pin, arm) AS pins
+                   FROM scores WHERE rollout = ?1 GROUP BY pin, arm, scores.percent = 0) AS pins
              GROUP BY arm, percent, twentieths",
             Cell::label(rollout),
         );

@@ -76,6 +76,7 @@ pub(super) enum Rollout {
     },
     /// Wait for the canary to end. Exits with 0 if it is promoted, and with 1 if not
     Wait {
+        #[arg(value_name = "NAME[@VERSION]")]
         name: String,
         /// Give up after this long, such as 30m [default: never]
         #[arg(long, value_name = "TIME")]

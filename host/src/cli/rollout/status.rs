@@ -10,12 +10,15 @@ use crate::cli::Global;
 use crate::cli::output::{self, note, print_json, print_line};
 use crate::cli::remote::{Remote, Server, segment};
 use crate::error::Error;
+use crate::manifest::parse_version;
 use crate::rollout::{RolloutState, RolloutStatus};
 use crate::units::Span;
 
 /// `--json` has the rest.
 const SHOWN_HISTORY: usize = 10;
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// While calls come, their hosts take the steps: only they know which calls are still running.
+const QUIET: Duration = Duration::from_secs(2);
 /// A wait outlasts a restart of the server or the store.
 const MAX_SILENCE: Duration = Duration::from_secs(60);
 
@@ -30,30 +33,43 @@ pub(super) async fn wait(
     server: &Server,
     global: &Global,
 ) -> Result<ExitCode> {
+    let (name, meant) =
+        name.split_once('@').map_or((name, None), |(name, version)| (name, Some(version)));
+    let meant =
+        meant.map(parse_version).transpose().map_err(Error::Invalid)?.map(|it| it.to_string());
     let (started, remote) = (Instant::now(), server.remote()?);
     let host = match remote {
         Some(_) => None,
         None => Some(global.store_host().await?),
     };
-    let look = async || match (&host, &remote) {
-        (Some(host), _) => Ok(host.judged_rollout(name).await?),
+    let look = async |is_quiet| match (&host, &remote) {
+        (Some(host), _) if is_quiet => Ok(host.judged_rollout(name).await?),
+        (Some(host), _) => Ok(host.rollout(name).await?),
         (None, remote) => fetch(remote.as_ref().expect("there is a server or a host"), name).await,
     };
-    let (mut status, mut heard, mut held) = (look().await?, started, None);
-    let (id, version) = (status.id.clone(), status.canary.clone());
+    let (mut status, mut heard, mut held) = (look(false).await?, started, None);
+    let mut moved = started;
+    let (id, version) = (status.id.clone(), meant.or(status.canary.clone()));
+    let is_running = |status: &RolloutStatus| {
+        status.canary.is_some() && (&status.canary, &status.id) == (&version, &id)
+    };
     let is_late = || timeout.is_some_and(|Span(timeout)| started.elapsed() >= timeout);
-    while status.canary.is_some() && status.id == id && !is_late() {
+    while is_running(&status) && !is_late() {
         if held.is_some() != status.held.is_some() {
             held = status.held.clone().inspect(|why| note(format!("Held: {why}")));
         }
         tokio::time::sleep(LOOK_EVERY).await;
-        match look().await {
-            Ok(now) => (status, heard) = (now, Instant::now()),
+        match look(moved.elapsed() >= QUIET).await {
+            Ok(now) => {
+                heard = Instant::now();
+                moved = if now.arms == status.arms { moved } else { heard };
+                status = now;
+            }
             Err(error) if heard.elapsed() > MAX_SILENCE => return Err(error),
             Err(_) => {}
         }
     }
-    let is_running = status.canary.is_some() && status.id == id;
+    let is_running = is_running(&status);
     let version = version.or_else(|| status.arms.as_ref().map(|arms| arms.canary.version.clone()));
     let is_promoted = match &version {
         Some(version) => !is_running && status.stable.as_ref() == Some(version),
@@ -64,6 +80,8 @@ pub(super) async fn wait(
     };
     if is_running {
         note(format!("The time is up, and {} is not promoted.", version.unwrap_or_default()));
+    } else if let Some(version) = version.filter(|_| !is_promoted) {
+        note(format!("{version} is not promoted."));
     }
     print_change(&status, global)?;
     Ok(if is_promoted { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -124,6 +124,7 @@ fn holds() {
         ("Xcss".to_owned(), Some("invalid output on 1 of 2 calls, and 1.0.0 on 0 of 2")),
         ("X".to_owned() + &"c".repeat(49), None),
         ("XXX".to_owned() + &"c".repeat(999), Some("on 3 of 1002 calls")),
+        ("RRR".to_owned() + &"c".repeat(999), None),
         ("XcQs".repeat(5), Some("crashed")),
         ("RcQs".repeat(50), None),
         ("RRRRcQssss".repeat(5), Some("refused on 20 of 25")),
