@@ -16,8 +16,8 @@ use crate::bundle::Digest;
 pub(super) const MAX_WAITING: usize = 2_048;
 /// Of all of a token's calls.
 const MAX_WAITING_OF_TOKEN: usize = 2 * MAX_WAITING;
-/// A call that wants several locks may find each taken in turn. After this many, later calls keep
-/// off all of them.
+/// A call that wants several things may find each taken in turn. After this many, later calls keep
+/// off all of its locks.
 const MAX_MISSES: u8 = 3;
 
 pub(super) struct Line {
@@ -64,10 +64,7 @@ impl Line {
         {
             return Ok(None);
         }
-        let Party { token, flow, .. } = need.party;
-        let is_flooding = self.waiting.get(flow) >= MAX_WAITING
-            || self.waiting.get(token) >= MAX_WAITING_OF_TOKEN;
-        if is_flooding && need.is_root() && !is_back {
+        if !is_back && self.is_flooding(need) {
             return if self.try_take(need) { Ok(None) } else { Err(Refusal::Flooding) };
         }
         let (wake, mut woken) = oneshot::channel();
@@ -83,6 +80,27 @@ impl Line {
             return Err(Refusal::Deadlock);
         }
         Ok(Some(woken))
+    }
+
+    /// Gives back all but its place at one lock, for which it waits in the store. It counts as
+    /// waiting until [`Self::step_back_in`], even if it is refused.
+    pub fn step_out(&mut self, need: &Need, lock: &Digest) -> Result<(), Refusal> {
+        let is_flooding = self.is_flooding(need);
+        self.waiting.add(need.party);
+        self.holdings.free_room(need);
+        self.free_locks(need, Some(lock));
+        if is_flooding { Err(Refusal::Flooding) } else { Ok(()) }
+    }
+
+    pub fn step_back_in(&mut self, need: &Need) {
+        self.waiting.remove(need.party);
+    }
+
+    fn is_flooding(&self, need: &Need) -> bool {
+        let Party { token, flow, .. } = need.party;
+        need.is_root()
+            && (self.waiting.get(flow) >= MAX_WAITING
+                || self.waiting.get(token) >= MAX_WAITING_OF_TOKEN)
     }
 
     /// Passes those who wait.
@@ -153,13 +171,18 @@ impl Line {
                 (kind, lack)
             });
             known = Some((kind, lack));
-            if lack.is_some()
-                || need.share.is_some() && !waiter.is_urgent && full_skills.contains(&party.skill)
-            {
+            if waiter.blocked_on.take_if(|lock| !holdings.is_taken(need, lock)).is_some() {
+                waiter.misses = waiter.misses.saturating_add(1);
+            }
+            let is_behind =
+                need.share.is_some() && !waiter.is_urgent && full_skills.contains(&party.skill);
+            if lack.is_some() || is_behind {
+                for lock in need.locks.iter().filter(|_| waiter.misses >= MAX_MISSES) {
+                    *reserved.entry(lock.0).or_default() |= lock.1;
+                }
                 return false;
             }
-            if !waiter.blocked_on.is_some_and(|lock| holdings.is_taken(need, &lock)) {
-                waiter.misses = waiter.misses.saturating_add(waiter.blocked_on.is_some().into());
+            if waiter.blocked_on.is_none() {
                 waiter.blocked_on =
                     need.locks.iter().copied().find(|it| holdings.is_taken(need, it));
             }

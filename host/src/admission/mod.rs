@@ -82,6 +82,12 @@ struct Claim {
     need: Arc<Need>,
 }
 
+/// A call that waits for another process.
+struct Outside<'a> {
+    line: &'a Mutex<Line>,
+    need: &'a Need,
+}
+
 impl Admission {
     pub fn new(store: &Arc<dyn Store>, slots: usize) -> Self {
         Self {
@@ -158,9 +164,10 @@ impl Admission {
                 Ok(leases) => return Ok(inherited.with(leases, claim)),
                 Err(lock) => lock,
             };
-            self.line.lock().free_locks(need, Some(&lock.0));
-            self.line.lock().free_room(need);
+            let outside = Outside { line: &self.line, need };
+            self.line.lock().step_out(need, &lock.0).map_err(refused)?;
             let lease = self.unless_draining(need, self.locks.wait_for(lock, abroad)).await?;
+            drop(outside);
             if self.line.lock().try_take(need) {
                 awaited = Some(lease);
             } else {
@@ -205,6 +212,12 @@ impl Drop for Room {
         let mut line = self.line.lock();
         line.leave(&self.need);
         line.free_room(&self.need);
+    }
+}
+
+impl Drop for Outside<'_> {
+    fn drop(&mut self) {
+        self.line.lock().step_back_in(self.need);
     }
 }
 

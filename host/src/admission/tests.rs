@@ -105,6 +105,20 @@ async fn only_the_flooder_finds_the_line_full() {
 }
 
 #[tokio::test]
+async fn calls_that_wait_for_another_process_fill_the_line_too() {
+    let (_folder, [host, other]) = hosts().await;
+    let (write, read, mut line) = (set("A"), set("a"), Vec::new());
+    let _held = other.acquire(&write, None, LONG).await.unwrap();
+    for _ in 0..MAX_WAITING {
+        line.push(waiting(tokio::task::unconstrained(host.acquire(&read, None, LONG))).await);
+    }
+    let refusal = host.acquire(&read, None, LONG).await.err().unwrap();
+    assert!(refusal.message.contains("calls waiting"), "{refusal}");
+    drop(line);
+    assert!(host.line.lock().is_empty());
+}
+
+#[tokio::test]
 async fn a_call_that_waits_holds_no_slot_share_or_other_lock() {
     let (_folder, hosts) = hosts::<2>().await;
     let ([host, _], [both, free]) = (&hosts, [set("AB"), set("C")]);

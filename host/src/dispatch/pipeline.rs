@@ -304,7 +304,8 @@ impl Dispatcher {
         account.row.notes.lock_wait_ms = (!locks.is_empty()).then(|| milliseconds(since.elapsed()));
         let pass = pass?;
         if let Some(resumption) = resumption {
-            Box::pin(self.check_unchanged(resumption, request.behalf())).await?;
+            Box::pin(account.patience.bear(self.check_unchanged(resumption, request.behalf())))
+                .await?;
         }
         Ok(pass)
     }

@@ -79,7 +79,7 @@ impl Endpoint {
             let _place = match is_operating {
                 true if holder.admin => app.admin_requests.take()?,
                 true if holder.approver => app.approver_requests.take()?,
-                _ => app.requests.take(holder.name.as_deref())?,
+                _ => app.requests.take(holder.name.as_deref(), parts.uri.path())?,
             };
             let limit = parts.extensions.get().copied().unwrap_or(BodyLimit::USUAL);
             let body = parse_body(&limit.read(body).await?, takes_any_json)?;

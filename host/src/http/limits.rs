@@ -72,7 +72,7 @@ impl Places {
 
     pub fn take(&self) -> Result<Place, ApiError> {
         let permit = self.free.clone().try_acquire_owned().map_err(|_| self.full())?;
-        Ok(Place { _permit: permit, _count: None })
+        Ok(Place { _permit: permit, _counts: None })
     }
 
     pub fn full(&self) -> ApiError {
@@ -87,16 +87,16 @@ impl Places {
 
 pub(super) struct Place {
     _permit: OwnedSemaphorePermit,
-    _count: Option<Arc<()>>,
+    _counts: Option<[Arc<()>; 2]>,
 }
 
-/// Callers' requests. A quarter more are set aside for the tokens that have few, so that one whose
-/// calls are all waiting keeps no other out.
+/// Callers' requests. A quarter more are set aside for newcomers, so that calls which are all
+/// waiting for one skill keep out neither another token nor another skill.
 pub(super) struct FairPlaces {
     common: Places,
     reserve: Places,
-    /// Each of a token's places has a clone of its entry.
-    counts: Mutex<HashMap<String, Arc<()>>>,
+    /// By token, and by token and path. Each place has a clone of its two entries.
+    counts: Mutex<HashMap<(String, String), Arc<()>>>,
 }
 
 impl FairPlaces {
@@ -106,15 +106,24 @@ impl FairPlaces {
         Self { common, reserve, counts: Mutex::default() }
     }
 
-    pub fn take(&self, token: Option<&str>) -> Result<Place, ApiError> {
-        let count =
-            self.counts.lock().entry(token.unwrap_or_default().to_owned()).or_default().clone();
-        let has_few = || Arc::strong_count(&count) - 2 < self.reserve.free.available_permits();
+    pub fn take(&self, token: Option<&str>, path: &str) -> Result<Place, ApiError> {
+        let mut all = self.counts.lock();
+        if all.len() > 4 * self.common.total {
+            all.retain(|_, count| Arc::strong_count(count) > 1);
+        }
+        let token = token.unwrap_or_default();
+        let counts =
+            ["", path].map(|path| all.entry((token.into(), path.into())).or_default().clone());
+        let [of_token, of_path] = counts.each_ref().map(|count| Arc::strong_count(count) - 2);
+        // A token that has filled the common places is held to what it has of the others.
+        let weight = of_path.max(of_token.checked_sub(self.common.total).unwrap_or(of_token));
         let place = match self.common.take() {
-            Err(full) if has_few() => self.reserve.take().map_err(|_| full),
+            Err(full) if weight < self.reserve.free.available_permits() => {
+                self.reserve.take().map_err(|_| full)
+            }
             place => place,
         };
-        Ok(Place { _count: Some(count), ..place? })
+        Ok(Place { _counts: Some(counts), ..place? })
     }
 
     pub fn taken(&self) -> usize {
@@ -141,11 +150,13 @@ mod tests {
     #[test]
     fn a_token_that_fills_the_places_leaves_some_to_each_newcomer() {
         let places = FairPlaces::new(64);
-        let fill = |token| Vec::from_iter(std::iter::from_fn(|| places.take(Some(token)).ok()));
-        let held = ["flood", "second", "third"].map(fill);
+        let fill = |(token, path)| {
+            Vec::from_iter(std::iter::from_fn(|| places.take(Some(token), path).ok()))
+        };
+        let held = [("flood", "/a"), ("flood", "/b"), ("second", "/a")].map(fill);
         assert_eq!(held.each_ref().map(Vec::len), [64, 8, 4]);
         drop(held);
-        assert_eq!(fill("second").len(), 64);
+        assert_eq!(fill(("second", "/a")).len(), 64);
     }
 
     #[tokio::test(start_paused = true)]

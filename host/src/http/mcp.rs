@@ -26,7 +26,7 @@ pub(super) async fn handle(
         token: holder.name.clone(),
         traceparent: Traceparent::of(&parts.headers).map(Traceparent::into_string),
     });
-    let mut place = app.requests.take(holder.name.as_deref())?;
+    let mut place = app.requests.take(holder.name.as_deref(), parts.uri.path())?;
     let body = BodyLimit::USUAL.read(body).await?;
     // Clients that only listen stay for hours, and must not use up the places for calls.
     if parts.method == Method::GET || only_listens(&body) {

@@ -64,6 +64,8 @@ impl Locks {
         (key, exclusive): (Digest, bool),
         patience: Patience,
     ) -> Result<Grant, Failure> {
+        // One of many readers asks at a time.
+        let _asking = patience.bear(self.queues.enter(key)).await?;
         Ok(Grant { key, exclusive, lease: self.lease(&key, exclusive, patience).await? })
     }
 

@@ -33,6 +33,19 @@ impl dyn Store {
         let entry = format!(
             "COALESCE((SELECT {SIZE} FROM state WHERE owner = ?1 AND skill = ?2 AND key = ?3), 0)"
         );
+        let before = format!("UPDATE state_sizes SET replaced = {entry} WHERE skill = ?2");
+        let after = format!(
+            "UPDATE state_sizes SET bytes = bytes - replaced + {entry}
+             WHERE skill = ?2 AND ({entry} <= replaced OR bytes - replaced + {entry} <= ?4)"
+        );
+        let mut statements = Vec::from(self.fresh_count(skill.clone()));
+        statements.push(sql!(before, owner.clone(), skill.clone(), key.clone()));
+        let index = statements.len();
+        statements.extend([write, sql!(after, owner, skill, key, quota).required()]);
+        (statements, index)
+    }
+
+    pub(super) fn fresh_count(&self, skill: Cell) -> [Statement; 2] {
         // This also makes a skill's writers take turns. Release 1 writes without counting, so a
         // count is trusted for only a day.
         let lock = "INSERT INTO state_sizes VALUES (?1, NULL, 0, 0) ON CONFLICT (skill) DO UPDATE
@@ -42,19 +55,10 @@ impl dyn Store {
                  bytes = (SELECT COALESCE(SUM({SIZE}), 0) FROM state WHERE skill = ?1)
              WHERE skill = ?1 AND bytes IS NULL"
         );
-        let before = format!("UPDATE state_sizes SET replaced = {entry} WHERE skill = ?2");
-        let after = format!(
-            "UPDATE state_sizes SET bytes = bytes - replaced + {entry}
-             WHERE skill = ?2 AND ({entry} <= replaced OR bytes - replaced + {entry} <= ?4)"
-        );
-        let mut statements = vec![
+        [
             sql!(lock, skill.clone(), self.clock().a_day_ago()),
-            sql!(recount, skill.clone(), self.clock().stamp()),
-            sql!(before, owner.clone(), skill.clone(), key.clone()),
-        ];
-        let index = statements.len();
-        statements.extend([write, sql!(after, owner, skill, key, quota).required()]);
-        (statements, index)
+            sql!(recount, skill, self.clock().stamp()),
+        ]
     }
 
     /// Counted from the entries themselves. Largest first.

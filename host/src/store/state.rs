@@ -54,9 +54,13 @@ impl dyn Store {
                     // The user has been erased meanwhile. It counts as written just before that, so
                     // that the call can finish what it began.
                     Transacted::RolledBack(index) if index == guard => Ok(true),
-                    Transacted::RolledBack(_) => Err(Error::Refused(format!(
-                        "this skill's state would pass its quota of {quota}; delete some of it"
-                    ))),
+                    Transacted::RolledBack(_) => {
+                        // The refusal undid any recount, which each retry would make again.
+                        self.replies(Access::Amend, self.fresh_count(Cell::label(skill))).await?;
+                        Err(Error::Refused(format!(
+                            "this skill's state would pass its quota of {quota}; delete some of it"
+                        )))
+                    }
                 }
             }
         };

@@ -28,7 +28,7 @@ use crate::arguments::Bound;
 use crate::bundle::Digest;
 use crate::call::{Approved, Blame, Effect, Ending, ErrorKind, Failure, Outcome, Stage, Stop};
 use crate::journal::Keep;
-use crate::keys::{Answer, Claimed, Fate};
+use crate::keys::{self, Answer, Claimed, Fate};
 use crate::rollouts::{self, Ticket};
 use crate::store::{Record, Writes};
 
@@ -73,7 +73,7 @@ impl End {
 /// What has to happen before the caller hears.
 struct Closing {
     outcome: Outcome,
-    written: Option<BoxFuture<'static, ()>>,
+    written: Option<BoxFuture<'static, bool>>,
     to_judge: Option<Ticket>,
 }
 
@@ -159,10 +159,15 @@ impl<'a> Account<'a> {
     }
 
     pub async fn close(&mut self, end: End) -> Outcome {
-        let Closing { outcome, written, to_judge } = self.conclude(end);
+        // With no key, only the stored pause keeps a retry from starting over.
+        let rests_on_the_write = end.fate == Fate::Paused && self.stake.key.is_none();
+        let Closing { mut outcome, written, to_judge } = self.conclude(end);
         if let Some(written) = written {
             // The write goes on without the caller, who had better hear of an effect than not.
-            _ = self.patience.bear(written.map(Ok)).await;
+            let is_stored = self.patience.bear(written.map(Ok)).await.unwrap_or(false);
+            if rests_on_the_write && !is_stored {
+                outcome.result = Err(keys::cannot_resume("the store is out of reach"));
+            }
         }
         if let Some(ticket) = to_judge {
             Box::pin(self.dispatcher.rollouts.judge(ticket)).await;

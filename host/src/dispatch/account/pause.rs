@@ -86,18 +86,20 @@ pub(super) fn after(
     written: impl Future<Output = Result<(), Error>> + Send + 'static,
     dispatcher: Arc<Dispatcher>,
     paused_with_locks: Option<Claimed>,
-) -> BoxFuture<'static, ()> {
+) -> BoxFuture<'static, bool> {
     let has_locks = paused_with_locks.is_some();
     let after = async move {
-        if let (Err(_), Some(key)) = (written.await, paused_with_locks) {
+        let is_stored = written.await.is_ok();
+        if let (false, Some(key)) = (is_stored, paused_with_locks) {
             let mut writes = Writes::default();
             writes.void_pause(key.key(), "the store was out of reach when it let go of its locks");
             drop(dispatcher.journal.commit(None, writes, Some(Box::new(key.held))));
         }
+        is_stored
     };
     match tokio::runtime::Handle::try_current() {
         // A task, since the caller may leave or run out of patience first.
-        Ok(runtime) if has_locks => runtime.spawn(after).map(drop).boxed(),
+        Ok(runtime) if has_locks => runtime.spawn(after).map(|it| it.unwrap_or(false)).boxed(),
         _ => after.boxed(),
     }
 }
