@@ -86,7 +86,7 @@ async fn a_kill_leaves_none() {
     let _caller = hold(&rig, &call).await;
     rig.crash(0).await;
     assert_eq!(kinds(&rig.rows().await), ["outcome_unknown"]);
-    rig.call(&call).await.is("outcome_unknown");
+    rig.row(&rig.call(&call).await.is("outcome_unknown")).await;
     assert!(!rig.leaks(NUMBER));
 }
 

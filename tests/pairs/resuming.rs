@@ -80,7 +80,8 @@ async fn only_once() {
 
 #[tokio::test]
 async fn after_any_passing_refusal() {
-    let child = format!("{LOCKED}limits: {{wait: 50ms}}");
+    // A sensitive parameter that is given no value is no obstacle.
+    let child = format!("{CARD}{LOCKED}limits: {{wait: 50ms}}");
     let rig = Rig::new(&[("probe", ""), ("other", LOCKED), ("child", &child)]);
     let call = ask("probe", [post("restock"), pay("child").arg("order", 1).nested()]).key("k");
     rig.operate("disable", "child").await;

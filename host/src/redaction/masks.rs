@@ -65,7 +65,7 @@ impl Masks {
         text::truncate(&note, MAX_NOTE_BYTES).to_owned()
     }
 
-    pub(super) fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         self.skills.is_empty() && self.names.is_empty()
     }
 

@@ -109,7 +109,9 @@ impl Redaction {
         let Some(marks) = waiting.filter(|_| is_root) else {
             return Ended { row: withheld.unwrap_or(searched), result, below: Vec::new() };
         };
-        let is_unmarked = !marks.is_complete(&masks.names, is_final);
+        // An earlier try may have passed any of these arguments on, under any name.
+        let is_a_retry = result.as_ref().is_err_and(|it| it.kind == ErrorKind::OutcomeUnknown);
+        let is_unmarked = is_a_retry || !marks.is_complete(&masks.names, is_final);
         let release = |mut record: Record| {
             if is_unmarked {
                 record.arguments = WITHHELD.into();

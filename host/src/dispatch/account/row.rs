@@ -181,7 +181,14 @@ impl Row {
         // A pause is found by them.
         let asked = &mut request.call.arguments;
         let asked = || if fate == Fate::Paused { asked.clone() } else { mem::take(asked) };
-        let arguments = self.bound.take().unwrap_or_else(asked);
+        let mut arguments = self.bound.take().unwrap_or_else(asked);
+        // A guest's are JSON text until they are bound, and text would be masked whole.
+        if let Some(text) =
+            arguments.as_str().filter(|_| request.parent.is_some() && !self.masks.is_plain())
+            && let Ok(opened @ Value::Object(_)) = serde_json::from_str(text)
+        {
+            arguments = opened;
+        }
         if self.notes.repeat_of.is_some() {
             self.masks.mark(&arguments);
             Value::Null
