@@ -9,21 +9,20 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections.abc import Iterator
-from importlib.metadata import distributions
 from pathlib import Path
+
+from builder import packages
 
 SDK = Path(__file__).resolve().parent
 WORK = Path("target/python").resolve()
 SOURCE = WORK / "source"
-PACKAGES = WORK / "environment/site-packages"
 
 
 def main(name: str, output: str, *files: str) -> None:
     if "handler.py" not in files:
         sys.exit("there is no handler.py; it holds the function marked @skill")
-    install(requirements())
+    installed = packages.install(WORK)
     shutil.rmtree(SOURCE, ignore_errors=True)
     for file in files:
         (SOURCE / file).parent.mkdir(parents=True, exist_ok=True)
@@ -31,57 +30,24 @@ def main(name: str, output: str, *files: str) -> None:
     (SOURCE / ".name").write_text(name)
     warnings = [line for file in files if file.endswith(".py") for line in late_imports(file)]
 
-    error = componentize(output)
+    error = componentize(output, installed.folders)
     if (noted := SOURCE / ".warnings").exists():
         warnings += noted.read_text(encoding="utf-8").splitlines()
-    for package, folders in native_packages():
-        if error is None:
-            warnings.append(f"{package} has native code, which is left out; test what uses it")
-        elif any(f'File "site-packages/{top}' in error or f"'{top}'" in error for top in folders):
-            error += (
-                f"\n\n{package} is a native package: its compiled code cannot run in WebAssembly."
-                "\nReplace it, or the dependency that needs it, with a pure-Python package."
-            )
-    for warning in dict.fromkeys(warnings):
+    error, about_packages = installed.explain(error)
+    for warning in dict.fromkeys(warnings + about_packages):
         print(f"warning: {warning}", file=sys.stderr)
     sys.exit(error)
 
 
-def requirements() -> list[str]:
-    try:
-        project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        project = {}
-    except ValueError as error:
-        sys.exit(f"pyproject.toml: {error}")
-    return ["tzdata", *project.get("project", {}).get("dependencies", [])]
-
-
-def install(wanted: list[str]) -> None:
-    stamp = PACKAGES.with_name("installed")
-    if stamp.exists() and stamp.read_text(encoding="utf-8").splitlines() == wanted:
-        return
-    shutil.rmtree(PACKAGES.parent, ignore_errors=True)
-    if shutil.which("uv"):
-        pip = ["uv", "pip", "install", "--python", sys.executable]
-    else:
-        pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "install"]
-        pip += ["--no-compile", "--no-warn-conflicts", "--root-user-action=ignore"]
-    print("Installing", ", ".join(wanted), flush=True)
-    if subprocess.run([*pip, "-q", "--target", PACKAGES, "--", *wanted], check=False).returncode:
-        sys.exit("the dependencies in pyproject.toml could not be installed")
-    stamp.write_text("\n".join(wanted), encoding="utf-8")
-
-
-def componentize(output: str) -> str | None:
+def componentize(output: str, folders: list[Path]) -> str | None:
     """Returns what went wrong, if anything did."""
     print("Taking a snapshot of the interpreter", flush=True)
     command: list[str | Path] = ["componentize-py", "-d", SDK / "wit", "-w", "skill"]
     command += ["componentize", "skillhost_entry", "-o", output]
-    for folder in (SOURCE, PACKAGES, SDK, SDK / "runtime"):
+    for folder in (SOURCE, *folders, SDK, SDK / "runtime"):
         command += ["-p", folder]
     # Without an environment of our own, whatever the builder has installed would be importable.
-    environment = {**os.environ, "VIRTUAL_ENV": str(PACKAGES.parent), "RUST_BACKTRACE": "0"}
+    environment = {**os.environ, "VIRTUAL_ENV": str(folders[0].parent), "RUST_BACKTRACE": "0"}
     done = subprocess.run(
         command, env=environment, capture_output=True, encoding="utf-8", check=False
     )
@@ -110,14 +76,6 @@ def late_imports(file: str) -> Iterator[str]:
                         f"{file}:{node.lineno}: an import inside a function is compiled again in "
                         "every call, and the build cannot check it; move it to the top of the file"
                     )
-
-
-def native_packages() -> Iterator[tuple[str, set[str]]]:
-    """Each package that holds compiled code, with the top-level modules that hold it."""
-    for package in distributions(path=[str(PACKAGES)]):
-        native = (file for file in package.files or [] if file.suffix in (".so", ".pyd"))
-        if folders := {file.parts[0].split(".")[0] for file in native}:
-            yield package.name, folders
 
 
 if __name__ == "__main__":
