@@ -8,14 +8,13 @@ import json
 import logging
 import random
 import traceback
-from importlib import import_module
 from pathlib import Path
 
 import skillhost_compat
 import skillhost_snapshot
+import skillhost_tools
 from componentize_py_types import Err
 from skillhost import Context, HostError, SkillError
-from skillhost._handler import bind, marked
 from skillhost._values import encode
 from skillhost_imports import Imports, LogHandler, identity, well_formed
 from skillhost_snapshot import PACKAGES, SOURCE
@@ -24,11 +23,9 @@ from wit_world.imports.types import Failure_Internal, Failure_User
 NAME = Path(SOURCE, ".name").read_text()
 
 skillhost_compat.before_handler()
-with skillhost_snapshot.watching_environment():
-    import_module("handler")
-if len(marked) != 1:
-    raise SystemExit(f"handler.py must mark one function with @skill, and marks {len(marked)}")
-handle = bind(marked[0])
+loaded = skillhost_tools.load()
+with Path(SOURCE, ".warnings").open("a", encoding="utf-8") as warnings:
+    warnings.writelines(f"{line}\n" for line in loaded.warnings)
 skillhost_compat.after_handler()
 skillhost_snapshot.keep_sources()
 logging.basicConfig(handlers=[LogHandler()], level=logging.INFO, format="%(message)s")
@@ -41,7 +38,7 @@ class WitWorld:
     def run(self, arguments: str) -> str:
         random.seed(random.SystemRandom().getrandbits(128))
         try:
-            result = handle(Context(Imports(), identity()), json.loads(arguments))
+            result = loaded.run(NAME, Context(Imports(), identity()), json.loads(arguments))
             return well_formed(encode(result))
         except BaseException as error:
             raise Err(failure(error)) from None
