@@ -23,7 +23,7 @@ use self::holdings::{Need, Obstacle, Party, WHOLE};
 use self::line::{Line, MAX_WAITING, Refusal};
 pub(crate) use self::rate::{Rates, Spent};
 use crate::call::{ErrorKind, Failure};
-use crate::locks::{Held, Locks, Patience};
+use crate::locks::{Held, Locks, Wait};
 use crate::manifest::Lock;
 use crate::store::Store;
 
@@ -146,19 +146,16 @@ impl Admission {
         standing: Standing,
         wait: Duration,
     ) -> Result<Held, Failure> {
-        let (claim, patience) =
-            (Claim { line: self.line.clone(), need: need.clone() }, Patience::new(wait));
+        let (claim, wait) =
+            (Claim { line: self.line.clone(), need: need.clone() }, Wait::new(wait));
         // Another process cannot see what this chain holds, and may be waiting for that. Whichever
         // of the two gives up first leaves the other the time to finish.
-        let abroad = if inherited.is_empty() {
-            patience
-        } else {
-            patience.part(rand::random_range(0.2..0.6))
-        };
+        let abroad =
+            if inherited.is_empty() { wait } else { wait.part(rand::random_range(0.2..0.6)) };
         let mut awaited = None;
         loop {
             if let Some(turn) = turn.take() {
-                self.await_turn(need, turn, patience).await?;
+                self.await_turn(need, turn, wait).await?;
             }
             let lock = match self.locks.try_all(&need.locks, awaited.take()).await? {
                 Ok(leases) => return Ok(inherited.with(leases, claim)),
@@ -181,9 +178,9 @@ impl Admission {
         &self,
         need: &Need,
         turn: oneshot::Receiver<()>,
-        patience: Patience,
+        wait: Wait,
     ) -> Result<(), Failure> {
-        let Err(failure) = self.unless_draining(need, patience.bear(turn)).await else {
+        let Err(failure) = self.unless_draining(need, wait.bear(turn)).await else {
             return Ok(());
         };
         let what = match self.line.lock().obstacle(need) {

@@ -1,6 +1,10 @@
 //! How long a call waits for a store that neither answers nor fails.
 
+use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
+
+use futures::poll;
 
 use crate::call::{ErrorKind, Failure};
 
@@ -28,8 +32,13 @@ impl Patience {
         self,
         step: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
+        // Most steps end at once, and a timer would take longer than they do.
+        let mut step = pin!(step);
+        if let Poll::Ready(result) = poll!(step.as_mut()) {
+            return result;
+        }
         let message = "The host's store did not answer within this call's limits. Try again later.";
         let late = |_| Failure::new(ErrorKind::Unavailable, message);
-        tokio::time::timeout(self.0, step).await.map_err(late)?
+        Box::pin(tokio::time::timeout(self.0, step)).await.map_err(late)?
     }
 }

@@ -62,17 +62,17 @@ impl Locks {
     pub async fn wait_for(
         &self,
         (key, exclusive): (Digest, bool),
-        patience: Patience,
+        wait: Wait,
     ) -> Result<Grant, Failure> {
         // One of many readers asks at a time.
-        let _asking = patience.bear(self.queues.enter(key)).await?;
-        Ok(Grant { key, exclusive, lease: self.lease(&key, exclusive, patience).await? })
+        let _asking = wait.bear(self.queues.enter(key)).await?;
+        Ok(Grant { key, exclusive, lease: self.lease(&key, exclusive, wait).await? })
     }
 
     /// Waits for the other calls of this process alone, and so holds nothing in the store.
     pub async fn queue(&self, lock: &Lock, wait: Duration) -> Result<Queued, Failure> {
-        let (key, patience) = (key(lock), Patience::new(wait));
-        Ok(Queued { key, patience, place: patience.bear(self.queues.enter(key)).await? })
+        let (key, wait) = (key(lock), Wait::new(wait));
+        Ok(Queued { key, wait, place: wait.bear(self.queues.enter(key)).await? })
     }
 
     /// Hands the place back if another process has the lock.
@@ -85,17 +85,12 @@ impl Locks {
 
     /// Waits for the other processes too.
     pub async fn outwait(&self, queued: &Queued) -> Result<Lease, Failure> {
-        self.lease(&queued.key, true, queued.patience).await
+        self.lease(&queued.key, true, queued.wait).await
     }
 
     /// Whoever has to wait holds the lock's turnstile meanwhile, and nobody passes a held turnstile.
     /// So neither a stream of readers nor one busy process can keep a writer out.
-    async fn lease(
-        &self,
-        key: &Digest,
-        exclusive: bool,
-        patience: Patience,
-    ) -> Result<Lease, Failure> {
+    async fn lease(&self, key: &Digest, exclusive: bool, wait: Wait) -> Result<Lease, Failure> {
         let turnstile = turnstile(key);
         let at_once = self.store.try_lock(key, exclusive, Some(&turnstile)).await;
         if let Some(lease) = at_once.map_err(Failure::store)? {
@@ -105,7 +100,7 @@ impl Locks {
             let _turn = self.keep_asking(&turnstile, true, FURTHER_BACK).await?;
             self.keep_asking(key, exclusive, NEXT_IN_LINE).await
         };
-        patience.bear(in_turn).await?.map_err(Failure::store)
+        wait.bear(in_turn).await?.map_err(Failure::store)
     }
 
     /// Polls, because a wait inside the operating system or Postgres cannot simply be dropped.
@@ -138,18 +133,18 @@ pub(crate) fn key(lock: &Lock) -> Digest {
 /// The front of this process's queue for a write lock.
 pub(crate) struct Queued {
     key: Digest,
-    patience: Patience,
+    wait: Wait,
     place: Place,
 }
 
 /// How long a call waits for other holders, over all of its locks.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct Wait {
     wait: Duration,
     start: tokio::time::Instant,
 }
 
-impl Patience {
+impl Wait {
     pub fn new(wait: Duration) -> Self {
         Self { wait, start: tokio::time::Instant::now() }
     }

@@ -5,31 +5,37 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
 
+use futures::StreamExt;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
+use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
 use super::{Door, Server, Tools};
 use crate::Host;
 use crate::call::Call;
 
-/// Serves until stdin ends or `stop` resolves. Every call starts as a copy of `template`.
+/// Serves until stdin ends or `stop` resolves, and then gives the calls that have started a few
+/// seconds. Every call starts as a copy of `template`.
 pub(crate) async fn serve_stdio(
     host: Host,
     tools: Tools,
     template: Call,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> anyhow::Result<()> {
-    let stopped = CancellationToken::new();
-    let server = Server::new(Door::new(host, tools, stopped.clone()), template);
-    let guard = stopped.clone().drop_guard();
+    let closing = CancellationToken::new();
+    let server = Server::new(Door::new(host.clone(), tools, closing.clone()), template);
+    let ((input, output), stopped) = (streams()?, closing.clone().cancelled_owned());
     tokio::spawn(async move {
         stop.await;
-        drop(guard);
+        host.drain();
+        closing.cancel();
     });
-    match server.serve_with_ct(streams()?, stopped).await {
+    // `rmcp` lets requests finish at the end of its input, and not when it is cancelled.
+    let input = StreamReader::new(ReaderStream::new(input).take_until(Box::pin(stopped)));
+    match server.serve((input, output)).await {
         Ok(session) => drop(session.waiting().await?),
         // The client left without a request.
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}

@@ -95,6 +95,7 @@ pub(super) fn config() -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
+        .concurrency_support(false)
         .max_wasm_stack(WASM_STACK_BYTES)
         .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES)
         .wasm_memory64(false)
@@ -112,6 +113,7 @@ fn pool() -> PoolingAllocationConfig {
     pool.total_component_instances(POOLED_INSTANCES)
         .total_memories(POOLED_INSTANCES)
         .total_stacks(POOLED_INSTANCES)
+        .total_gc_heaps(POOLED_INSTANCES)
         .total_core_instances(POOLED_INSTANCES * MODULES_PER_INSTANCE)
         .total_tables(POOLED_INSTANCES * TABLES_PER_INSTANCE)
         // No one call can take the pool from the others.
