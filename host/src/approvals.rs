@@ -44,8 +44,17 @@ pub(crate) struct Consent {
 }
 
 /// What consent is bound to. Stores hold it, so the recipe must never change.
-pub(crate) fn fingerprint(user: Option<&str>, version: &Digest, bound: &Value) -> Digest {
-    Digest::of_parts([user.unwrap_or_default().as_bytes(), &version.0, canonical(bound).as_bytes()])
+pub(crate) fn fingerprint(
+    user: Option<&str>,
+    skill: &Skill,
+    version: &Digest,
+    bound: &Value,
+) -> Digest {
+    // The tools of a set share its digest.
+    let (tool, bound) = (skill.is_tool().then(|| skill.name().as_bytes()), canonical(bound));
+    Digest::of_parts(
+        [user.unwrap_or_default().as_bytes(), &version.0, bound.as_bytes()].into_iter().chain(tool),
+    )
 }
 
 impl Petition<'_> {
@@ -101,9 +110,11 @@ impl Approvals {
             return Err(required(&pending));
         }
 
+        let set = skill.manifest.set.as_ref().map(|set| set.to_string());
         let ApprovalRequest { skill, version, user, arguments } = request;
         let (id, requested_at) = (call::new_id(), self.store.clock().stamp());
-        let approval = Approval { id, fingerprint, skill, version, user, arguments, requested_at };
+        let approval =
+            Approval { id, fingerprint, skill, set, version, user, arguments, requested_at };
         let token = petition.call.token.as_deref().unwrap_or_default();
         let filing = Filing {
             subject: petition.subject(),

@@ -13,6 +13,9 @@ use crate::units::text_value;
 pub(crate) const MANIFEST: &str = "manifest.yaml";
 pub(crate) const SKILL_MD: &str = "SKILL.md";
 pub(crate) const OPENAI_YAML: &str = "agents/openai.yaml";
+pub(crate) const GENERATED_TOOLS: &str = "tools.generated.yaml";
+/// Those that say what a version is.
+pub(crate) const DEFINING: [&str; 4] = [MANIFEST, SKILL_MD, OPENAI_YAML, GENERATED_TOOLS];
 
 /// The largest public instruction skills have a few hundred files.
 pub(crate) const MAX_FILES: usize = 2_000;

@@ -95,7 +95,7 @@ impl Grants {
         catalog: &Catalog,
         rehearsal: Option<&BTreeMap<String, String>>,
     ) -> Result<Access, Failure> {
-        let (name, declared) = (skill.name(), &skill.manifest.permissions);
+        let (name, declared) = (skill.owner(), &skill.manifest.permissions);
         let denied = |why: String| Failure::new(ErrorKind::PermissionDenied, why);
         let cannot_run = |why: String| denied(format!("`{name}` cannot run: {why}."));
         let config = self.config.load();
@@ -224,7 +224,7 @@ impl Here<'_> {
     }
 
     fn suggest_grant(&self, skill: &Skill, missing: &Permissions) -> String {
-        let (name, grants) = (skill.name(), &self.config.grants);
+        let (name, grants) = (skill.owner(), &self.config.grants);
         let existing = grants.get(name.as_str());
         let how = match existing {
             _ if grants.is_empty() => "add to skillhost.yaml:\n\ngrants:",

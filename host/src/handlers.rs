@@ -160,7 +160,12 @@ fn code<'s>(skill: &'s Skill, contents: &Contents) -> Result<Option<(&'s str, Co
         .ok_or_else(|| unreadable(skill).with_detail(format!("{} is missing", handler.file)))?;
     Ok(Some((
         &handler.file,
-        Code { digest, name: skill.name(), export: handler.export.as_deref() },
+        Code {
+            digest,
+            name: skill.owner(),
+            export: handler.export.as_deref(),
+            tool: skill.is_tool().then(|| skill.name().as_str()),
+        },
     )))
 }
 

@@ -25,12 +25,36 @@ fn a_function_becomes_a_skill_with_its_schema() {
 }
 
 #[test]
-fn it_asks_which_of_several_functions() {
+fn several_functions_become_a_toolset() {
     let project = project();
-    for export in [&[][..], &["--export", "absent"]] {
-        let ran = project.cli([&["new", "x", "--from", "foreign.wasm"], export].concat()).exits(2);
-        assert_contains(ran.stderr, "count-vowels, greet");
-    }
+    project.cli(["new", "foreign", "--from", "foreign.wasm"]).ok();
+    let listed = project.cli(["list", "--json"]).ok().json();
+    let names = Vec::from_iter(listed.as_array().unwrap().iter().map(|it| &it["name"]));
+    assert_eq!(
+        names,
+        ["count_vowels", "divide", "greet", "locate", "mirror", "nothing", "read_file"]
+    );
+    assert_eq!(
+        project.cli(["call", "count_vowels", "text=banana", "--json"]).ok().json()["result"],
+        3
+    );
+    assert_eq!(
+        project.cli(["call", "divide", "dividend=1", "divisor=4", "--json"]).ok().json()["result"],
+        0.25
+    );
+    project.cli(["check"]).ok();
+
+    project.edit("skills/foreign/manifest.yaml", "  greet:\n", "  welcome:\n");
+    assert_contains(project.cli(["check"]).exits(1).stdout, "it exports no function `welcome`");
+    project.edit("skills/foreign/manifest.yaml", "  welcome:\n", "  welcome:\n    export: greet\n");
+    assert_contains(project.cli(["call", "welcome", "first_name=Ada"]).ok().stdout, "Ada");
+}
+
+#[test]
+fn it_names_the_functions_that_there_are() {
+    let project = project();
+    let ran = project.cli(["new", "x", "--from", "foreign.wasm", "--export", "absent"]).exits(2);
+    assert_contains(ran.stderr, "count-vowels, greet");
     assert!(!project.path("skills").exists());
 }
 

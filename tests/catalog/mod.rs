@@ -3,3 +3,4 @@
 mod check;
 mod discovery;
 mod files;
+mod toolsets;

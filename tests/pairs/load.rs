@@ -1,9 +1,10 @@
 //! What one caller's load, and a host that is stopping, do to other calls.
 
 use futures::future::join_all;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
+use crate::mcp::client::{Client, SESSIONS};
 
 #[tokio::test]
 async fn a_message_leaves_room_for_others() {
@@ -86,4 +87,41 @@ async fn a_silent_store_is_waited_for_only_within_the_limits() {
     drop(blocker);
     eventually("the key is free", async || rig.call(&keyed).await.kind() == "ok").await;
     rig.shop.saw(&["pay"]);
+}
+
+#[tokio::test]
+async fn a_signal_lets_a_call_over_stdio_finish() {
+    let rig = Rig::idle(Store::Sqlite, &[("probe", ""), ("child", "")]);
+    rig.project.cli(["check"]).ok();
+    let mut client = Client::start(&rig.project, SESSIONS, &[]);
+    let call =
+        ask("probe", [post("first"), json!({"op": "sleep", "ms": 300}), pay("child").nested()]);
+    client.send("tools/call", json!({"name": "probe", "arguments": call.arguments()}));
+    rig.shop.until_it_sees("first").await;
+    kill_process(Pid::from_child(&client.child), Signal::TERM).unwrap();
+    assert_eq!(client.receive()["result"]["isError"], false);
+    assert!(client.child.wait().unwrap().success());
+    rig.shop.saw(&["first", "pay"]);
+}
+
+mod external {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "external: needs Postgres"]
+    async fn a_holder_that_loses_its_server_stops_before_the_next_begins() {
+        let mut rig = Rig::idle(Store::Postgres, &[("probe", LOCKED)]).serve().serve();
+        let first = ask("probe", [post("held"), post("late")]).arg("order", 1).key("first");
+        let holder = hold(&rig, &first).await;
+        rig.break_store();
+        rig.postgres.as_mut().unwrap().resume();
+        let next = pay("probe").arg("order", 1).key("next");
+        eventually("the lock is lent again", async || {
+            rig.replicas[1].call(&next).await.kind() == "ok"
+        })
+        .await;
+        finish(&rig, holder).await.is("cancelled");
+        rig.replicas[1].call(&first).await.is("outcome_unknown");
+        rig.shop.saw(&["held", "pay"]);
+    }
 }

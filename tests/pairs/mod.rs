@@ -14,6 +14,7 @@ mod rehearsals;
 mod resuming;
 mod retention;
 mod table;
+mod toolsets;
 mod upkeep;
 
 use serde_json::{Value, json};

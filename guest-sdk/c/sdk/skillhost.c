@@ -23,7 +23,12 @@ __attribute__((export_name("cabi_realloc_adapter"))) void *skill_adapter_memory(
     return aligned_alloc(alignment, size);
 }
 
-int main(void) {
+static const char *tool = "";
+
+const char *skill_tool(void) { return tool; }
+
+int main(int count, char **arguments) {
+    if (count > 1) tool = arguments[1];
     char *input = NULL;
     size_t length = 0;
     for (size_t size = 4096; !feof(stdin); size *= 2) {

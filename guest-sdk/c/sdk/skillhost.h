@@ -19,6 +19,9 @@ typedef struct {
 // The handler, which you define. It returns the result as JSON text.
 const char *run(skill_json params);
 
+// In a toolset, the name of the tool that was called. Otherwise it is empty.
+const char *skill_tool(void);
+
 skill_json skill_get(skill_json object, const char *key);
 // The first item of an array, and the item after a given one. Absent at the end.
 skill_json skill_first(skill_json array);

@@ -1,4 +1,4 @@
-// Package skillhost runs one typed function as a skill.
+// Package skillhost runs one typed function as a skill, or several as a toolset.
 //
 // A Go handler is a WASI command. It has the files and the environment that its manifest
 // declares, and whatever it prints or logs goes to the call's record.
@@ -37,6 +37,30 @@ func Run[Params, Result any](handler func(Params) (Result, error)) {
 		log.Fatal(err)
 	}
 	os.Exit(0)
+}
+
+// Tools holds the handler of each tool of a set, by the tool's name.
+type Tools map[string]Handler
+
+// Handler is a typed function that [Tool] has wrapped.
+type Handler struct{ run func() }
+
+// Tool wraps a function for [Tools].
+func Tool[Params, Result any](handler func(Params) (Result, error)) Handler {
+	return Handler{func() { Run(handler) }}
+}
+
+// RunTools is [Run] for the tool that was called.
+func RunTools(tools Tools) {
+	log.SetFlags(0)
+	if len(os.Args) < 2 {
+		log.Fatal("the handler has tools, and the manifest has no `tools`")
+	}
+	handler, found := tools[os.Args[1]]
+	if !found {
+		log.Fatalf("the manifest has the tool %s, and the handler does not", os.Args[1])
+	}
+	handler.run()
 }
 
 // Fail returns an error whose text is meant for the user. The caller sees skill_error, whereas

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use bytes::Bytes;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Scaffold;
 use crate::bundle::MANIFEST;
@@ -46,17 +46,35 @@ pub(crate) fn wrap(name: &Name, wasm: Bytes, export: Option<&str>) -> Result<Sca
         "description": "Say here what the skill does, and when to use it.",
     });
     let mut advice = vec![format!("Models choose by the description: write it in {MANIFEST}.")];
-    match choose(inspection.exports, export).map_err(Error::Invalid)? {
-        Some(export) => {
-            manifest["handler"] = json!({"file": HandlerFile::DEFAULT, "export": export.name});
-            manifest["parameters"] = export.parameters;
-            if let Some(returns) = export.returns {
-                manifest["returns"] = returns;
-            }
-        }
-        None => {
+    match &choose(inspection.exports, export).map_err(Error::Invalid)?[..] {
+        [] => {
             manifest["parameters"] = json!({"type": "object"});
             advice.push("The handler takes any JSON, so describe its `parameters` too.".into());
+        }
+        [export] => {
+            manifest["handler"] = json!({"file": HandlerFile::DEFAULT, "export": export.name});
+            describe(&mut manifest, export);
+        }
+        exports => {
+            for export in exports {
+                let name = tool_name(&export.name)?;
+                let tool = &mut manifest["tools"][name.as_str()];
+                anyhow::ensure!(
+                    tool.is_null(),
+                    Error::Invalid(format!(
+                        "two of its functions would be the tool `{name}`; choose one with --export"
+                    ))
+                );
+                *tool = json!({"description": "Say here what the tool does, and when to use it."});
+                if name.replace('_', "-") != export.name {
+                    tool["export"] = json!(export.name);
+                }
+                describe(tool, export);
+            }
+            advice.push(format!(
+                "Each of its {} functions is a tool. Remove those that you do not want.",
+                exports.len()
+            ));
         }
     }
 
@@ -83,18 +101,32 @@ pub(crate) fn wrap(name: &Name, wasm: Bytes, export: Option<&str>) -> Result<Sca
     Ok(Scaffold { files, advice, language: None })
 }
 
-fn choose(mut exports: Vec<Export>, wanted: Option<&str>) -> Result<Option<Export>, String> {
+fn describe(tool: &mut Value, export: &Export) {
+    tool["parameters"] = export.parameters.clone();
+    if let Some(returns) = &export.returns {
+        tool["returns"] = returns.clone();
+    }
+}
+
+/// `ns:package/interface@1.0.0#get-all` becomes `interface_get_all`.
+fn tool_name(export: &str) -> Result<Name, Error> {
+    let (interface, function) = export.split_once('#').unwrap_or(("", export));
+    let interface = interface.split('@').next().and_then(|it| it.rsplit('/').next());
+    let words = interface.filter(|it| !it.is_empty()).into_iter().chain([function]);
+    Vec::from_iter(words).join("_").replace('-', "_").parse().map_err(Error::Invalid)
+}
+
+fn choose(exports: Vec<Export>, wanted: Option<&str>) -> Result<Vec<Export>, String> {
     let names = exports.iter().map(|export| &*export.name).collect::<Vec<_>>().join(", ");
     match wanted {
-        None if exports.len() <= 1 => Ok(exports.pop()),
-        None => Err(format!("it exports several functions; choose with --export: {names}")),
+        None => Ok(exports),
         Some(_) if exports.is_empty() => {
             Err("it is a skill or a command, and has no function to choose; drop --export".into())
         }
         // WIT spells with hyphens what most languages spell with underscores.
         Some(wanted) => match exports.into_iter().find(|it| it.name == wanted.replace('_', "-")) {
             None => Err(format!("it exports no `{wanted}` that JSON can call; it has: {names}")),
-            found => Ok(found),
+            found => Ok(Vec::from_iter(found)),
         },
     }
 }

@@ -14,8 +14,11 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, Listing};
 use super::skill::Skill;
-use crate::bundle::{Digest, OPENAI_YAML};
+use crate::bundle::{Digest, GENERATED_TOOLS, OPENAI_YAML};
 use crate::manifest::Name;
+
+/// Names the shape of what is stored, which does not describe itself.
+const LAYOUT: &str = "with tools";
 
 /// The default remembers nothing.
 #[derive(Default)]
@@ -30,10 +33,25 @@ pub(super) struct Index {
 struct Remembered {
     stamp: Stamp,
     listing: Listing,
-    skill: Option<(Stamps, Name, Version)>,
+    skill: Option<(Stamps, Identity)>,
     /// Folders that a scan no longer comes across are forgotten.
     #[serde(skip)]
     seen: bool,
+}
+
+/// All that a catalog has to know of a version before anyone asks for it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub name: Name,
+    pub version: Version,
+    pub tools: Vec<Name>,
+}
+
+impl Identity {
+    pub fn of(skill: &Skill) -> Self {
+        let tools = skill.tools().map(|tool| tool.name().clone()).collect();
+        Self { name: skill.name().clone(), version: skill.version().clone(), tools }
+    }
 }
 
 /// Of the files that define one skill. `None` stands for an absent one.
@@ -64,6 +82,7 @@ impl Index {
         let absolute = std::path::absolute(root).unwrap_or_default();
         // Another release may judge the same manifest differently.
         let key = Digest::of_parts([
+            LAYOUT.as_bytes(),
             env!("CARGO_PKG_VERSION").as_bytes(),
             root.as_os_str().as_encoded_bytes(),
             absolute.as_os_str().as_encoded_bytes(),
@@ -101,22 +120,23 @@ impl Index {
             return Stamps::new();
         }
         let openai = folder.skill_md.as_ref().map(|_| OPENAI_YAML);
-        let files = [folder.manifest.as_deref(), folder.skill_md.as_deref(), openai];
+        let tools = folder.manifest.as_ref().map(|_| GENERATED_TOOLS);
+        let files = [folder.manifest.as_deref(), folder.skill_md.as_deref(), openai, tools];
         let stamp = |file| fs::metadata(folder.path.join(file)).ok().map(|it| Stamp::of(&it));
         files.into_iter().flatten().map(stamp).collect()
     }
 
     /// The skill in `folder`, if these same files were found sound before.
-    pub fn identity(&self, folder: &Folder, stamps: &Stamps) -> Option<(Name, Version)> {
-        let (known, name, version) = self.folders.get(folder.path.as_os_str())?.skill.as_ref()?;
-        (known == stamps).then(|| (name.clone(), version.clone()))
+    pub fn identity(&self, folder: &Folder, stamps: &Stamps) -> Option<Identity> {
+        let (known, identity) = self.folders.get(folder.path.as_os_str())?.skill.as_ref()?;
+        (known == stamps).then(|| identity.clone())
     }
 
     pub fn remember(&mut self, folder: &Folder, stamps: Stamps, skill: &Skill) {
         if let Some(known) = self.folders.get_mut(folder.path.as_os_str())
             && stamps.iter().flatten().all(|stamp| stamp.settled)
         {
-            known.skill = Some((stamps, skill.name().clone(), skill.version().clone()));
+            known.skill = Some((stamps, Identity::of(skill)));
             self.changed = true;
         }
     }

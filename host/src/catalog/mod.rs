@@ -5,6 +5,7 @@ mod folder;
 mod index;
 mod scan;
 mod skill;
+mod toolset;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ use semver::Version;
 pub(crate) use self::files::read as read_file;
 use self::folder::Folder;
 pub(crate) use self::folder::is_passed_over;
-use self::index::Index;
+use self::index::{Identity, Index};
 pub use self::skill::SkillKind;
 pub(crate) use self::skill::{Contents, Skill};
 use crate::manifest::Name;
@@ -27,8 +28,12 @@ use crate::problem::Problem;
 pub(crate) struct Catalog {
     /// Each name's versions, lowest first. No list is empty.
     skills: BTreeMap<Name, Vec<Entry>>,
+    /// The set that has each tool, in any of its versions.
+    owners: BTreeMap<Name, Name>,
     /// Errors stop a host from starting. Warnings are about what was skipped or shadowed.
     pub problems: Vec<Problem>,
+    /// How many of the errors a build may mend.
+    unbuilt: usize,
     /// The real paths of the folders that links under the roots lead to.
     pub linked: Vec<PathBuf>,
 }
@@ -44,6 +49,7 @@ pub(crate) struct Roots {
 
 struct Entry {
     version: Version,
+    tools: Vec<Name>,
     folder: Folder,
     /// Empty while the index vouches for the folder and nobody has asked for the skill.
     skill: OnceLock<Option<Arc<Skill>>>,
@@ -76,7 +82,31 @@ impl Catalog {
             }
             index.save();
         }
+        catalog.find_owners();
         catalog
+    }
+
+    fn find_owners(&mut self) {
+        for (set, entries) in &self.skills {
+            for (entry, tool) in
+                entries.iter().flat_map(|it| it.tools.iter().map(move |tool| (it, tool)))
+            {
+                let owner = self.owners.entry(tool.clone()).or_insert_with(|| set.clone());
+                let Some((other, theirs)) = [tool, &*owner]
+                    .into_iter()
+                    .filter(|it| *it != set)
+                    .find_map(|it| self.skills.get_key_value(it))
+                else {
+                    continue;
+                };
+                let message = format!(
+                    "{}, in {}; rename one",
+                    clash(tool, set, other),
+                    theirs[0].folder.file().display()
+                );
+                self.problems.push(Problem::error(&entry.folder.file(), None, message));
+            }
+        }
     }
 
     fn load_root(&mut self, root: &Path, index: &mut Index) -> BTreeMap<Name, Vec<Entry>> {
@@ -90,8 +120,8 @@ impl Catalog {
             // Stamped before they are read, so that an edit in between is seen next time.
             let stamps = index.stamps(&folder);
             match index.identity(&folder, &stamps) {
-                Some((name, version)) => {
-                    found.push((name, Entry { version, folder, skill: OnceLock::new() }));
+                Some(Identity { name, version, tools }) => {
+                    found.push((name, Entry { version, tools, folder, skill: OnceLock::new() }));
                 }
                 None => unread.push((folder, stamps)),
             }
@@ -104,9 +134,15 @@ impl Catalog {
         for ((folder, stamps), skill) in unread.into_iter().zip(read) {
             match skill {
                 Ok(skill) => {
-                    index.remember(&folder, stamps, &skill);
-                    let (name, version) = (skill.name().clone(), skill.version().clone());
-                    found.push((name, Entry { version, folder, skill: Some(skill).into() }));
+                    match skill.undescribed() {
+                        problems if problems.is_empty() => index.remember(&folder, stamps, &skill),
+                        problems => {
+                            self.unbuilt += problems.len();
+                            self.problems.extend(problems);
+                        }
+                    }
+                    let Identity { name, version, tools } = Identity::of(&skill);
+                    found.push((name, Entry { version, tools, folder, skill: Some(skill).into() }));
                 }
                 Err(problems) if folder.manifest.is_some() => self.problems.extend(problems),
                 Err(problems) => self.problems.extend(problems.into_iter().map(Problem::into_skip)),
@@ -149,6 +185,16 @@ impl Catalog {
         self.problems.iter().filter(|problem| problem.is_error())
     }
 
+    /// Whether it has no errors but those that a build may mend.
+    pub fn can_be_built(&self) -> bool {
+        self.errors().count() == self.unbuilt
+    }
+
+    /// The set that has this tool, in any of its versions.
+    pub fn owner(&self, tool: &str) -> Option<&Name> {
+        self.owners.get(tool)
+    }
+
     /// In order.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.skills.keys()
@@ -169,6 +215,15 @@ impl Catalog {
         let named = self.skills.get_key_value(name).into_iter();
         named.flat_map(|(name, entries)| entries.iter().filter_map(|entry| entry.skill(name)))
     }
+}
+
+/// Says that `name` is taken twice: by the skill or set `ours`, and by `theirs`.
+pub(crate) fn clash(name: &str, ours: &str, theirs: &str) -> String {
+    let [ours, theirs] = [ours, theirs].map(|owner| match owner == name {
+        true => "the name of a skill".to_owned(),
+        false => format!("a tool of `{owner}`"),
+    });
+    format!("`{name}` is {ours}, and also {theirs}")
 }
 
 impl Entry {

@@ -10,16 +10,18 @@ use bytes::Bytes;
 use semver::Version;
 use serde::Serialize;
 
-use super::files;
 use super::folder::Folder;
+use super::{files, toolset};
 use crate::arguments::Schema;
-use crate::bundle::{self, Bundle, Digest, MANIFEST, OPENAI_YAML, SKILL_MD};
+use crate::bundle::{self, Bundle, Digest, GENERATED_TOOLS, MANIFEST, OPENAI_YAML, SKILL_MD};
+use crate::call::{ErrorKind, Failure};
 use crate::instructions::Instructions;
-use crate::manifest::{HandlerFile, Manifest, Name};
+use crate::manifest::{Generated, HandlerFile, Manifest, Name};
 use crate::policy::{Extension, Target};
 use crate::problem::Problem;
 use crate::yaml::{self, Document};
 
+/// A tool of a set is one too. It shares the set's files, and has a manifest of its own.
 pub(crate) struct Skill {
     /// With what SKILL.md adds, and with `handler` set if there is one.
     pub manifest: Manifest,
@@ -30,11 +32,18 @@ pub(crate) struct Skill {
     pub folder: Option<PathBuf>,
     /// Whether its parameters or its result have an `x-sensitive` value.
     pub sensitive: bool,
+    /// By name. Only a set has any.
+    tools: BTreeMap<Name, Arc<Skill>>,
+    origin: Arc<Origin>,
+    /// Compiled again at the first call, since most skills of a large catalog never get one.
+    schemas: OnceLock<Box<Schemas>>,
+}
+
+#[derive(Default)]
+struct Origin {
     found: Option<Folder>,
     /// The defining files as they were parsed, so that the digest covers these very bytes.
     sources: Bundle,
-    /// Compiled again at the first call, since most skills of a large catalog never get one.
-    schemas: OnceLock<Box<Schemas>>,
     contents: ArcSwapOption<Contents>,
 }
 
@@ -90,9 +99,8 @@ impl Skill {
         files: BTreeMap<String, Digest>,
     ) -> Result<Self, Vec<Problem>> {
         let has_default = files.contains_key(HandlerFile::DEFAULT);
-        let skill = Self::parse(sources, has_default, |file| Path::new(name).join(file))?;
-        skill.contents.store(Some(Contents::of(files)));
-        Ok(skill)
+        let origin = Origin { contents: Some(Contents::of(files)).into(), ..Origin::default() };
+        Self::parse(sources, origin, has_default, |file| Path::new(name).join(file))
     }
 
     pub(super) fn read(folder: &Folder) -> Result<Self, Vec<Problem>> {
@@ -107,26 +115,28 @@ impl Skill {
         let has_md = folder.skill_md.is_some();
         let has_openai = has_md && locate(OPENAI_YAML).exists();
         let mut sources = Bundle::default();
-        for (file, present) in
-            [(MANIFEST, folder.manifest.is_some()), (SKILL_MD, has_md), (OPENAI_YAML, has_openai)]
-        {
+        let has_manifest = folder.manifest.is_some();
+        let has_tools = has_manifest && locate(GENERATED_TOOLS).exists();
+        for (file, present) in [
+            (MANIFEST, has_manifest),
+            (SKILL_MD, has_md),
+            (OPENAI_YAML, has_openai),
+            (GENERATED_TOOLS, has_tools),
+        ] {
             if present {
                 let bytes = files::read(&locate(file), yaml::MAX_BYTES as u64)
                     .map_err(|error| fault(&locate(file), format!("cannot read it: {error}")))?;
                 sources.files.insert(file.to_owned(), bytes);
             }
         }
-        let skill = Self::parse(&sources, locate(HandlerFile::DEFAULT).exists(), locate)?;
-        Ok(Self {
-            folder: Some(folder.path.clone()),
-            found: Some(folder.clone()),
-            sources,
-            ..skill
-        })
+        let origin =
+            Origin { found: Some(folder.clone()), sources: sources.clone(), ..Origin::default() };
+        Self::parse(&sources, origin, locate(HandlerFile::DEFAULT).exists(), locate)
     }
 
     fn parse(
         sources: &Bundle,
+        origin: Origin,
         has_default_handler: bool,
         locate: impl Fn(&str) -> PathBuf,
     ) -> Result<Self, Vec<Problem>> {
@@ -149,8 +159,15 @@ impl Skill {
         let mut document = Document::read(&file, written.as_deref().unwrap_or("{}"))
             .map_err(|problem| vec![problem])?;
         let mut manifest = document.salvage::<Manifest>();
-        let mut sensitive = false;
+        let generated_file = locate(GENERATED_TOOLS);
+        let generated = text(GENERATED_TOOLS)?.filter(|_| written.is_some());
+        let generated = generated.as_deref().map(|text| Document::read(&generated_file, text));
+        let mut generated = generated.transpose().map_err(|problem| vec![problem])?;
+        let (mut sensitive, mut tools) = (false, Vec::new());
         if let Some(manifest) = &mut manifest {
+            if generated.is_some() {
+                manifest.tools.get_or_insert_default();
+            }
             if has_default_handler && manifest.handler.is_none() {
                 let file = HandlerFile::DEFAULT.to_owned();
                 manifest.handler = Some(HandlerFile { file, export: None });
@@ -159,39 +176,99 @@ impl Skill {
                 fill_in(manifest, instructions, &document);
             }
             manifest.check(&mut document);
-            let returns = manifest.returns.as_ref().map(|schema| ("returns", schema));
-            for (key, schema) in [("parameters", &manifest.parameters)].into_iter().chain(returns) {
-                match Schema::compile(schema) {
-                    Ok(schema) => sensitive |= schema.is_sensitive(),
-                    Err(fault) => {
-                        document
-                            .reject(&[vec![key.to_owned()], fault.path].concat(), fault.message);
-                    }
-                }
+            let faults;
+            (sensitive, faults) = toolset::check_schemas(manifest);
+            faults.into_iter().for_each(|(path, message)| document.reject(&path, message));
+            if manifest.tools.is_some() {
+                let found =
+                    generated.as_mut().and_then(|it| Some((it.salvage::<Generated>()?, it)));
+                tools = toolset::read(manifest, &mut document, found);
             }
         }
         let manifest = document.finish(manifest)?;
+        generated.map(|document| document.finish(Some(()))).transpose()?;
 
-        Ok(Self {
+        let extension = instructions.as_ref().map(|it| it.extension).unwrap_or_default();
+        let origin = Arc::new(origin);
+        let new = |manifest: Manifest, instructions: Option<Instructions>, sensitive| Self {
             kind: match (&manifest.handler, &instructions) {
                 (Some(_), _) => SkillKind::Handler,
-                (None, Some(_)) => SkillKind::Instructions,
-                (None, None) => SkillKind::Draft,
+                (None, Some(_)) if manifest.tools.is_none() => SkillKind::Instructions,
+                (None, _) => SkillKind::Draft,
             },
-            extension: instructions.as_ref().map(|it| it.extension).unwrap_or_default(),
+            folder: origin.found.as_ref().map(|folder| folder.path.clone()),
+            tools: BTreeMap::new(),
+            origin: origin.clone(),
+            schemas: OnceLock::new(),
+            extension,
             manifest,
             instructions,
             sensitive,
-            folder: None,
-            found: None,
-            sources: Bundle::default(),
-            schemas: OnceLock::new(),
-            contents: ArcSwapOption::empty(),
-        })
+        };
+        let tools = tools
+            .into_iter()
+            .map(|(tool, sensitive)| (tool.name.clone(), Arc::new(new(tool, None, sensitive))));
+        Ok(Self { tools: tools.collect(), ..new(manifest, instructions, sensitive) })
     }
 
     pub fn name(&self) -> &Name {
         &self.manifest.name
+    }
+
+    /// The name that deployments, grants and state go by. For a tool, it is the set's.
+    pub fn owner(&self) -> &Name {
+        self.manifest.owner()
+    }
+
+    /// A set cannot be called, but its tools can.
+    pub fn is_set(&self) -> bool {
+        self.manifest.tools.is_some()
+    }
+
+    pub fn is_tool(&self) -> bool {
+        self.manifest.set.is_some()
+    }
+
+    /// Those of a set, by name.
+    pub fn tools(&self) -> impl ExactSizeIterator<Item = &Arc<Self>> {
+        self.tools.values()
+    }
+
+    /// What can be called: a set's tools, or else the skill itself.
+    pub fn callables(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        self.tools().chain((!self.is_set()).then_some(self))
+    }
+
+    pub fn callable(self: &Arc<Self>, name: &str) -> Option<&Arc<Self>> {
+        if self.is_set() {
+            self.tools.get(name)
+        } else {
+            (self.name().as_str() == name).then_some(self)
+        }
+    }
+
+    /// What a call by this name runs. Where that is nothing, [`Self::require`] fails on it.
+    pub fn narrowed(self: &Arc<Self>, name: &str) -> Arc<Self> {
+        self.callable(name).unwrap_or(self).clone()
+    }
+
+    pub fn require(&self, name: &str) -> Result<(), Failure> {
+        if !self.is_set() && self.name().as_str() == name {
+            return Ok(());
+        }
+        let message = format!("`{}` {} has no tool `{name}`.", self.owner(), self.version());
+        Err(Failure::new(ErrorKind::UnknownSkill, message))
+    }
+
+    /// Names under `tools` that are no tools. They keep a version from serving, but not from being
+    /// built, which may be all that it lacks.
+    pub fn undescribed(&self) -> Vec<Problem> {
+        let written = self.manifest.tools.iter().flat_map(BTreeMap::keys);
+        let problem = |name: &Name| {
+            let known = self.tools.keys().map(Name::as_str);
+            self.problem(&["tools", name], toolset::undescribed(name, known))
+        };
+        written.filter(|name| !self.tools.contains_key(*name)).map(problem).collect()
     }
 
     pub fn version(&self) -> &Version {
@@ -223,27 +300,31 @@ impl Skill {
 
     /// The file that defines the skill, for messages.
     pub fn file(&self) -> PathBuf {
-        let stored = || format!("{}@{}", self.name(), self.version()).into();
-        self.found.as_ref().map_or_else(stored, Folder::file)
+        let stored = || format!("{}@{}", self.owner(), self.version()).into();
+        self.origin.found.as_ref().map_or_else(stored, Folder::file)
     }
 
     /// A problem with the manifest's entry at `path`.
     pub fn problem(&self, path: &[&str], message: impl Into<String>) -> Problem {
         let file = self.file();
-        let text = self.sources.files.get(MANIFEST).and_then(|bytes| yaml::decode(bytes).ok());
-        let line = text.and_then(|text| Some(Document::read(&file, &text).ok()?.line(path)));
+        let text =
+            self.origin.sources.files.get(MANIFEST).and_then(|bytes| yaml::decode(bytes).ok());
+        let tool = self.is_tool().then_some(["tools", self.name()]);
+        let path = Vec::from_iter(tool.iter().flatten().chain(path));
+        let line = text.and_then(|text| Some(Document::read(&file, &text).ok()?.line(&path)));
         Problem::error(&file, line, message)
     }
 
     /// Reads the files of a folder's version. This blocks.
     pub fn bundle(&self) -> io::Result<Bundle> {
-        let folder = self.found.as_ref().ok_or_else(|| io::Error::other("it has no folder"))?;
+        let folder =
+            self.origin.found.as_ref().ok_or_else(|| io::Error::other("it has no folder"))?;
         let paths = match (&self.manifest.handler, self.kind) {
             (Some(handler), _) => vec![handler.file.clone()],
             (None, SkillKind::Instructions) => files::bundled(folder)?,
             (None, _) => Vec::new(),
         };
-        let mut bundle = self.sources.clone();
+        let mut bundle = self.origin.sources.clone();
         let mut size = 0;
         for path in paths {
             let bytes = self.read_file(&path)?;
@@ -259,7 +340,7 @@ impl Skill {
 
     /// Reads one of the files that [`Self::bundle`] has, as it is now. This blocks.
     pub fn read_file(&self, path: &str) -> io::Result<Bytes> {
-        if let Some(bytes) = self.sources.files.get(path) {
+        if let Some(bytes) = self.origin.sources.files.get(path) {
             return Ok(bytes.clone());
         }
         let file = self.folder.as_ref().ok_or(io::ErrorKind::NotFound)?.join(path);
@@ -269,13 +350,13 @@ impl Skill {
 
     /// Known from the start for a stored version, and after [`Self::hash`] for a folder's.
     pub fn contents(&self) -> Option<Arc<Contents>> {
-        self.contents.load_full()
+        self.origin.contents.load_full()
     }
 
     /// Hashes the folder's files as they are now, for the calls to come. This blocks.
     pub fn hash(&self) -> io::Result<Arc<Contents>> {
         let contents = Contents::of(self.bundle()?.digests());
-        self.contents.store(Some(contents.clone()));
+        self.origin.contents.store(Some(contents.clone()));
         Ok(contents)
     }
 }
@@ -296,7 +377,7 @@ fn fill_in(manifest: &mut Manifest, instructions: &mut Instructions, document: &
     }
     if document.has("parameters") {
         instructions.declare(&manifest.parameters);
-    } else if manifest.handler.is_none() {
+    } else if manifest.handler.is_none() && manifest.tools.is_none() {
         manifest.parameters = instructions.parameters();
     }
 }

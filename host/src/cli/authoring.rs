@@ -39,7 +39,7 @@ pub(super) struct New {
     /// A handler that is already built, such as a component made for another host
     #[arg(long, group = "origin", value_name = "FILE.wasm|oci://REF")]
     from: Option<PathBuf>,
-    /// The function to call, if it exports several
+    /// The one function to call; without it, each is a tool of a set
     #[arg(long, conflicts_with = "lang", value_name = "FUNCTION")]
     export: Option<String>,
 }
@@ -223,7 +223,7 @@ impl Place {
             None => global.setup()?.roots,
         };
         let catalog = Catalog::load(&roots, None);
-        if catalog.problems.iter().any(Problem::is_error) {
+        if !catalog.can_be_built() {
             return Err(Problem::into_error(
                 catalog.problems.into_iter().filter(Problem::is_error),
             ));

@@ -88,7 +88,9 @@ async fn list(tag: Option<String>, global: &Global) -> Result<()> {
         } else {
             format!(" (idle: {})", skill.idle.join(", "))
         };
-        let kind = plain(&json!(skill.kind)) + if skill.disabled { " (disabled)" } else { "" };
+        let kind =
+            skill.set.map_or_else(|| plain(&json!(skill.kind)), |set| format!("tool of {set}"));
+        let kind = kind + if skill.disabled { " (disabled)" } else { "" };
         [skill.name, skill.version + &idle, kind, output::shorten(skill.description.trim(), 72)]
     });
     output::table(&["NAME", "VERSION", "KIND", "DESCRIPTION"], rows)
@@ -141,6 +143,19 @@ fn show(skill: &Value) -> Result<()> {
     section(
         "Kind",
         vec![plain(&skill["kind"]) + if skill["disabled"] == true { " (disabled)" } else { "" }],
+    );
+    section("Set", vec![plain(&skill["set"])]);
+    section(
+        "Tools",
+        items("tools")
+            .map(|it| {
+                format!(
+                    "{}  {}",
+                    plain(&it["name"]),
+                    output::shorten(plain(&it["description"]).trim(), 60)
+                )
+            })
+            .collect(),
     );
     section("Folder", vec![plain(&skill["folder"])]);
     section("Digest", vec![plain(&skill["digest"])]);

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use futures::TryFutureExt;
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
+use super::patience::Patience;
 use super::{Dispatcher, steps};
-use crate::call::{self, Call, Outcome};
+use crate::call::{self, Call, Failure, Outcome};
 use crate::error::Error;
 use crate::locks;
 use crate::manifest::{Lock, parse_version};
@@ -44,9 +46,10 @@ impl Dispatcher {
     /// still takes its locks itself.
     async fn foresee_locks(&self, call: &Call) -> Vec<Lock> {
         let (name, version) = call.name_and_version();
-        let mut versions = Vec::from_iter(self.rollouts.routes().live(name).cloned());
+        let mut versions = Vec::from_iter(self.rollouts.routes().tool(name).live().cloned());
         if let Some(Ok(version)) = version.map(parse_version) {
-            versions.extend(self.rollouts.version(name, &version).await.ok().flatten());
+            let found = self.rollouts.tool_version(name, &version).map_err(Failure::store);
+            versions.extend(Patience::LEAST.bear(found).await.ok().flatten());
         }
         let with_locks = versions.iter().filter(|it| !it.manifest.resources.is_empty());
         with_locks

@@ -80,7 +80,7 @@ impl Live {
         let (held, quota) = (lineage.trail.lock().held.clone(), self.dispatcher.config.state_quota);
         if op.only_reads() || held.is_empty() {
             return store
-                .state_within(quota, lineage.role.chain.skill.name(), behalf(lineage, scope), op)
+                .state_within(quota, lineage.role.chain.skill.owner(), behalf(lineage, scope), op)
                 .await;
         }
         // A write that has started cannot be called back, so it keeps the call's locks until it ends.
@@ -88,7 +88,7 @@ impl Live {
         let write = tokio::spawn(async move {
             let _held = held;
             store
-                .state_within(quota, lineage.role.chain.skill.name(), behalf(&lineage, scope), &op)
+                .state_within(quota, lineage.role.chain.skill.owner(), behalf(&lineage, scope), &op)
                 .await
         });
         write.await.map_err(|error| Error::Unavailable(error.to_string()))?
@@ -150,7 +150,7 @@ impl Services for Live {
             if let Error::Refused(over_quota) = error {
                 return Refusal::new(RefusalKind::TooLarge, over_quota);
             }
-            tracing::warn!("state of {}: {error}", self.lineage.role.chain.skill.name());
+            tracing::warn!("state of {}: {error}", self.lineage.role.chain.skill.owner());
             Refusal::new(RefusalKind::Unavailable, "the host's store is out of reach")
         });
         trail.lock().waited += since.elapsed();

@@ -5,7 +5,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures::FutureExt;
+use futures::{FutureExt, TryFutureExt};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -75,7 +75,8 @@ impl Dispatcher {
     async fn dispatch(self: &Arc<Self>, account: &mut Account<'_>) -> Result<End, Stop> {
         // Even a refusal is a row, so room in the journal comes before anything else.
         if account.request.parent.is_none() {
-            self.journal.admit().await.map_err(Failure::store).map_err(Blame::Host.of())?;
+            let room = self.journal.admit().map_err(Failure::store);
+            Patience::LEAST.bear(room).await.map_err(Blame::Host.of())?;
         }
         for _ in 0..MAX_ROUNDS {
             let serving = self.eligible(&account.request, &mut account.row.notes);
@@ -158,7 +159,8 @@ impl Dispatcher {
         let end = self.run(account, skill, prepared, resumption, &pass).await;
         if let Some(consent) = consent.filter(|_| end.fate == Fate::Free) {
             account.came_to_nothing(&end);
-            Box::pin(self.approvals.give_back(consent, account.request.behalf())).await;
+            let given_back = self.approvals.give_back(consent, account.request.behalf());
+            _ = Box::pin(account.patience.bear(given_back.map(Ok))).await;
         }
         Ok(Ok(end))
     }
@@ -204,7 +206,8 @@ impl Dispatcher {
         let may_have_paused = request.version().is_some() || {
             let routes = self.rollouts.routes();
             let has_children = |skill: &Arc<Skill>| !skill.manifest.permissions.skills.is_empty();
-            routes.live(name).any(has_children) || can_change && routes.has_earlier(name)
+            let tool = routes.tool(name);
+            tool.live().any(has_children) || can_change && routes.has_earlier(tool.owner)
         };
         if !may_have_paused {
             return Ok(None);
@@ -228,8 +231,8 @@ impl Dispatcher {
         let (request, frame) = (&account.request, resumption.map(|it| &it.frame));
         let petition =
             Petition { call: &request.call, behalf: request.behalf(), key, resumes: false };
-        let chosen = self.choose(request, serving, &petition, frame, &mut account.row.notes).await;
-        let (chosen, ticket) = chosen.map_err(Blame::Caller.of())?;
+        let chosen = self.choose(request, serving, &petition, frame, &mut account.row.notes);
+        let (chosen, ticket) = account.patience.bear(chosen).await.map_err(Blame::Caller.of())?;
         let digest = self.handlers.contents(&chosen.skill).await.ok().map(|it| it.digest);
         account.served_by(&chosen, digest, ticket);
         if let Some(frame) = frame {
@@ -244,6 +247,8 @@ impl Dispatcher {
     }
 
     fn bind(&self, account: &mut Account<'_>, chosen: &Chosen) -> Result<Vec<Lock>, Stop> {
+        // A canary that has dropped a tool refuses those who still call it.
+        chosen.skill.require(account.request.name()).map_err(Blame::Refusal.of())?;
         let asked = &account.request.call.arguments;
         let bound = steps::bind(&chosen.skill, asked).map_err(|failure| {
             let is_narrower = steps::bind(&chosen.serving, asked).is_ok();
@@ -268,7 +273,7 @@ impl Dispatcher {
         let (request, arguments) = (&account.request, account.arguments());
         let petition = Petition { call: &request.call, behalf: request.behalf(), key, resumes };
         let shown = self.redaction.for_approver(&account.row.masks, arguments);
-        let fingerprint = fingerprint(request.user(), &digest, arguments);
+        let fingerprint = fingerprint(request.user(), skill, &digest, arguments);
         self.approvals.seek(&petition, skill, fingerprint, shown).await
     }
 
@@ -319,7 +324,7 @@ impl Dispatcher {
         consent: Option<&Consent>,
         resumption: Option<&Resumption>,
     ) -> Result<Result<(), Lost>, Failure> {
-        self.rollouts.routes().require_enabled(skill.name())?;
+        self.rollouts.routes().require_enabled(skill.owner())?;
         if resumption.is_none() {
             account.stake.rate = self.admission.rates.spend(skill)?;
         }
@@ -337,7 +342,7 @@ impl Dispatcher {
         }
         if can_change {
             let written = self.journal.commit(Some(&account.begun(None)), writes, None);
-            Box::pin(account.patience.bear(written.map(|it| it.map_err(Failure::store)))).await?;
+            Box::pin(account.patience.bear(written.map_err(Failure::store))).await?;
         }
         Ok(Ok(()))
     }

@@ -36,6 +36,7 @@ impl Dispatcher {
         rehearsal: Rehearsal,
     ) -> (Outcome, Option<Duration>) {
         let (started, Rehearsal { services, vars, call_id, cut }) = (Instant::now(), rehearsal);
+        let skill = &skill.narrowed(&call.skill);
         let identity =
             Arc::new(Identity::take_from(&mut call, call_id.unwrap_or_else(call::new_id)));
         let (mut stage, mut run_time) = (None, None);
@@ -46,6 +47,7 @@ impl Dispatcher {
             )?;
             stage = Some(Stage::Selected);
 
+            skill.require(&call.skill)?;
             let bound = steps::bind(skill, &call.arguments)?;
             let arguments = bound.as_ref().map_or(&call.arguments, |bound| &bound.value);
             steps::locks(skill, arguments)?;
@@ -89,7 +91,7 @@ impl Dispatcher {
         let (config, routes) = (self.config.clone(), self.rollouts.routes().clone());
         Box::new(move |chain, request| {
             let name = request.name.split('@').next().unwrap_or_default();
-            let target = routes.serving(name).map(|skill| &**skill);
+            let target = routes.tool(name).serving().map(|skill| &**skill);
             require_allowed(name, chain.decide(&config.policy, name, target, request.max_depth))
         })
     }

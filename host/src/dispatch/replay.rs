@@ -32,6 +32,7 @@ impl Dispatcher {
         skill: &Arc<Skill>,
         ignored: &Ignored,
     ) -> Result<Replayed, Error> {
+        let skill = &skill.narrowed(&record.skill);
         let Record { call_id, version, result, recording, .. } = record;
         let skipped = |reason: &str| Ok(Replayed::skipped(&call_id, reason));
         let Some((version, result)) = version.zip(result) else { return skipped(NEVER_RAN) };

@@ -16,7 +16,7 @@ use crate::grants::Access;
 use crate::locks::Held;
 use crate::manifest::Lock;
 use crate::permissions::Mount;
-use crate::sandbox::{Handler, Job};
+use crate::sandbox::{Handler, Job, Tool};
 use crate::services::{Identity, Services};
 
 /// `None` if the arguments are fit to run as they came.
@@ -102,6 +102,7 @@ impl Dispatcher {
             return Box::pin(instructions).await;
         };
         let job = Job {
+            tool: Tool { name: skill.name().clone(), is_in_set: skill.is_tool() },
             arguments: arguments.to_string(),
             identity: role.identity.clone(),
             limits,

@@ -18,6 +18,9 @@ use crate::policy::Decision;
 use crate::rollouts::{Routes, Ticket};
 use crate::text;
 
+/// How many of a set's tools a message names.
+const MAX_LISTED: usize = 20;
+
 /// The version that gets a call.
 pub(super) struct Chosen {
     pub skill: Arc<Skill>,
@@ -68,8 +71,14 @@ impl Dispatcher {
         notes: &mut Notes,
     ) -> Result<Arc<Skill>, Failure> {
         let routes = self.rollouts.routes();
-        let Some(serving) = routes.serving(request.name()) else {
-            return Err(self.unknown_skill(request, &routes.skills()));
+        let tool = routes.tool(request.name());
+        // A tool that the serving version lacks can be tried in a version that has it.
+        let asked_for = || {
+            let version = parse_version(text::truncate(request.version()?, 64)).ok()?;
+            tool.versions().find(|it| *it.version() == version)
+        };
+        let Some(serving) = tool.serving().or_else(asked_for) else {
+            return Err(self.unknown_skill(request, &routes));
         };
         request.check_labels()?;
         self.admit(request, serving, notes)?;
@@ -106,7 +115,7 @@ impl Dispatcher {
         require_allowed(skill.name(), decision)
     }
 
-    fn unknown_skill(&self, request: &Request<'_>, skills: &[Arc<Skill>]) -> Failure {
+    fn unknown_skill(&self, request: &Request<'_>, routes: &Routes) -> Failure {
         let name = request.name();
         let chain = request.parent.as_ref().map(|parent| &parent.lineage.role.chain);
         if chain.is_some_and(|chain| chain.declares(name)) {
@@ -115,10 +124,24 @@ impl Dispatcher {
                 format!("`{name}` is not installed."),
             );
         }
+        let skills = routes.skills();
         let usable = skills.iter().filter(|skill| {
             chain.is_none_or(|chain| chain.declares(skill.name()))
                 && self.config.policy.decide(skill.target(), request.call.actor).allowed
         });
+        let tools = usable
+            .clone()
+            .filter(|tool| tool.owner().as_str() == name)
+            .map(|tool| format!("`{}`", tool.name()));
+        if let Some(tools) = tools.take(MAX_LISTED).reduce(|a, b| format!("{a}, {b}")) {
+            let message = format!("`{name}` is a set of tools. Call one by its name: {tools}.");
+            return Failure::new(ErrorKind::UnknownSkill, message);
+        }
+        if routes.serving(name).is_some_and(|set| set.is_set() && set.tools().len() == 0) {
+            let message =
+                format!("`{name}` is a set with no tools yet. `skillhost build` finds them.");
+            return Failure::new(ErrorKind::UnknownSkill, message);
+        }
         let mut message = format!("There is no skill named `{}`.", text::truncate(name, 64));
         if let Some(nearest) = text::nearest(name, usable.map(|skill| skill.name().as_str())) {
             message += &format!(" Did you mean `{nearest}`?");
@@ -136,11 +159,12 @@ impl Dispatcher {
         notes: &mut Notes,
     ) -> Result<(Chosen, Option<Ticket>), Failure> {
         let (routes, name) = (Arc::clone(&self.rollouts.routes()), request.name());
-        routes.require_enabled(name)?;
+        let tool = routes.tool(name);
+        tool.require_enabled()?;
         // A duplicate may have waited long for its key.
-        let serving = routes.serving(name).cloned().unwrap_or(eligible);
+        let serving = tool.serving().cloned().unwrap_or(eligible);
         // An earlier version that stands in for it opens no door that the deployed one has closed.
-        let intended = routes.intended(name).cloned();
+        let intended = tool.intended().cloned();
         intended.iter().try_for_each(|intended| self.admit(request, intended, notes))?;
         let (skill, ticket) = if let Some(version) = request.version() {
             let skill = Box::pin(self.asked_for(name, version)).await?;
@@ -149,22 +173,22 @@ impl Dispatcher {
         } else if let Some(Frame { version, .. }) = paused {
             let held = Box::pin(self.held_to(&routes, request, version)).await?;
             held.ok_or_else(|| cannot_resume(format!("`{name}` {version} is no longer in use")))?
-        } else if routes.live(name).chain(&intended).any(|skill| needs_approval(skill))
+        } else if tool.live().chain(&intended).any(|skill| needs_approval(skill))
             && let Some(held) = Box::pin(self.approved(&routes, request, petition)).await?
         {
             held
         } else {
-            let arm = routes.select(name, request.pin());
+            let arm = tool.select(request.pin(), None);
             arm.map_or_else(|| (serving.clone(), None), |(skill, ticket)| (skill, Some(ticket)))
         };
-        let is_live = routes.live(name).any(|live| live.version() == skill.version());
+        let is_live = routes.live(tool.owner).any(|live| live.version() == skill.version());
         Ok((Chosen { skill, serving: intended.unwrap_or(serving), is_live }, ticket))
     }
 
     async fn asked_for(&self, name: &str, version: &str) -> Result<Arc<Skill>, Failure> {
         let unknown = |message| Failure::new(ErrorKind::UnknownSkill, message);
         let version = parse_version(text::truncate(version, 64)).map_err(unknown)?;
-        let found = self.rollouts.version(name, &version).await.map_err(Failure::store)?;
+        let found = self.rollouts.tool_version(name, &version).await.map_err(Failure::store)?;
         found.ok_or_else(|| unknown(format!("`{name}` has no version {version}.")))
     }
 
@@ -176,13 +200,13 @@ impl Dispatcher {
         petition: &Petition<'_>,
     ) -> Result<Option<(Arc<Skill>, Option<Ticket>)>, Failure> {
         let mut fingerprints: [Option<Digest>; 2] = [None; 2];
-        for (skill, slot) in routes.live(request.name()).zip(&mut fingerprints) {
+        for (skill, slot) in routes.tool(request.name()).live().zip(&mut fingerprints) {
             let asked = &request.call.arguments;
             if let (Ok(bound), Ok(contents)) =
                 (steps::bind(skill, asked), self.handlers.contents(skill).await)
             {
                 let bound = bound.as_ref().map_or(asked, |bound| &bound.value);
-                *slot = Some(fingerprint(request.user(), &contents.digest, bound));
+                *slot = Some(fingerprint(request.user(), skill, &contents.digest, bound));
             }
         }
         let versions = self.approvals.versions(petition, fingerprints).await?;
@@ -202,13 +226,14 @@ impl Dispatcher {
         version: &Version,
     ) -> Result<Option<(Arc<Skill>, Option<Ticket>)>, Failure> {
         let name = request.name();
-        if let Some((skill, ticket)) = routes.select_arm(name, request.pin(), version) {
+        let tool = routes.tool(name);
+        if let Some((skill, ticket)) = tool.select(request.pin(), Some(version)) {
             return Ok(Some((skill, Some(ticket))));
         }
-        if !routes.is_in_good_standing(name, version) {
+        if !routes.is_in_good_standing(tool.owner, version) {
             return Ok(None);
         }
-        let found = self.rollouts.version(name, version).await.map_err(Failure::store)?;
+        let found = self.rollouts.tool_version(name, version).await.map_err(Failure::store)?;
         Ok(found.map(|skill| (skill, None)))
     }
 

@@ -25,6 +25,9 @@ pub struct SkillInfo {
     pub name: String,
     /// The version that serves it. During a rollout, the stable one.
     pub version: String,
+    /// The toolset that it is in, by whose name it is granted, deployed and disabled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set: Option<String>,
     /// What it does, and when to use it.
     pub description: String,
     /// The manifest's tags.
@@ -38,18 +41,19 @@ pub struct SkillInfo {
 }
 
 impl Host {
-    /// Every skill, by name.
+    /// Every skill and every tool of a set, by name.
     pub fn list(&self) -> Vec<SkillInfo> {
         self.skills().iter().map(|skill| self.info(skill)).collect()
     }
 
     pub(crate) fn info(&self, skill: &Skill) -> SkillInfo {
         let routes = self.inner.dispatcher.rollouts.routes();
-        let name = skill.name();
+        let name = skill.owner();
         let busy = [routes.serving(name), routes.canary(name)].map(|it| it.map(|it| it.version()));
         let idle = routes.catalog.versions(name).filter(|it| !busy.contains(&Some(it.version())));
         SkillInfo {
-            name: name.to_string(),
+            name: skill.name().to_string(),
+            set: skill.manifest.set.as_ref().map(|set| set.to_string()),
             version: skill.version().to_string(),
             description: skill.manifest.description.clone(),
             tags: skill.manifest.tags.clone(),
@@ -59,24 +63,32 @@ impl Host {
         }
     }
 
-    /// The serving version of each skill, by name.
+    /// All that can be called, each as its serving version has it, by name.
     pub(crate) fn skills(&self) -> Vec<Arc<Skill>> {
         self.inner.dispatcher.rollouts.routes().skills()
     }
 
     pub(crate) fn skill(&self, name: &str) -> Option<Arc<Skill>> {
-        self.inner.dispatcher.rollouts.routes().serving(name).cloned()
+        self.inner.dispatcher.rollouts.routes().tool(name).serving().cloned()
     }
 
-    /// The skill that an operator means by `NAME` or `NAME@VERSION`.
+    /// The name of the set that has this tool, or else the name itself.
+    pub(crate) fn owner(&self, name: &str) -> String {
+        self.inner.dispatcher.rollouts.routes().owner(name).to_owned()
+    }
+
+    /// The skill, tool or set that an operator means by `NAME` or `NAME@VERSION`.
     pub(crate) async fn find(&self, spec: &str) -> Result<Arc<Skill>, Error> {
         if let Some((name, version)) = spec.split_once('@') {
             let version = parse_version(version).map_err(Error::Invalid)?;
-            let found = self.inner.dispatcher.rollouts.version(name, &version).await?;
+            let found = self.inner.dispatcher.rollouts.version(&self.owner(name), &version).await?;
             return found
+                .map(|it| it.narrowed(name))
+                .filter(|it| it.name().as_str() == name)
                 .ok_or_else(|| Error::NotFound(format!("`{name}` has no version {version}")));
         }
-        self.skill(spec).ok_or_else(|| {
+        let set = || self.inner.dispatcher.rollouts.routes().serving(spec).cloned();
+        self.skill(spec).or_else(set).ok_or_else(|| {
             let skills = self.skills();
             let nearest = text::nearest(spec, skills.iter().map(|skill| skill.name().as_str()));
             let hint = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
@@ -135,13 +147,14 @@ impl Host {
             "returns": manifest.returns,
             "permissions": manifest.permissions,
             "permission_lines": manifest.permissions.lines(),
-            "denial": dispatcher.rollouts.access(&skill).err().map(|failure| failure.message),
+            "denial": dispatcher.rollouts.require_access(&skill).err().map(|failure| failure.message),
             "dependencies": dependencies.collect::<Vec<_>>(),
             "resources": manifest.resources,
             "limits": manifest.limits.or_defaults(&self.config().max_limits),
             "invocation": manifest.invocation,
             "audience": audience(&actors),
             "actors": actors,
+            "tools": Vec::from_iter(skill.tools().map(|tool| self.info(tool))),
             "front_matter": skill.instructions.as_ref().map(|it| &it.front_matter),
         });
         let mut described = json!(self.info(&skill));

@@ -43,6 +43,7 @@ impl Host {
 
     fn check_config_names(&self) -> Vec<Problem> {
         let (config, policy) = (self.config(), &self.config().policy);
+        let routes = self.inner.dispatcher.rollouts.routes();
         let lists = [
             &policy.application_allowlist,
             &policy.harness_allowlist,
@@ -52,11 +53,18 @@ impl Host {
         let granted = config.grants.keys().map(|name| ("grants", name.as_str()));
         granted
             .chain(listed)
-            .filter(|(_, name)| *name != Config::EVERY_SKILL && self.skill(name).is_none())
-            .map(|(key, name)| {
-                let message =
-                    format!("{key}: there is no skill named `{name}`; correct or remove it");
-                Problem::warning(&self.inner.config_file, None, message)
+            .filter(|(_, name)| *name != Config::EVERY_SKILL && routes.serving(name).is_none())
+            .filter_map(|(key, name)| {
+                let message = match routes.owner(name) {
+                    set if set == name => {
+                        format!("{key}: there is no skill named `{name}`; correct or remove it")
+                    }
+                    set if key == "grants" => format!(
+                        "{key}: `{name}` is a tool, and has what its set is granted; name `{set}`"
+                    ),
+                    _ => return None,
+                };
+                Some(Problem::warning(&self.inner.config_file, None, message))
             })
             .collect()
     }
@@ -69,8 +77,22 @@ impl Host {
             problems.push(Problem { severity, ..skill.problem(path, message) });
         };
 
-        if let Err(denial) = dispatcher.rollouts.access(skill) {
+        if let Err(denial) = dispatcher.rollouts.require_access(skill) {
             note(Severity::Warning, &["permissions"], denial.message);
+        }
+        let routes = Arc::clone(&dispatcher.rollouts.routes());
+        // Clashes among the folders are the catalog's problems.
+        for clash in
+            routes.clashes(skill).into_iter().filter(|_| routes.catalog.errors().next().is_none())
+        {
+            note(Severity::Error, &["name"], format!("{clash}, which is deployed; rename one"));
+        }
+        for tool in skill.tools().filter(|tool| tool.manifest.description.is_empty()) {
+            let message = format!(
+                "`{}` has no description, and models choose by that; write one",
+                tool.name()
+            );
+            note(Severity::Warning, &["tools", tool.name()], message);
         }
         for variable in &manifest.permissions.environment {
             if !self.config().vars.contains_key(&**variable) && self.env(variable).is_none() {
@@ -84,7 +106,10 @@ impl Host {
                 MissingDependency::Stop => Severity::Error,
                 MissingDependency::Continue => Severity::Warning,
             };
-            let message = format!("`{name}` calls `{needed}`, which is absent; install it");
+            let message = match routes.serving(needed) {
+                Some(_) => format!("`{needed}` is a set; list the tools of it that `{name}` calls"),
+                None => format!("`{name}` calls `{needed}`, which is absent; install it"),
+            };
             note(severity, &["permissions", "skills"], message);
         }
         if self.info(skill).idle.contains(&version.to_string()) {
@@ -97,7 +122,10 @@ impl Host {
 
         let loaded = async {
             let contents = dispatcher.handlers.contents(skill).await?;
-            dispatcher.handlers.load(skill, &contents).await.map(|_| contents)
+            for callable in skill.callables() {
+                dispatcher.handlers.load(callable, &contents).await?;
+            }
+            Ok(contents)
         };
         match loaded.await {
             Err(Failure { message, detail, .. }) => {

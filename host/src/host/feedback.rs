@@ -122,7 +122,7 @@ impl Host {
         }
         for (rollout, skill) in rollouts {
             dispatcher.rollouts.scores_changed(rollout).await?;
-            dispatcher.rollouts.judge_now(skill).await?;
+            dispatcher.rollouts.judge_now(&self.owner(skill)).await?;
         }
         Ok(Rated { calls: calls.len(), counted })
     }

@@ -39,13 +39,14 @@ impl Host {
     pub(crate) fn canary_shares(&self) -> Vec<(Arc<Skill>, u8)> {
         let routes = self.inner.dispatcher.rollouts.routes();
         let share = |name: &str| Some((routes.canary(name)?.clone(), routes.canary_percent(name)?));
-        routes.skills().iter().filter_map(|skill| share(skill.name())).collect()
+        routes.owners().filter_map(|skill| share(skill.name())).collect()
     }
 
     /// Each version that takes calls.
     pub(crate) fn live_versions(&self) -> Vec<Arc<Skill>> {
         let routes = self.inner.dispatcher.rollouts.routes();
-        routes.skills().iter().flat_map(|skill| routes.live(skill.name())).cloned().collect()
+        let live = routes.owners().flat_map(|skill| routes.live(skill.name()));
+        live.flat_map(Skill::callables).cloned().collect()
     }
 
     pub(crate) async fn store_bytes(&self) -> Result<u64, Error> {

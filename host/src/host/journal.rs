@@ -1,6 +1,7 @@
 //! What the store knows about calls and the people behind them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, BoxStream};
@@ -23,7 +24,7 @@ impl Host {
     /// [`Host::page_of_calls`] bounds that.
     pub async fn calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
-        let records = self.inner.dispatcher.store.calls(&query.0).await?;
+        let records = self.inner.dispatcher.store.gather(self.listing(query.0), Some).await?;
         Ok(records.into_iter().map(CallRecord).collect())
     }
 
@@ -45,8 +46,18 @@ impl Host {
     /// [`CallQuery::before`], until one is empty.
     pub async fn page_of_calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
-        let page = self.inner.dispatcher.store.next_page(&mut Listing::calls(query.0)).await?;
+        let page = self.inner.dispatcher.store.next_page(&mut self.listing(query.0)).await?;
         Ok(page.into_iter().map(CallRecord).collect())
+    }
+
+    /// A set's name stands for the tools of each of its versions that is at hand.
+    pub(super) fn listing(&self, filter: Filter) -> Listing {
+        let routes = self.inner.dispatcher.rollouts.routes();
+        let versions = filter.skill.iter().flat_map(|name| routes.versions(name));
+        let tools = BTreeSet::from_iter(
+            versions.flat_map(|set| set.tools()).map(|it| it.name().to_string()),
+        );
+        Listing::calls(filter).with_tools(Vec::from_iter(tools))
     }
 
     /// `before` is a call's id.
@@ -61,7 +72,7 @@ impl Host {
             filter.before =
                 Some(self.inner.dispatcher.store.cursor(id).await?.ok_or_else(unknown)?);
         }
-        Ok(self.stream(Listing::calls(filter)).await?.unwrap_or_else(|| stream::empty().boxed()))
+        Ok(self.stream(self.listing(filter)).await?.unwrap_or_else(|| stream::empty().boxed()))
     }
 
     pub(crate) async fn stream_trace(&self, id: &str) -> Result<CallStream, Error> {

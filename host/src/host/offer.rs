@@ -23,7 +23,7 @@ impl Host {
         let mut offer = Offer::default();
         for skill in routes.skills() {
             let decision = self.decide(&skill, actor);
-            let reason = match routes.disabled(skill.name()) {
+            let reason = match routes.disabled(skill.owner()) {
                 _ if !decision.allowed => decision.rule,
                 Some(_) => "it is disabled",
                 None => {

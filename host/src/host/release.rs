@@ -8,6 +8,7 @@ use crate::bundle::Bundle;
 use crate::call::{self, Failure};
 use crate::catalog::{Skill, SkillKind};
 use crate::error::Error;
+use crate::policy::Target;
 use crate::problem::Problem;
 use crate::rollout::gate::{self, Change};
 use crate::rollout::{Attribution, ReleaseRequest, RolloutPlan, RolloutStatus, Transition};
@@ -46,6 +47,7 @@ impl Host {
         let Some((name, number)) = version.split_once('@') else {
             return Err(Error::Invalid(format!("say which version, as in {version}@1.2.0")));
         };
+        self.require_no_tool(name)?;
         // The folder comes first, so that an edit under a stored version's number is a conflict.
         let number = crate::manifest::parse_version(number).map_err(Error::Invalid)?;
         let folder =
@@ -136,7 +138,7 @@ impl Host {
                 std::time::UNIX_EPOCH,
             )?;
 
-            let changes = changes(old.as_ref().map(|it| &*it.skill), &new.skill, split.is_none());
+            let changes = changes(old.as_ref().map(|it| &it.skill), &new.skill, split.is_none());
             // A shadow's changes were accepted when it was started.
             self.pass_gate(&new, &changes, plan.accept_changes || is_the_shadow).await?;
             if plan.dry_run
@@ -208,6 +210,12 @@ impl Host {
         if let Some(missing) = dispatcher.rollouts.routes().missing_dependency(skill) {
             obstacles.push(format!("It calls `{missing}`, which is not installed."));
         }
+        let clashes = dispatcher.rollouts.routes().clashes(skill).into_iter();
+        obstacles.extend(clashes.map(|clash| format!("{clash}. Rename or remove one.")));
+        obstacles.extend(skill.undescribed().iter().map(ToString::to_string));
+        if skill.is_set() && skill.tools().len() == 0 {
+            obstacles.push("It has no tools. `skillhost build` finds them.".to_owned());
+        }
         let prepared = dispatcher.rollouts.prepare(skill, new.bundle.as_ref()).await;
         obstacles.extend(prepared.err().as_ref().map(Failure::explain));
         if obstacles.is_empty() {
@@ -223,8 +231,17 @@ impl Host {
     }
 }
 
-fn changes(old: Option<&Skill>, new: &Skill, takes_all: bool) -> Vec<Change> {
-    let mut changes = gate::compare(old.map(Skill::target), new.target());
+fn changes(old: Option<&Arc<Skill>>, new: &Arc<Skill>, takes_all: bool) -> Vec<Change> {
+    fn tools(skill: &Arc<Skill>) -> Vec<Target<'_>> {
+        skill.callables().map(|tool| tool.target()).collect()
+    }
+    let mut changes = match old.is_some_and(|old| old.is_set()) || new.is_set() {
+        true => gate::compare_sets(
+            old.map(|old| (old.target(), tools(old))),
+            (new.target(), tools(new)),
+        ),
+        false => gate::compare(old.map(|old| old.target()), new.target()),
+    };
     // Most likely it was not built. A canary would be rolled back, but nothing watches a deploy.
     if new.kind == SkillKind::Draft && old.is_some_and(|old| old.kind != SkillKind::Draft) {
         let text = "there is none, so every call would answer not_implemented".to_owned();

@@ -45,13 +45,13 @@ impl Host {
     /// Which versions take a skill's calls, and how they are doing on all hosts.
     pub async fn rollout(&self, name: &str) -> Result<RolloutStatus, Error> {
         self.inner.dispatcher.rollouts.flush_counts().await;
-        self.status(&self.known(name).await?).await
+        self.status(&self.known(&self.owner(name)).await?).await
     }
 
     /// [`Host::rollout`], after acting on the figures as they stand. Hosts that take calls do that
     /// by themselves, but commands that exit leave a step undone if only time was lacking for it.
     pub(crate) async fn judged_rollout(&self, name: &str) -> Result<RolloutStatus, Error> {
-        self.inner.dispatcher.rollouts.judge_now(name).await?;
+        self.inner.dispatcher.rollouts.judge_now(&self.owner(name)).await?;
         self.rollout(name).await
     }
 
@@ -85,6 +85,7 @@ impl Host {
         by: Attribution,
     ) -> Result<RolloutStatus, Error> {
         let rollouts = &self.inner.dispatcher.rollouts;
+        self.require_no_tool(name)?;
         let mut snapshot = self.known(name).await?;
         let seen = snapshot.deployment.clone();
         loop {
@@ -117,12 +118,25 @@ impl Host {
         }
     }
 
+    /// Whoever names one tool must not change the rest of its set unawares.
+    pub(super) fn require_no_tool(&self, name: &str) -> Result<(), Error> {
+        let routes = self.inner.dispatcher.rollouts.routes();
+        match routes.owner(name) {
+            set if set != name && routes.serving(name).is_none() => Err(Error::Invalid(format!(
+                "`{name}` is a tool of `{set}`, whose tools change together; name `{set}`"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// A rollback passes no gate, since nothing may keep a bad version in force.
     async fn what_stable_lacks(&self, snapshot: &Snapshot) -> Result<Option<String>, Error> {
         let (rollouts, name) = (&self.inner.dispatcher.rollouts, &snapshot.skill);
         let Some(version) = &snapshot.deployment.stable else { return Ok(None) };
-        let failure =
-            rollouts.stored_version(name, version).await?.and_then(|it| rollouts.access(&it).err());
+        let failure = rollouts
+            .stored_version(name, version)
+            .await?
+            .and_then(|it| rollouts.require_access(&it).err());
         Ok(failure.map(|it| {
             format!("The restored version, {version}, cannot run here: {}", it.explain())
         }))

@@ -65,6 +65,18 @@ impl Default for MaxLimits {
 }
 
 impl AskedLimits {
+    /// With each that it leaves out taken from `other`.
+    pub fn or(&self, other: &Self) -> Self {
+        Self {
+            timeout: self.timeout.or(other.timeout),
+            wait: self.wait.or(other.wait),
+            memory: self.memory.or(other.memory),
+            output: self.output.or(other.output),
+            rate: self.rate.or(other.rate),
+            concurrency: self.concurrency.or(other.concurrency),
+        }
+    }
+
     /// With the defaults filled in. A default above the host's maximum is lowered to it.
     pub fn or_defaults(&self, max: &MaxLimits) -> Self {
         let Limits { timeout, wait, memory, output } = self.effective(max);

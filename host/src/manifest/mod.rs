@@ -5,6 +5,9 @@
 mod limits;
 mod name;
 mod resource;
+mod tool;
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,15 +16,16 @@ use serde_json::{Value, json};
 pub(crate) use self::limits::{AskedLimits, Limits, MaxLimits};
 pub(crate) use self::name::{Name, parse_version};
 pub(crate) use self::resource::{Lock, Resource};
+pub(crate) use self::tool::{Generated, Tool};
 use crate::bundle;
 use crate::permissions::Permissions;
 use crate::policy::Actors;
-use crate::yaml::{Document, Either};
+use crate::yaml::{self, Document, Either};
 
 /// One version of a skill.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `name` and `description`")]
-#[schemars(extend("required" = ["name", "description"]))]
+#[schemars(extend("required" = ["name"], "if" = {"required": ["tools"]}, "else" = {"required": ["description"]}))]
 pub(crate) struct Manifest {
     /// The name that models and people call the skill by.
     pub name: Name,
@@ -45,6 +49,12 @@ pub(crate) struct Manifest {
     /// Locks that a call holds while it runs. `{argument}` is filled in from the call.
     pub resources: Vec<Resource>,
     pub limits: AskedLimits,
+    /// Makes the skill a set of tools, each called by its own name.
+    #[serde(deserialize_with = "yaml::present")]
+    pub tools: Option<BTreeMap<Name, Tool>>,
+    /// In the manifest of one such tool, the set's name.
+    #[serde(skip)]
+    pub set: Option<Name>,
 }
 
 /// The name and description are blanks, which [`Manifest::check`] does not let through.
@@ -63,6 +73,8 @@ impl Default for Manifest {
             permissions: Permissions::default(),
             resources: Vec::new(),
             limits: AskedLimits::default(),
+            tools: None,
+            set: None,
         }
     }
 }
@@ -73,25 +85,60 @@ impl Manifest {
         if self.name == Name::blank() && !document.lost("name") {
             document.reject(&["name"], "every skill needs one; add `name: my_skill`");
         }
-        if self.description.trim().is_empty() && !document.lost("description") {
+        let is_set = self.tools.is_some();
+        if self.description.trim().is_empty() && !is_set && !document.lost("description") {
             document.reject(&["description"], "every skill needs one; say what it does, and when");
         }
+        let lacks_parameters = is_set || document.lost("parameters");
+        for (path, message) in self.faults() {
+            if !(lacks_parameters && path[0] == "resources") {
+                document.reject(&path, message);
+            }
+        }
+        if is_set {
+            for key in ["parameters", "returns", "routing"]
+                .into_iter()
+                .filter(|key| document.has(key))
+                .collect::<Vec<_>>()
+            {
+                document
+                    .reject(&[key], "a set has none of its own; move it under one of its `tools`");
+            }
+            if self.handler.as_ref().is_some_and(|handler| handler.export.is_some()) {
+                document
+                    .reject(&["handler", "export"], "in a set, each of the `tools` has its own");
+            }
+        }
+    }
+
+    /// What is wrong with the keys that a tool has too, each with its path.
+    pub fn faults(&self) -> Vec<(Vec<String>, String)> {
+        let mut faults = Vec::new();
+        let mut note = |path: &[&str], message: String| {
+            faults.push((path.iter().map(|key| (*key).to_owned()).collect(), message));
+        };
         let kind = self.parameters.get("type");
         if !self.parameters.is_object() || kind.is_some_and(|kind| kind != "object") {
-            document.reject(&["parameters"], "arguments are an object; use `type: object`");
-        } else if !document.lost("parameters") {
+            note(&["parameters"], "arguments are an object; use `type: object`".into());
+        } else {
             for (index, resource) in self.resources.iter().enumerate() {
                 if let Err(message) = resource.check(&self.parameters) {
-                    document.reject(&["resources", &index.to_string()], message);
+                    note(&["resources", &index.to_string()], message);
                 }
             }
         }
         for (key, message) in self.limits.faults() {
-            document.reject(&["limits", key], message);
+            note(&["limits", key], message.into());
         }
         for (key, message) in self.permissions.faults() {
-            document.reject(&["permissions", key], message);
+            note(&["permissions", key], message);
         }
+        faults
+    }
+
+    /// The name that deployments, grants and state go by. For a tool, it is the set's.
+    pub fn owner(&self) -> &Name {
+        self.set.as_ref().unwrap_or(&self.name)
     }
 }
 

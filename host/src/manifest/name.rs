@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -11,16 +12,16 @@ use crate::units::text_value;
 
 /// A skill's name, in the form that every model vendor accepts for a tool.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Name(String);
+pub(crate) struct Name(Arc<str>);
 
 impl Name {
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
-    /// Stands in while a manifest is read.
-    pub(super) fn blank() -> Self {
-        Self(String::new())
+    /// Stands in where there is no name yet.
+    pub fn blank() -> Self {
+        Self(Arc::default())
     }
 }
 
@@ -37,7 +38,7 @@ impl FromStr for Name {
                  starting with a letter or `_`"
             ));
         }
-        Ok(Self(text.to_owned()))
+        Ok(Self(text.into()))
     }
 }
 

@@ -63,6 +63,14 @@ impl Permissions {
         lines
     }
 
+    /// The lines that `other`, taken as a grant, would not cover.
+    pub fn beyond(&self, other: &Self) -> Vec<String> {
+        match self.grant(&[other], &AsWritten) {
+            Err(Denial::Missing(missing)) => missing.lines(),
+            Ok(_) | Err(Denial::Unresolved(_)) => Vec::new(),
+        }
+    }
+
     /// Contradictions, each with the key that it is under.
     pub fn faults(&self) -> Vec<(&'static str, String)> {
         let mut faults = Vec::new();
@@ -79,6 +87,20 @@ impl Permissions {
             }
         }
         faults
+    }
+}
+
+/// Leaves variables and paths unresolved, since each host resolves them in its own way.
+struct AsWritten;
+
+impl Surroundings for AsWritten {
+    fn variable(&self, name: &Variable) -> Result<String, String> {
+        Ok(format!("${{{name}}}"))
+    }
+
+    /// `data/../etc` is not below `data`, so such a path matches only itself.
+    fn locate(&self, path: &str) -> PathBuf {
+        if path.contains("..") { path.replace(['/', '\\'], "\0").into() } else { path.into() }
     }
 }
 

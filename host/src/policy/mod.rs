@@ -1,7 +1,7 @@
 //! Who may ask for a skill. The host, the manifest and other hosts' fields can each only narrow.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::call::Actor;
 use crate::manifest::{Manifest, Name};
@@ -13,13 +13,13 @@ pub(crate) struct Policy {
     pub adapter: Adapter,
     pub actors: Actors,
     /// The skills that an application may call. Absent: all. Empty: none.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "crate::yaml::present")]
     pub application_allowlist: Option<Vec<Name>>,
     /// The skills that tests and replays may call. Absent: all. Empty: none.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "crate::yaml::present")]
     pub harness_allowlist: Option<Vec<Name>>,
     /// The skills that may call other skills. Absent: all. Empty: none.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "crate::yaml::present")]
     pub skill_caller_allowlist: Option<Vec<Name>>,
 }
 
@@ -51,19 +51,19 @@ impl Policy {
         let denial = if !caller.permissions.skills.iter().any(|it| it.as_str() == target) {
             Some("the caller's permissions.skills")
         } else {
-            excludes(&self.skill_caller_allowlist, &caller.name)
+            excludes(&self.skill_caller_allowlist, caller)
                 .then_some("policy.skill_caller_allowlist")
         };
         self.decision(Actor::Skill, denial)
     }
 
     fn host_denial(&self, target: Target<'_>, actor: Actor) -> Option<&'static str> {
-        let name = &target.manifest.name;
+        let skill = target.manifest;
         self.actors.denial(actor, HOST_RULES).or(match actor {
-            Actor::Application if excludes(&self.application_allowlist, name) => {
+            Actor::Application if excludes(&self.application_allowlist, skill) => {
                 Some("policy.application_allowlist")
             }
-            Actor::Harness if excludes(&self.harness_allowlist, name) => {
+            Actor::Harness if excludes(&self.harness_allowlist, skill) => {
                 Some("policy.harness_allowlist")
             }
             _ => None,
@@ -97,13 +97,11 @@ impl Policy {
     }
 }
 
-fn excludes(allowlist: &Option<Vec<Name>>, name: &Name) -> bool {
-    allowlist.as_ref().is_some_and(|names| !names.contains(name))
-}
-
-/// A key whose entries were all commented out is an empty list, not an absent one.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Name>>, D::Error> {
-    Vec::deserialize(deserializer).map(Some)
+/// A set's name stands for all of its tools.
+fn excludes(allowlist: &Option<Vec<Name>>, skill: &Manifest) -> bool {
+    allowlist
+        .as_ref()
+        .is_some_and(|names| !names.contains(&skill.name) && !names.contains(skill.owner()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -189,6 +187,21 @@ const HOST_RULES: [&str; 6] = rules!("policy");
 const MANIFEST_RULES: [&str; 6] = rules!("invocation");
 
 impl Actors {
+    /// With each that it leaves out taken from `other`.
+    pub fn or(&self, other: &Self) -> Self {
+        Self {
+            human: self.human.or(other.human),
+            model: self.model.or(other.model),
+            // A ruling on models covers agents, unless it has one on them beside it.
+            agent: self
+                .agent
+                .or(other.agent.filter(|it| *it == Ruling::Deny || self.model.is_none())),
+            application: self.application.or(other.application),
+            skill: self.skill.or(other.skill),
+            harness: self.harness.or(other.harness),
+        }
+    }
+
     fn denial(&self, actor: Actor, rules: [&'static str; 6]) -> Option<&'static str> {
         let [human, model, agent, application, skill, harness] = rules;
         let (ruling, rule) = match actor {

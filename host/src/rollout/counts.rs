@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use self::first::{First, Key, SLOTS, What};
+use self::tools::Tools;
 use super::canary::Arm;
 use super::latency::{self, Histogram};
 use super::streak::Streak;
@@ -13,6 +14,7 @@ use crate::bundle::Digest;
 use crate::store::Tally;
 
 mod first;
+mod tools;
 
 /// Bounds what piles up while the store is down. A verdict needs a few dozen failures at most.
 const MAX_PENDING_KEYS: usize = 10_000;
@@ -88,6 +90,7 @@ pub(crate) struct Counts {
     pub(super) failure_streak: Streak,
     /// Since it last succeeded or refused.
     pub(super) fault_streak: Streak,
+    pub(super) tools: Tools,
 }
 
 /// A count for each percentage that the canary has had.
@@ -161,6 +164,7 @@ impl Counts {
             phases: series("phase."),
             failure_streak: Streak::from_counters(&Streak::FAILURES, counters),
             fault_streak: Streak::from_counters(&Streak::FAULTS, counters),
+            tools: Tools::from_counters(counters),
         }
     }
 
@@ -191,12 +195,13 @@ pub(crate) struct Pending {
     pub(super) counts: Counts,
     /// Only the store knows whether these really are the first.
     firsts: HashMap<Key, First>,
+    tools: BTreeMap<String, Self>,
 }
 
 impl Pending {
     pub fn add(&mut self, call: Observation) {
         let Observation { arm, percent, mark, .. } = call;
-        let Counts { arms, phases, failure_streak, fault_streak } = &mut self.counts;
+        let Counts { arms, phases, failure_streak, fault_streak, .. } = &mut self.counts;
         let counts = &mut arms[arm as usize];
         counts.marks[mark as usize] += 1;
         if mark == Mark::Success || mark.is_failure() {
@@ -245,7 +250,7 @@ impl Pending {
         fn sum<K: Ord + Copy>(ours: &mut BTreeMap<K, u64>, theirs: &BTreeMap<K, u64>) {
             theirs.iter().for_each(|(key, count)| *ours.entry(*key).or_default() += count);
         }
-        let Counts { arms, phases, failure_streak, fault_streak } = &mut self.counts;
+        let Counts { arms, phases, failure_streak, fault_streak, .. } = &mut self.counts;
         for (ours, theirs) in arms.iter_mut().zip(&later.without_pinned_firsts().arms) {
             ours.calls += theirs.calls;
             ours.failures += theirs.failures;
@@ -266,6 +271,10 @@ impl Pending {
             if self.note(key, first) {
                 *first.count_in(&mut self.counts) += 1;
             }
+        }
+        self.counts.tools.number = self.counts.tools.number.max(later.counts.tools.number);
+        for (tool, calls) in later.tools {
+            self.tools.entry(tool).or_default().append(calls);
         }
     }
 
@@ -332,6 +341,7 @@ impl Pending {
             self.firsts.iter().partition(|(key, _)| matches!(key, Key::Slot(_)));
         let firsts = others.into_iter().chain(slots.into_iter().take(MAX_SLOTS_IN_A_TALLY));
         tally.once = firsts.map(|(key, first)| (key.name(), vec![(first.counter(), 1)])).collect();
+        self.tally_tools(&mut tally);
         tally
     }
 }

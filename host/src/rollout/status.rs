@@ -1,5 +1,6 @@
 //! A skill's rollout, as an operator sees it.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
@@ -7,7 +8,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::canary::{Arm, Canary};
-use super::counts::{Counts, Mark};
+use super::counts::{ArmCounts, Counts, Mark};
 use super::deployment::Deployment;
 use super::figures::Figures;
 use super::gate::Change;
@@ -39,6 +40,9 @@ pub struct RolloutStatus {
     pub reason: String,
     /// The figures of the running canary, or of the one that has just ended.
     pub arms: Option<Arms>,
+    /// The same for each tool of a set that has been called. Scores are the set's alone.
+    #[serde(default)]
+    pub tools: BTreeMap<String, Arms>,
     /// The evidence that this canary is worse than the stable version. It starts at 1.
     pub evidence: Option<f64>,
     /// Why the skill is switched off, if it is.
@@ -178,10 +182,12 @@ impl RolloutStatus {
                 (None, _, Some(version)) => format!("{version} is served from its folder."),
                 (None, _, None) => "Nothing is deployed, and no folder holds it.".to_owned(),
             },
-            arms: latest.map(|canary| Arms {
-                stable: ArmStatus::new(&canary.against, figures, Arm::Stable),
-                canary: ArmStatus::new(&canary.version, figures, Arm::Canary),
-            }),
+            arms: latest.map(|canary| Arms::new(canary, &figures.shown, figures.scored)),
+            tools: (figures.shown.tools.counts.iter())
+                .filter_map(|(tool, counts)| {
+                    Some((tool.clone(), Arms::new(latest?, counts, [(0, 0.0); 2])))
+                })
+                .collect(),
             evidence: latest.map(|canary| verdict::evidence(canary, counts, scores)),
             held,
             shadow: latest
@@ -209,9 +215,17 @@ impl RolloutStatus {
     }
 }
 
+impl Arms {
+    fn new(canary: &Canary, counts: &Counts, [stable, new]: [(u64, f64); 2]) -> Self {
+        Self {
+            stable: ArmStatus::new(&canary.against, counts.of(Arm::Stable), stable),
+            canary: ArmStatus::new(&canary.version, counts.of(Arm::Canary), new),
+        }
+    }
+}
+
 impl ArmStatus {
-    fn new(version: &Version, figures: &Figures, arm: Arm) -> Self {
-        let (counts, (scores, sum)) = (figures.shown.of(arm), figures.scored[arm as usize]);
+    fn new(version: &Version, counts: &ArmCounts, (scores, sum): (u64, f64)) -> Self {
         Self {
             version: version.to_string(),
             calls: counts.calls,
@@ -251,13 +265,14 @@ fn shadowing(canary: &Canary, ShadowStatus { same, different, skipped }: ShadowS
 fn progress(canary: &Canary, counts: &Counts, is_held: bool, now: SystemTime) -> String {
     let next = match Wait::of(canary, counts, now) {
         None => "until it is set or promoted".to_owned(),
-        Some(Wait { step, calls, time, needs_success }) => {
+        Some(Wait { step, calls, time, needs_success, untried }) => {
             let seconds = Span(Duration::from_secs(time.as_secs_f64().ceil() as u64));
             let needs = [
                 (calls > 0)
                     .then(|| format!("{calls} more call{}", if calls > 1 { "s" } else { "" })),
                 (!time.is_zero()).then(|| seconds.to_string()),
                 (needs_success && calls == 0).then(|| "a call that succeeds".to_owned()),
+                untried.map(|tool| format!("a call of `{tool}`")),
                 is_held.then(|| "the end of its hold".to_owned()),
             ];
             let needs = needs.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));

@@ -10,6 +10,8 @@ const RATIOS: [f64; 4] = [2.0, 5.0, 20.0, 100.0];
 const A_FEW: u64 = 3;
 /// Fewer hold it until it has had this many calls for each, so one mishap does not hold for good.
 const CALLS_TO_OUTLIVE_ONE: u64 = 50;
+/// The same for one tool's troubles other than faults. A rare tool may never have fifty calls.
+const CALLS_OF_A_TOOL_TO_OUTLIVE_ONE: u64 = 2;
 /// A rate of faults may be this many times the stable version's. With calls enough, any
 /// difference is measurable.
 const FAULT_TOLERANCE: f64 = 1.25;
@@ -66,6 +68,18 @@ impl Trouble {
 
     /// Counts every call, so that it works with few pins too.
     pub fn holds(self, counts: &Counts) -> bool {
+        self.holds_within(CALLS_TO_OUTLIVE_ONE, counts)
+    }
+
+    pub fn holds_tool(self, counts: &Counts) -> bool {
+        let is_fault = self == Self::Marked(Mark::Fault);
+        self.holds_within(
+            if is_fault { CALLS_TO_OUTLIVE_ONE } else { CALLS_OF_A_TOOL_TO_OUTLIVE_ONE },
+            counts,
+        )
+    }
+
+    fn holds_within(self, calls_to_outlive_one: u64, counts: &Counts) -> bool {
         let [(theirs, m), (ours, n)] = self.figures(counts);
         if ours == 0 {
             return false;
@@ -74,7 +88,7 @@ impl Trouble {
             // One conversation that keeps asking for a missing order says nothing of the version.
             let pins = self.firsts(counts.of(Arm::Canary)).values().sum();
             let few = if self == Self::Marked(Mark::Fault) { ours } else { pins };
-            return few >= A_FEW || ours * CALLS_TO_OUTLIVE_ONE > n;
+            return few >= A_FEW || ours * calls_to_outlive_one > n;
         }
         let samples = [
             (Arm::Stable, 1.0, theirs),

@@ -30,6 +30,11 @@ const BUDGET: [(Rule, f64); 8] = [
 ];
 /// The part that is left for streaks.
 const RESERVE: f64 = 0.1;
+/// In a set's rollout, the part of every rule's budget that its tools share equally.
+const TOOLS: f64 = 0.5;
+/// A set is not promoted while the canary has had no call of a tool that the stable version has
+/// had this many of.
+const CALLS_OF_A_TOOL_IN_USE: u64 = 2;
 /// The evidence counts a pin once, so it says little when there are few pins. This many failures
 /// in a row do not come by chance from a version that mostly works.
 const STREAK: u64 = 10;
@@ -71,6 +76,11 @@ pub(crate) fn verdict(
     if just_failed && let Some(reason) = streak(canary, counts) {
         return Verdict::RollBack(reason);
     }
+    let failing =
+        counts.tools.counts.iter().filter(|(tool, _)| counts.tools.just_failed.contains(*tool));
+    if let Some(reason) = in_a_tool(failing, |counts| streak(canary, counts)) {
+        return Verdict::RollBack(reason);
+    }
     match Wait::of(canary, counts, now) {
         Some(wait) if wait.is_over() && hold(canary, counts, scores).is_none() => {
             Verdict::Advance(wait.step, score(canary, counts))
@@ -81,17 +91,38 @@ pub(crate) fn verdict(
 
 /// Why the canary may not take a step, as a clause, whether or not one is due.
 pub(crate) fn hold(canary: &Canary, counts: &Counts, scores: &Scores) -> Option<String> {
-    let trouble = Trouble::ALL.into_iter().find(|trouble| trouble.holds(counts));
-    trouble
-        .map(|trouble| trouble.describe(canary, counts))
+    let held_by = |holds: fn(Trouble, &Counts) -> bool, counts| {
+        let trouble = Trouble::ALL.into_iter().find(|trouble| holds(*trouble, counts));
+        trouble.map(|trouble| trouble.describe(canary, counts))
+    };
+    in_a_tool(&counts.tools.counts, |counts| held_by(Trouble::holds_tool, counts))
+        .or_else(|| held_by(Trouble::holds, counts))
         .or_else(|| scores.holds().then(|| scores.describe(canary)))
         .or_else(|| slowness::hold(canary, counts))
 }
 
 /// A weighted mean of the rules' evidence, which needs no independence among them. It starts at 1.
 pub(crate) fn evidence(canary: &Canary, counts: &Counts, scores: &Scores) -> f64 {
-    let parts = weighed(canary, counts, scores).map(|(_, part)| part);
-    (RESERVE + parts.iter().sum::<f64>()).min(MAX_EVIDENCE)
+    let (whole, tools) = (sum(canary, counts, scores), &counts.tools);
+    if tools.number == 0 {
+        return (RESERVE + whole).min(MAX_EVIDENCE);
+    }
+    let called = tools.counts.values().map(|counts| sum(canary, counts, &Scores::default()));
+    let uncalled = (tools.number - tools.counts.len()) as f64 * (1.0 - RESERVE);
+    let mean = (called.sum::<f64>() + uncalled) / tools.number as f64;
+    (RESERVE + (1.0 - TOOLS) * whole + TOOLS * mean).min(MAX_EVIDENCE)
+}
+
+fn sum(canary: &Canary, counts: &Counts, scores: &Scores) -> f64 {
+    weighed(canary, counts, scores).iter().map(|(_, part)| part).sum()
+}
+
+/// The first finding about one of these tools, as a clause.
+fn in_a_tool<'c>(
+    tools: impl IntoIterator<Item = (&'c String, &'c Counts)>,
+    find: impl Fn(&'c Counts) -> Option<String>,
+) -> Option<String> {
+    tools.into_iter().find_map(|(tool, counts)| Some(format!("in `{tool}`, {}", find(counts)?)))
 }
 
 fn weighed(canary: &Canary, counts: &Counts, scores: &Scores) -> [(Rule, f64); BUDGET.len()] {
@@ -107,6 +138,15 @@ fn weighed(canary: &Canary, counts: &Counts, scores: &Scores) -> [(Rule, f64); B
 
 /// The figures behind the greatest part of the evidence.
 fn charge(canary: &Canary, counts: &Counts, scores: &Scores) -> String {
+    let none = Scores::default();
+    let tools = counts.tools.counts.iter().map(|tool| (sum(canary, tool.1, &none), tool));
+    let worst =
+        tools.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|it| it.0 >= sum(canary, counts, scores));
+    if let Some(charge) =
+        in_a_tool(worst.map(|it| it.1), |counts| Some(charge(canary, counts, &none)))
+    {
+        return charge;
+    }
     let greatest = weighed(canary, counts, scores).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
     let has_refusals = Arm::BOTH.iter().any(|arm| counts.of(*arm).marked(Mark::Refusal) > 0);
     let charge = greatest.and_then(|(rule, _)| match rule {
@@ -151,6 +191,8 @@ pub(super) struct Wait {
     /// Its latest call was a fault. With a low `min_calls`, a broken canary could otherwise be promoted
     /// before there is evidence enough to roll it back.
     pub needs_success: bool,
+    /// A tool that is in use, and that the canary has yet to run. Only a promotion waits for it.
+    pub untried: Option<String>,
 }
 
 impl Wait {
@@ -158,8 +200,13 @@ impl Wait {
         let (step, schedule) = canary.next_step()?;
         let calls = counts.phases.get(&canary.phase).copied().unwrap_or_default();
         let time = now.duration_since(canary.phase_started_at).unwrap_or_default();
+        let untried = counts.tools.counts.iter().find(|(_, counts)| {
+            let [theirs, ours] = Arm::BOTH.map(|arm| counts.of(arm).attempts());
+            step == 100 && ours == 0 && theirs >= CALLS_OF_A_TOOL_IN_USE
+        });
         Some(Self {
             step,
+            untried: untried.map(|(tool, _)| tool.clone()),
             calls: schedule.min_calls.saturating_sub(calls),
             time: schedule.min_time.saturating_sub(time),
             needs_success: counts.faults_in_a_row() > 0
@@ -169,7 +216,7 @@ impl Wait {
     }
 
     fn is_over(&self) -> bool {
-        self.calls == 0 && self.time.is_zero() && !self.needs_success
+        self.calls == 0 && self.time.is_zero() && !self.needs_success && self.untried.is_none()
     }
 }
 

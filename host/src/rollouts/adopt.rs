@@ -164,7 +164,7 @@ impl Rollouts {
     ) -> Result<Option<(Version, String)>, Error> {
         let prepared = match care {
             Care::None => Ok(()),
-            Care::Grants => self.access(skill).map(drop),
+            Care::Grants => self.require_access(skill),
             Care::Handlers => self.prepare(skill, None).await,
         };
         match prepared {

@@ -31,9 +31,10 @@ pub(crate) fn mark(ending: &Ending) -> Option<Mark> {
         (Blame::Caller | Blame::Host, _) => return None,
         (Blame::Nobody, _) => Mark::Success,
         (Blame::Version, _) => Mark::Fault,
-        (Blame::Refusal, Some(ErrorKind::SkillError | ErrorKind::InvalidArguments)) => {
-            Mark::Refusal
-        }
+        (
+            Blame::Refusal,
+            Some(ErrorKind::SkillError | ErrorKind::InvalidArguments | ErrorKind::UnknownSkill),
+        ) => Mark::Refusal,
         (Blame::Refusal, _) => Mark::Limited,
         (Blame::Child, _) => Mark::AfterChild,
         (Blame::Abandoned, _) => Mark::Abandoned,
@@ -167,7 +168,8 @@ impl Rollouts {
             }
             self.store.tally(&ledger.id, batch.tally()).await
         };
-        let just_failed = batch.calls.has_canary_failure();
+        let (just_failed, tools) =
+            (batch.calls.has_canary_failure(), batch.calls.tools_that_failed());
         let counters = match stored.await {
             Ok(counters) => counters,
             Err(error) => {
@@ -180,7 +182,9 @@ impl Rollouts {
             let scores = self.store.scores(&ledger.id).await?;
             *ledger.scores.lock() = (changes, scores);
         }
-        Ok((Figures::new(&counters, &ledger.scores.lock().1), just_failed))
+        let mut figures = Figures::new(&counters, &ledger.scores.lock().1);
+        figures.counts.just_failed(tools);
+        Ok((figures, just_failed))
     }
 
     /// Another host or an operator may have acted already, so this judges what the store says now.

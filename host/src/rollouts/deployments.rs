@@ -5,7 +5,7 @@ use std::sync::Arc;
 use semver::Version;
 
 use super::Rollouts;
-use crate::bundle::{Bundle, MANIFEST, OPENAI_YAML, SKILL_MD};
+use crate::bundle::{Bundle, DEFINING};
 use crate::catalog::Skill;
 use crate::error::Error;
 use crate::problem::Problem;
@@ -121,6 +121,16 @@ impl Rollouts {
             .map_err(|error| Error::Unavailable(format!("the change was cut off: {error}")))?
     }
 
+    /// What a call by this name runs in that version of its skill or set, if it has such a tool.
+    pub async fn tool_version(
+        &self,
+        name: &str,
+        version: &Version,
+    ) -> Result<Option<Arc<Skill>>, Error> {
+        let owner = self.routes.load().owner(name).to_owned();
+        Ok(self.version(&owner, version).await?.and_then(|it| it.callable(name).cloned()))
+    }
+
     /// What `NAME@VERSION` means: the store's copy for a deployed skill, else the folder's.
     pub async fn version(
         &self,
@@ -153,7 +163,7 @@ impl Rollouts {
             return Ok(None);
         };
         let mut sources = Bundle::default();
-        for file in [MANIFEST, SKILL_MD, OPENAI_YAML] {
+        for file in DEFINING {
             let Some(digest) = stored.files.get(file) else { continue };
             let lost =
                 || Error::Unavailable(format!("the store has lost {file} of {name} {version}"));

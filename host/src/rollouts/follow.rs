@@ -136,10 +136,7 @@ impl Rollouts {
         }
         let mut retired = self.follower.retired.lock();
         retired.extend(replaced);
-        self.publish(Routes {
-            catalog: Arc::new(catalog),
-            stored: self.routes.load().stored.clone(),
-        });
+        self.publish(Routes { catalog: Arc::new(catalog), ..Routes::clone(&self.routes.load()) });
         Ok(())
     }
 
@@ -186,7 +183,8 @@ impl Rollouts {
         Ok(())
     }
 
-    pub(super) fn publish(&self, routes: Routes) {
+    pub(super) fn publish(&self, mut routes: Routes) {
+        routes.find_owners();
         self.routes.store(Arc::new(routes));
         self.changes.send_modify(|count| *count += 1);
     }
@@ -203,7 +201,8 @@ impl Rollouts {
             }
             let shelves = remembered.iter().chain(routes.catalog.version(name, skill.version()));
             let idle_holders = 1 + shelves.filter(|it| Arc::ptr_eq(it, skill)).count();
-            let in_use = Arc::strong_count(skill) > idle_holders;
+            let in_use = Arc::strong_count(skill) > idle_holders
+                || skill.tools().any(|tool| Arc::strong_count(tool) > 1);
             if !in_use {
                 self.handlers.unload(skill);
             }

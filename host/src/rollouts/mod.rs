@@ -5,6 +5,7 @@ mod canary;
 mod deployments;
 mod follow;
 mod routes;
+mod tools;
 mod trial;
 mod webhook;
 
@@ -108,6 +109,12 @@ impl Rollouts {
         self.grants.access(skill, &self.routes().catalog, None)
     }
 
+    /// Whether this host would let the version run, with each of its tools.
+    pub fn require_access(&self, skill: &Skill) -> Result<(), Failure> {
+        let mut all = [skill].into_iter().chain(skill.tools().map(|tool| &**tool));
+        all.try_for_each(|skill| self.access(skill).map(drop))
+    }
+
     /// Checks the grants and loads the handler, so that the first call finds nothing wrong.
     /// `bundle` has the files of a version that is not in the store yet.
     pub async fn prepare(
@@ -115,7 +122,10 @@ impl Rollouts {
         skill: &Arc<Skill>,
         bundle: Option<&Bundle>,
     ) -> Result<(), Failure> {
-        self.access(skill)?;
-        self.handlers.prepare(skill, bundle).await
+        self.require_access(skill)?;
+        for callable in skill.callables() {
+            self.handlers.prepare(callable, bundle).await?;
+        }
+        Ok(())
     }
 }

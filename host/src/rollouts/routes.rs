@@ -1,6 +1,6 @@
 //! Which version of each skill a call goes to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use semver::Version;
@@ -13,10 +13,14 @@ use crate::manifest::Name;
 use crate::rollout::Arm;
 
 /// The folders' catalog, and over it what the store says. It is swapped whole, never changed.
+///
+/// A name here is that of a skill or a set. [`Routes::tool`] takes the name in a call.
 #[derive(Clone)]
 pub(crate) struct Routes {
     pub catalog: Arc<Catalog>,
     pub(super) stored: BTreeMap<String, Route>,
+    /// The deployed set that has each tool.
+    pub(super) owners: HashMap<Name, Name>,
 }
 
 /// One skill's deployment, as far as this host has been able to follow it.
@@ -34,7 +38,7 @@ pub(super) struct Route {
 
 impl Routes {
     pub fn new(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, stored: BTreeMap::new() }
+        Self { catalog, stored: BTreeMap::new(), owners: HashMap::new() }
     }
 
     /// The stable version, which speaks for the name in lists, schemas and policy.
@@ -42,11 +46,11 @@ impl Routes {
         self.stable(name).or_else(|| self.catalog.lowest(name))
     }
 
-    /// The serving version of each skill, by name.
-    pub fn skills(&self) -> Vec<Arc<Skill>> {
+    /// The serving version of each skill and set, by name.
+    pub fn owners(&self) -> impl Iterator<Item = &Arc<Skill>> {
         let stored = self.stored.keys().map(String::as_str);
         let names: BTreeSet<_> = self.catalog.names().map(|it| it.as_str()).chain(stored).collect();
-        names.into_iter().filter_map(|name| self.serving(name)).cloned().collect()
+        names.into_iter().filter_map(|name| self.serving(name))
     }
 
     /// The version that should be serving, if another stands in for it.
@@ -81,12 +85,12 @@ impl Routes {
     }
 
     /// The version for this conversation, user or call id, if a canary is running.
-    pub fn select(&self, name: &str, pin: Pin<'_>) -> Option<(Arc<Skill>, Ticket)> {
+    pub(super) fn select(&self, name: &str, pin: Pin<'_>) -> Option<(Arc<Skill>, Ticket)> {
         self.trial(name).map(|trial| trial.select(pin, None))
     }
 
     /// The same for a call that has to stay on `version`, if that is one of the arms.
-    pub fn select_arm(
+    pub(super) fn select_arm(
         &self,
         name: &str,
         pin: Pin<'_>,
@@ -110,7 +114,13 @@ impl Routes {
 
     /// The first skill in `permissions.skills` that is absent.
     pub fn missing_dependency<'s>(&self, skill: &'s Skill) -> Option<&'s Name> {
-        skill.manifest.permissions.skills.iter().find(|name| self.serving(name).is_none())
+        let is_own = |name: &Name| skill.tools().any(|tool| tool.name() == name);
+        skill
+            .manifest
+            .permissions
+            .skills
+            .iter()
+            .find(|name| self.tool(name).serving().is_none() && !is_own(name))
     }
 
     /// The versions that a name can mean with no look at the store. One may come twice.
@@ -123,7 +133,9 @@ impl Routes {
         let (mut seen, mut reached) = (BTreeSet::new(), Vec::new());
         let mut pending = Vec::from_iter(&skill.manifest.permissions.skills);
         while let Some(name) = pending.pop() {
-            for version in seen.insert(name).then(|| self.versions(name)).into_iter().flatten() {
+            for version in
+                seen.insert(name).then(|| self.tool(name).versions()).into_iter().flatten()
+            {
                 pending.extend(&version.manifest.permissions.skills);
                 reached.push(version);
             }
@@ -157,7 +169,7 @@ impl Route {
         let canary = target.deployment.canary.as_ref().filter(|it| it.against == *stable.version());
         let trial = canary.zip(candidate).map(|(canary, candidate)| {
             let (canary, ledger) = (canary.clone(), ledgers.open(&target.skill, &canary.id));
-            Arc::new(Trial { canary, stable: stable.clone(), candidate, ledger })
+            Arc::new(Trial::new(canary, stable.clone(), candidate, ledger))
         });
         let intended = Some(deployed).filter(|deployed| !Arc::ptr_eq(deployed, &stable));
         Self { stable: Some(stable), intended, trial, ..Self::bare(target) }
@@ -182,11 +194,15 @@ impl Route {
     }
 
     pub fn find(&self, version: &Version) -> Option<&Arc<Skill>> {
-        self.running().chain(&self.intended).find(|skill| skill.version() == version)
+        self.at_hand().find(|skill| skill.version() == version)
+    }
+
+    pub fn at_hand(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.running().chain(&self.intended)
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let skills = |it: &Self| Vec::from_iter(it.running().chain(&it.intended).map(Arc::as_ptr));
+        let skills = |it: &Self| Vec::from_iter(it.at_hand().map(Arc::as_ptr));
         (self.revision, &self.disabled, skills(self))
             == (other.revision, &other.disabled, skills(other))
     }

@@ -23,6 +23,8 @@ pub(super) struct Trial {
     pub stable: Arc<Skill>,
     pub candidate: Arc<Skill>,
     pub ledger: Arc<Ledger>,
+    /// How many tools can be called in it, or 0 if neither version is a set.
+    tools: usize,
 }
 
 /// What keeps related calls on one side of a rollout.
@@ -41,23 +43,41 @@ pub(crate) struct Ticket {
     is_alone: bool,
     /// Its number among the canary's calls.
     flight: Option<u64>,
+    /// In a set's rollout.
+    tool: Option<String>,
 }
 
 /// A call's turn in a shadow.
 pub(crate) struct Shadowing(Arc<Trial>);
 
 impl Trial {
+    pub fn new(
+        canary: Canary,
+        stable: Arc<Skill>,
+        candidate: Arc<Skill>,
+        ledger: Arc<Ledger>,
+    ) -> Self {
+        let has_set = stable.is_set() || candidate.is_set();
+        let tools = if has_set { stable.callables().count() } else { 0 };
+        Self { canary, stable, candidate, ledger, tools }
+    }
+
     /// A call that has to stay on one version is `held_to` its arm.
     pub fn select(self: &Arc<Self>, pin: Pin<'_>, held_to: Option<Arm>) -> (Arc<Skill>, Ticket) {
         let (is_alone, pin) = (pin.is_call_id, self.canary.pin(pin.text));
         let arm = held_to.unwrap_or_else(|| self.canary.arm(&pin));
         let skill = if arm == Arm::Canary { &self.candidate } else { &self.stable };
         let flight = (arm == Arm::Canary).then(|| self.ledger.flights.lock().depart());
-        (skill.clone(), Ticket { trial: self.clone(), arm, pin, is_alone, flight })
+        (skill.clone(), Ticket { trial: self.clone(), arm, pin, is_alone, flight, tool: None })
     }
 }
 
 impl Ticket {
+    pub(super) fn for_tool(mut self, name: &str) -> Self {
+        self.tool = (self.trial.tools > 0).then(|| name.to_owned());
+        self
+    }
+
     pub fn place(&self) -> Place {
         Place { id: self.trial.canary.id.clone(), percent: self.trial.canary.percent }
     }
@@ -77,7 +97,7 @@ impl Ticket {
             (self, &self.trial.canary);
         let mut unstored = self.ledger().unstored.lock();
         let pending = if *percent == 0 { &mut unstored.unmatched } else { &mut unstored.calls };
-        pending.add(Observation {
+        let call = Observation {
             arm: *arm,
             percent: *percent,
             phase: *phase,
@@ -86,7 +106,11 @@ impl Ticket {
             mark,
             duration,
             run_time,
-        });
+        };
+        pending.add(call);
+        if let Some(tool) = &self.tool {
+            pending.add_for_tool(tool, self.trial.tools, call);
+        }
         drop(unstored);
         self.land();
     }

@@ -10,10 +10,11 @@ use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::console::Streams;
+use super::exchanges::Exchanges;
 use super::fault::{Exceeded, MAX_HANDLES};
 use super::files::Files;
 use super::http::Http;
-use super::{Job, ambient};
+use super::{Job, Tool, ambient};
 use crate::call::Failure;
 use crate::manifest::Limits;
 use crate::permissions::Mount;
@@ -28,6 +29,7 @@ pub(super) const MAX_TABLE_ELEMENTS: usize = 200_000;
 const MIN_TRANSFER_BYTES: u64 = 64 << 20;
 
 pub(super) struct Guest {
+    pub tool: Tool,
     pub identity: Arc<Identity>,
     pub services: Arc<dyn Services>,
     pub limits: Limits,
@@ -36,6 +38,7 @@ pub(super) struct Guest {
     pub console: Arc<Streams>,
     pub stdin: Bytes,
     pub http: Http,
+    pub exchanges: Exchanges,
     pub environment: Vec<(String, String)>,
     mounts: Vec<Mount>,
     /// Made at first use: a small handler may never call into WASI.
@@ -47,14 +50,16 @@ pub(super) struct Guest {
 
 impl Guest {
     pub fn new(job: Job, console: Arc<Streams>) -> Self {
-        let Job { identity, limits, mounts, environment, services, keep, .. } = job;
+        let Job { tool, identity, limits, mounts, environment, services, keep, .. } = job;
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let mut wasi_http = WasiHttpCtx::new();
         wasi_http.set_field_size_limit(MAX_FIELD_BYTES);
         Self {
+            tool,
             identity,
             http: Http::new(services.clone()),
+            exchanges: Exchanges::default(),
             services,
             limits,
             memory: Memory { left: limits.memory },
@@ -91,6 +96,7 @@ impl Guest {
         let mut builder = WasiCtx::builder();
         builder
             .arg("handler")
+            .args(self.tool.is_in_set.then_some(self.tool.name.as_str()).as_slice())
             .envs(&self.environment)
             .stdin(MemoryInputPipe::new(self.stdin.clone()))
             .stdout(self.console.stdout())

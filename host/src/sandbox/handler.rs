@@ -1,4 +1,4 @@
-//! A linked handler, and the three shapes in which it can be called.
+//! A linked handler, and the shapes in which it can be called.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,11 +13,11 @@ use wasmtime_wasi::p2::bindings::CommandIndices;
 use super::ambient::Isolated;
 use super::console::Console;
 use super::engine::Runtime;
-use super::function::{self, Function};
+use super::function::{Function, Functions};
 use super::guest::Guest;
-use super::{Job, Run, fault, invalid_handler, schedule, world};
+use super::{Code, Job, Run, Tool, fault, invalid_handler, schedule, world};
 use crate::call::{Actor, ErrorKind, Failure};
-use crate::manifest::Limits;
+use crate::manifest::{Limits, Name};
 use crate::services::Identity;
 use crate::text::truncate;
 
@@ -37,9 +37,14 @@ struct Linked {
 }
 
 enum Shape {
-    Skill { name: ComponentExportIndex, run: ComponentExportIndex },
+    Skill {
+        name: ComponentExportIndex,
+        run: ComponentExportIndex,
+    },
     Command(CommandIndices),
     Function(Function),
+    /// Each tool is the function of its name.
+    Functions(Functions),
 }
 
 type SkillRun<'a> = wasmtime::component::TypedFunc<(&'a str,), (Result<String, world::Failure>,)>;
@@ -57,7 +62,17 @@ impl Handler {
         Ok(Self { name: linked.clone().name().await?, linked })
     }
 
-    pub(super) fn check_name(&self, expected: &str) -> Result<(), Failure> {
+    pub(super) fn check(&self, code: &Code<'_>) -> Result<(), Failure> {
+        if let Shape::Functions(functions) = &self.linked.shape {
+            let tool = code.tool.ok_or_else(|| {
+                invalid_handler(format!(
+                    "it is neither in the `skill` world nor a WASI command; set `handler.export` to \
+                     one of its functions ({functions})"
+                ))
+            })?;
+            functions.for_tool(tool).map_err(invalid_handler)?;
+        }
+        let expected = code.name;
         match &self.name {
             Some(name) if name != expected => Err(invalid_handler(format!(
                 "it was built for the skill {name:?}, but the manifest says {expected:?}"
@@ -96,6 +111,11 @@ impl Linked {
             Shape::Skill { run, .. } => call_skill(&mut store, instance, run, arguments).await,
             Shape::Command(command) => call_command(&mut store, instance, command).await,
             Shape::Function(function) => function.call(&mut store, instance, arguments).await,
+            Shape::Functions(functions) => {
+                let function =
+                    functions.for_tool(&store.data().tool.name).map_err(invalid_handler)?;
+                function.call(&mut store, instance, arguments).await
+            }
         };
         called.unwrap_or_else(|error| Err(fault::of_guest(&error, &store.data().limits)))
     }
@@ -143,18 +163,19 @@ impl Shape {
     fn of(pre: &InstancePre<Guest>, export: Option<&str>) -> Result<Self, Failure> {
         let component = pre.component();
         if let Some(export) = export {
-            return Function::find(component, export).map(Self::Function).map_err(invalid_handler);
+            return Functions::of(component)
+                .find(export)
+                .cloned()
+                .map(Self::Function)
+                .map_err(invalid_handler);
         }
         let index = |name| component.get_export_index(None, name);
         if let Some((name, run)) = index("name").zip(index("run")) {
             return Ok(Self::Skill { name, run });
         }
-        CommandIndices::new(pre).map(Self::Command).map_err(|_| {
-            invalid_handler(format!(
-                "it is neither in the `skill` world nor a WASI command; set `handler.export` to \
-                 one of its functions ({})",
-                function::list(component)
-            ))
+        Ok(match CommandIndices::new(pre) {
+            Ok(command) => Self::Command(command),
+            Err(_) => Self::Functions(Functions::of(component)),
         })
     }
 }
@@ -246,6 +267,7 @@ fn isolated_job(limits: Limits) -> Job {
         conversation: None,
     };
     Job {
+        tool: Tool { name: Name::blank(), is_in_set: false },
         arguments: String::new(),
         identity: Arc::new(identity),
         limits,

@@ -12,8 +12,8 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 use crate::services::{HttpRequest, HttpResponse, Refusal, RefusalKind, Services};
 
 /// More pages than a call has time to fetch from a real server.
-const MAX_REQUESTS: usize = 1000;
-/// Of all bodies, both ways. `wasi:http` lets a guest leave every one of them in host memory.
+pub(super) const MAX_REQUESTS: usize = 1000;
+/// Both ways. A guest whose requests overlap can leave every one of them in host memory.
 const MAX_TRAFFIC_BYTES: usize = 128 << 20;
 /// Each request in flight holds a descriptor. Browsers allow six for each host.
 const MAX_IN_FLIGHT: usize = 8;
@@ -50,9 +50,16 @@ impl Http {
 }
 
 impl Traffic {
-    pub async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
-        self.count(request.body.len())?;
-        self.exchange(request).await
+    /// The request counts at once, and one that is past the limits is not kept.
+    pub fn send(
+        self: &Arc<Self>,
+        request: HttpRequest,
+    ) -> impl Future<Output = Result<HttpResponse, Refusal>> + use<> {
+        let head = request.headers.iter().map(|(name, value)| name.len() + value.len());
+        let bytes =
+            request.method.len() + request.url.len() + head.sum::<usize>() + request.body.len();
+        let (traffic, counted) = (self.clone(), self.count(bytes).map(|()| request));
+        async move { traffic.exchange(counted?).await }
     }
 
     async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {

@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     fn code(name: &str) -> Code<'_> {
-        Code { digest: Digest::of(name), name, export: None }
+        Code { digest: Digest::of(name), name, export: None, tool: None }
     }
 
     fn settle(loaded: &Loaded, name: &str, kind: ErrorKind) {

@@ -27,6 +27,7 @@ mod ticker;
 mod ambient;
 mod config;
 mod console;
+mod exchanges;
 mod file_guards;
 mod files;
 mod http;
@@ -50,7 +51,7 @@ pub(crate) use self::inspect::{Export, inspect};
 use self::loaded::Loaded;
 use crate::bundle::Digest;
 use crate::call::{ErrorKind, Failure};
-use crate::manifest::Limits;
+use crate::manifest::{Limits, Name};
 use crate::permissions::Mount;
 use crate::services::{Identity, Services};
 
@@ -86,9 +87,12 @@ pub(crate) struct Code<'a> {
     pub digest: Digest,
     pub name: &'a str,
     pub export: Option<&'a str>,
+    /// In a toolset. With no `export`, it names the function of another host's component.
+    pub tool: Option<&'a str>,
 }
 
 pub(crate) struct Job {
+    pub tool: Tool,
     /// A JSON object.
     pub arguments: String,
     pub identity: Arc<Identity>,
@@ -98,6 +102,14 @@ pub(crate) struct Job {
     pub services: Arc<dyn Services>,
     /// Dropped only once the guest has stopped and the file work that it started has ended.
     pub keep: Option<Box<dyn Send + Sync>>,
+}
+
+/// What a call names.
+#[derive(Clone)]
+pub(crate) struct Tool {
+    pub name: Name,
+    /// Its handler serves others too.
+    pub is_in_set: bool,
 }
 
 pub(crate) type Run = Result<Value, Failure>;
@@ -121,7 +133,7 @@ impl Sandbox {
                 .await
                 .map_err(|_| too_slow())??,
         };
-        handler.check_name(code.name)?;
+        handler.check(code)?;
         Ok(handler)
     }
 
@@ -216,7 +228,8 @@ mod tests {
             max_memory: 1 << 30,
         };
         let sandbox = Sandbox::new(settings);
-        let code = Code { digest: Digest::of(WASM), name: "any", export: Some("greet") };
+        let code =
+            Code { digest: Digest::of(WASM), name: "any", export: Some("greet"), tool: None };
         let fetches = AtomicUsize::new(0);
         let load = || {
             sandbox.load(&code, async {

@@ -1,12 +1,15 @@
-//! The imports of the `skill` world.
+//! The imports of the `skill` world, and of the `tools` world around it.
+
+use std::time::Duration;
 
 use wasmtime::component::{HasSelf, Linker, Resource};
 use wasmtime::{Result, bail};
 
 pub(super) use self::bindings::skillhost::skill::types::Failure;
 use self::bindings::skillhost::skill::types::{self, Error};
-use self::bindings::skillhost::skill::{context, http, skills, state};
+use self::bindings::skillhost::skill::{context, exchanges, http, skills, state, toolset};
 use super::guest::Guest;
+use super::http::MAX_REQUESTS;
 use crate::call::Level;
 use crate::services::{
     HttpRequest, HttpResponse, Refusal, Scope, SkillRequest, StateOp, StateReply,
@@ -15,9 +18,11 @@ use crate::services::{
 mod bindings {
     wasmtime::component::bindgen!({
         path: "wit",
-        world: "skill",
+        world: "tools",
         imports: {
             "skillhost:skill/http.send": async,
+            "skillhost:skill/exchanges.start": trappable,
+            "skillhost:skill/exchanges.next": async,
             "skillhost:skill/state": async | trappable,
             "skillhost:skill/skills.[method]request.send": async | trappable,
             "skillhost:skill/skills": trappable,
@@ -27,7 +32,7 @@ mod bindings {
 }
 
 pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
-    bindings::Skill::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+    bindings::Tools::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
 }
 
 impl types::Host for Guest {}
@@ -74,13 +79,47 @@ impl context::Host for Guest {
     }
 }
 
+impl toolset::Host for Guest {
+    fn tool(&mut self) -> String {
+        self.tool.name.to_string()
+    }
+}
+
+fn outgoing(request: http::Request, follow_redirects: bool) -> HttpRequest {
+    let http::Request { method, url, headers, body } = request;
+    HttpRequest { method, url, headers, body: body.into(), follow_redirects }
+}
+
+fn incoming(reply: Result<HttpResponse, Refusal>) -> Result<http::Response, Error> {
+    let HttpResponse { status, headers, body } = reply?;
+    Ok(http::Response { status, headers, body: body.into() })
+}
+
 impl http::Host for Guest {
     async fn send(&mut self, request: http::Request) -> Result<http::Response, Error> {
-        let http::Request { method, url, headers, body } = request;
-        let request =
-            HttpRequest { method, url, headers, body: body.into(), follow_redirects: true };
-        let HttpResponse { status, headers, body } = self.http.traffic().send(request).await?;
-        Ok(http::Response { status, headers, body: body.into() })
+        incoming(self.http.traffic().send(outgoing(request, true)).await)
+    }
+}
+
+impl exchanges::Host for Guest {
+    fn start(&mut self, request: http::Request, follow_redirects: bool) -> Result<u32> {
+        if self.exchanges.len() >= MAX_REQUESTS {
+            bail!("it has more than {MAX_REQUESTS} requests under way");
+        }
+        let exchange = self.http.traffic().send(outgoing(request, follow_redirects));
+        Ok(self.exchanges.start(Box::pin(exchange)))
+    }
+
+    async fn next(
+        &mut self,
+        patience: Option<u64>,
+    ) -> Option<(u32, Result<http::Response, Error>)> {
+        let (number, reply) = self.exchanges.next(patience.map(Duration::from_nanos)).await?;
+        Some((number, incoming(reply)))
+    }
+
+    fn cancel(&mut self, number: u32) {
+        self.exchanges.cancel(number);
     }
 }
 

@@ -30,6 +30,9 @@ pub(crate) struct Approval {
     #[serde(skip)]
     pub fingerprint: Digest,
     pub skill: String,
+    /// If `skill` is a tool of one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set: Option<String>,
     pub version: String,
     pub user: Option<String>,
     /// With sensitive values masked.
@@ -43,9 +46,11 @@ impl Approval {
     const COLUMNS: &str = "body, id, fingerprint, arguments, requested_at";
 
     fn read(row: &mut Cells) -> Result<Self, Error> {
-        let (skill, version, user) = row.json()?;
+        let (name, version, user): (String, _, _) = row.json()?;
+        let (set, skill) = name.split_once('/').map_or((None, &*name), |(set, it)| (Some(set), it));
         Ok(Self {
-            skill,
+            skill: skill.to_owned(),
+            set: set.map(str::to_owned),
             version,
             user,
             id: row.text()?,
@@ -56,7 +61,9 @@ impl Approval {
     }
 
     fn body(&self) -> Cell {
-        Cell::json(&(&self.skill, &self.version, &self.user))
+        // Release 1 reads exactly three values.
+        let set = self.set.as_ref().map(|set| format!("{set}/")).unwrap_or_default();
+        Cell::json(&(set + &self.skill, &self.version, &self.user))
     }
 
     /// The values of its row.
@@ -264,8 +271,20 @@ impl Writes {
     }
 }
 
+/// The test for a request's being for one version of a skill or a set. It takes [`of_version`].
+pub(super) const IS_OF_VERSION: &str = "(SUBSTR(body, 1, LENGTH(?1)) = ?1
+     OR SUBSTR(body, 1, LENGTH(?2)) = ?2 AND REPLACE(body, ?3, '') <> body)";
+
+/// A body is a JSON array: the skill or `SET/TOOL`, the version, and the user.
+pub(super) fn of_version(skill: &str, version: &str) -> Vec<Cell> {
+    let version = format!("\",\"{version}\",");
+    [format!("[\"{skill}{version}"), format!("[\"{skill}/"), version].map(Cell::from).into()
+}
+
 /// Closes the requests for one version, pending and approved.
 pub(super) fn void_version(skill: &str, version: &str) -> Statement {
-    let start = serde_json::json!([skill, version]).to_string().replace(']', ",");
-    sql!("DELETE FROM approvals WHERE SUBSTR(body, 1, LENGTH(?1)) = ?1", start)
+    Statement::new(
+        format!("DELETE FROM approvals WHERE {IS_OF_VERSION}"),
+        of_version(skill, version),
+    )
 }

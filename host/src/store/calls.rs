@@ -47,12 +47,18 @@ pub(crate) struct Listing {
     filter: Filter,
     /// With a trace the oldest call comes first, and `filter.before` means "after".
     trace: Option<String>,
+    /// Their calls count as those of `filter.skill`.
+    tools: Vec<String>,
 }
 
 impl Listing {
     /// Newest first.
     pub fn calls(filter: Filter) -> Self {
-        Self { filter, trace: None }
+        Self { filter, trace: None, tools: Vec::new() }
+    }
+
+    pub fn with_tools(self, tools: Vec<String>) -> Self {
+        Self { tools, ..self }
     }
 
     /// The trace that has this id, or that holds the call with this id. Oldest first.
@@ -60,6 +66,7 @@ impl Listing {
         Self {
             filter: Filter { limit: MAX_TRACE, ..Filter::default() },
             trace: Some(id.to_owned()),
+            tools: Vec::new(),
         }
     }
 
@@ -84,8 +91,11 @@ impl Listing {
         };
         let mut tests = vec!["TRUE".to_owned()];
         tests.extend(since.map(|since| format!("started_at >= {}", bind(since.into()))));
-        for (column, wanted) in [("skill", skill), ("owner", user), ("conversation", conversation)]
-        {
+        if let Some(skill) = skill {
+            let names = [skill].into_iter().chain(&self.tools).map(|name| bind(Cell::label(name)));
+            tests.push(format!("skill IN ({})", Vec::from_iter(names).join(", ")));
+        }
+        for (column, wanted) in [("owner", user), ("conversation", conversation)] {
             tests.extend(wanted.as_ref().map(|it| format!("{column} = {}", bind(Cell::label(it)))));
         }
         tests.extend(failed.then(|| "error IS NOT NULL".to_owned()));
@@ -135,6 +145,7 @@ impl Default for Filter {
 
 impl dyn Store {
     /// [`Listing::calls`], all at once.
+    #[cfg(test)]
     pub async fn calls(&self, filter: &Filter) -> Result<Vec<Record>, Error> {
         self.gather(Listing::calls(filter.clone()), Some).await
     }

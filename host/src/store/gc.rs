@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use semver::Version;
 
 use super::Store;
+use super::approvals::{IS_OF_VERSION, of_version};
 use super::deployments::{Event, StoredVersion};
 use super::pauses::Tie;
 use super::sql::{Access, Cell, Statement, Transacted, sql};
@@ -60,14 +61,12 @@ impl dyn Store {
 /// Finds a row unless the version is awaited.
 fn unawaited(skill: &str, version: &Version) -> Statement {
     let (skill, version) = (skill.to_owned(), version.to_string());
-    // An approval's body is a JSON array that starts with these two.
-    let start = format!("[\"{skill}\",\"{version}\",");
-    sql!(
-        "SELECT 'unawaited'
-         WHERE NOT EXISTS (SELECT 1 FROM approvals WHERE SUBSTR(body, 1, LENGTH(?1)) = ?1)
+    let text = format!(
+        "SELECT 'unawaited' WHERE NOT EXISTS (SELECT 1 FROM approvals WHERE {IS_OF_VERSION})
          AND NOT EXISTS (SELECT 1 FROM pause_ties JOIN pauses ON pauses.key = pause_ties.key
-                         WHERE tie = ?2 AND void IS NULL)",
-        start,
-        Tie::Version { skill, version }.cell(),
-    )
+                         WHERE tie = ?4 AND void IS NULL)"
+    );
+    let mut values = of_version(&skill, &version);
+    values.push(Tie::Version { skill, version }.cell());
+    Statement::new(text, values)
 }

@@ -16,6 +16,18 @@ pub(crate) struct Tally {
     pub once: Vec<(String, Vec<(String, i64)>)>,
 }
 
+impl Tally {
+    /// Adds the changes of `other`, with `prefix` before each of its names and keys.
+    pub fn include(&mut self, prefix: &str, other: Self) {
+        let rename = |(name, value)| (format!("{prefix}{name}"), value);
+        self.set.extend(other.set.into_iter().map(rename));
+        self.add.extend(other.add.into_iter().map(rename));
+        for (key, changes) in other.once {
+            self.once.push((format!("{prefix}{key}"), changes.into_iter().map(rename).collect()));
+        }
+    }
+}
+
 const SET: &str = "INSERT INTO tallies VALUES (?1, ?2, ?3)
                    ON CONFLICT (rollout, name) DO UPDATE SET value = ?3";
 const ADD: &str = "INSERT INTO tallies VALUES (?1, ?2, ?3)

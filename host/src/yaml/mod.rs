@@ -6,6 +6,7 @@ mod outline;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_path_to_error::Segment;
 use serde_yaml::Value;
 
@@ -32,6 +33,13 @@ pub(crate) fn parse<T: DeserializeOwned>(file: &Path, text: &str) -> Result<T, V
     let mut document = Document::read(file, text).map_err(|problem| vec![problem])?;
     let value = document.salvage();
     document.finish(value)
+}
+
+/// For an optional key. One whose entries were all commented out is empty, and not absent.
+pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 /// A document that is within the limits, and the problems found in it so far.

@@ -3,6 +3,7 @@
 mod behaviours;
 mod faults;
 mod templates;
+mod toolsets;
 
 use std::path::Path;
 

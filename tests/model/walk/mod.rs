@@ -33,6 +33,8 @@ const QUIET_ROUNDS: usize = 4;
 
 struct Walk {
     rig: Rig,
+    /// What is deployed and disabled. With an odd seed, two of the skills are one set.
+    owners: &'static [&'static str],
     rng: StdRng,
     history: Arc<Mutex<History>>,
     in_flight: JoinSet<()>,
@@ -105,15 +107,19 @@ pub async fn run(store: Store, seed: u64, steps: usize) -> Result<Tally, String>
 
 impl Walk {
     async fn start(store: Store, seed: u64) -> Self {
-        let skills = request::skills();
+        let (skills, owners) = match seed % 2 {
+            0 => (request::skills(), &SKILLS[..]),
+            _ => (request::skills_with_a_set(), &SKILLS[..2]),
+        };
         let skills: Vec<_> = skills.iter().map(|(name, rest)| (&**name, &**rest)).collect();
         let rig = Rig::idle(store, &skills).serve();
-        for skill in SKILLS {
+        for skill in owners {
             rig.roll_out(skill, VERSIONS[0], 100).await;
         }
         Self {
             // Only now, so that it never serves the old versions.
             rig: rig.serve(),
+            owners,
             rng: StdRng::seed_from_u64(seed),
             history: Arc::default(),
             in_flight: JoinSet::new(),
@@ -191,7 +197,7 @@ impl Walk {
     async fn finish_quietly(&mut self) {
         self.until_in_flight(0).await;
         self.history.lock().tell("things are quiet".into());
-        for skill in SKILLS {
+        for skill in self.owners {
             self.operate(&format!("/v1/skills/{skill}/enable"), json!({})).await;
             for replica in &self.rig.replicas {
                 let idle = rig::ask(skill, []).arg("order", "none");

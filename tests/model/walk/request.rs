@@ -27,6 +27,28 @@ pub fn skills() -> Vec<(String, String)> {
     skills
 }
 
+/// The same three, with `other` and `child` as the tools of one set, which is named `other`.
+pub fn skills_with_a_set() -> Vec<(String, String)> {
+    let permissions = |skills| {
+        format!(
+            "permissions: {{network: ['${{SHOP}}'], environment: [SHOP], state: true, skills: [{skills}]}}\n"
+        )
+    };
+    let tool = |name: &str, rules: &str| {
+        let keys = format!("description: Pays.\n{CARD}{rules}");
+        format!("  {name}:\n    {}\n", keys.trim_end().replace('\n', "\n    "))
+    };
+    let versions = || [1].into_iter().chain(VERSIONS);
+    let sets = versions().map(|version| {
+        let [locked, gated] = if version == 1 { ["", ""] } else { [LOCKED, GATED] };
+        let tools = tool("other", locked) + &tool("child", &format!("{locked}{gated}"));
+        (format!("other@{version}"), format!("{}tools:\n{tools}", permissions("child")))
+    });
+    let parents =
+        versions().map(|version| (format!("probe@{version}"), permissions("other, child")));
+    parents.chain(sets).collect()
+}
+
 /// A skill, what it does itself, and the skill that it then calls, and so on.
 type Chain = &'static [(&'static str, Deed)];
 

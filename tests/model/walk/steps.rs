@@ -11,7 +11,8 @@ use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 
 use super::Walk;
-use super::request::{FORGETTABLE, Request, SKILLS, VERSIONS};
+use super::request::{FORGETTABLE, Request, VERSIONS};
+use super::rig::ask;
 
 type Step = for<'a> fn(&'a mut Walk) -> LocalBoxFuture<'a, ()>;
 
@@ -21,6 +22,7 @@ pub const STEPS: &[(usize, Step)] = &[
     (28, |walk| walk.retry().boxed_local()),
     (4, |walk| walk.duplicate().boxed_local()),
     (4, |walk| walk.hang_up().boxed_local()),
+    (1, |walk| walk.flood().boxed_local()),
     (14, |walk| walk.approve().boxed_local()),
     (2, |walk| walk.deny().boxed_local()),
     (6, |walk| walk.move_traffic().boxed_local()),
@@ -69,6 +71,17 @@ impl Walk {
         self.send(&request, Some(patience)).await;
     }
 
+    /// More sleeping calls than a token may run, whose caller then hangs up.
+    async fn flood(&mut self) {
+        let replica = self.some_replica();
+        let sleepers = vec![ask("probe", [json!({"op": "sleep", "ms": 5_000})]); 160];
+        let flood = tokio::spawn(self.rig.replicas[replica].try_dispatch(&sleepers));
+        self.history.lock().tell("a flood begins".into());
+        self.traffic().await;
+        flood.abort();
+        self.history.lock().tell("the flood ends".into());
+    }
+
     /// The id of a pending approval, and the call that it is for.
     async fn some_pending(&mut self) -> Option<(String, String)> {
         let pick = self.rng.random_range(0..RECENT);
@@ -103,7 +116,7 @@ impl Walk {
 
     /// Starts a canary or a shadow, or else ends the one that runs. It never goes back to the old version.
     async fn move_traffic(&mut self) {
-        let path = format!("/v1/rollouts/{}", SKILLS.choose(&mut self.rng).unwrap());
+        let path = format!("/v1/rollouts/{}", self.owners.choose(&mut self.rng).unwrap());
         let version = format!("{}.0.0", VERSIONS[1..].choose(&mut self.rng).unwrap());
         let ending = ["promote", "rollback"].choose(&mut self.rng).unwrap();
         let is_shadow = self.rng.random_ratio(1, 3);
@@ -125,7 +138,7 @@ impl Walk {
     }
 
     async fn disable_briefly(&mut self) {
-        let path = format!("/v1/skills/{}", SKILLS.choose(&mut self.rng).unwrap());
+        let path = format!("/v1/skills/{}", self.owners.choose(&mut self.rng).unwrap());
         self.operate(&format!("{path}/disable"), json!({})).await;
         self.traffic().await;
         self.operate(&format!("{path}/enable"), json!({})).await;

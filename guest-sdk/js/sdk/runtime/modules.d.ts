@@ -1,7 +1,14 @@
 /** The modules that componentize-qjs and build.js supply. */
 
 declare module "skillhost:handler" {
-  export const run: ((context: unknown, params: unknown) => unknown) | undefined;
+  type Handler = (context: unknown, params: unknown) => unknown;
+  export const run: Handler | undefined;
+  export const tools: Record<string, Handler> | undefined;
+}
+
+declare module "skillhost:skill/toolset@1.0.0" {
+  const toolset: { tool(): string };
+  export default toolset;
 }
 
 declare module "skillhost:encoding" {

@@ -40,11 +40,14 @@ pub use state::State;
 
 /// Makes a `fn(&Context, P) -> Result<R>` the handler, where `P: Deserialize` and `R: Serialize`.
 ///
+/// For a toolset, give one such function for each tool: `export!("get_order" => get, "refund" =>
+/// refund)`.
+///
 /// The handler takes its name from the manifest under `skillhost build`, and from the package
 /// under a plain `cargo build`.
 #[macro_export]
 macro_rules! export {
-    ($run:path) => {
+    (@serve $arguments:ident, $reply:expr, $($run:path),+) => {
         #[cfg(target_family = "wasm")]
         const _: () = {
             struct Handler;
@@ -54,18 +57,27 @@ macro_rules! export {
                     option_env!("SKILLHOST_SKILL").unwrap_or(env!("CARGO_PKG_NAME")).into()
                 }
 
-                fn run(arguments: String) -> $crate::wasm::Reply {
-                    $crate::wasm::serve($run, &arguments)
+                fn run($arguments: String) -> $crate::wasm::Reply {
+                    $reply
                 }
             }
 
-    $crate::wasm::export!(Handler with_types_in $crate::wasm);
+            $crate::wasm::export!(Handler with_types_in $crate::wasm);
         };
 
         // Outside WebAssembly only tests call the handler, and it should not count as dead code.
         #[cfg(not(target_family = "wasm"))]
         const _: fn() = || {
-            let _ = $run;
+            $(let _ = $run;)+
         };
+    };
+    ($($tool:literal => $run:path),+ $(,)?) => {
+        $crate::export!(@serve arguments, match &*$crate::wasm::tool() {
+            $($tool => $crate::wasm::serve($run, &arguments),)+
+            other => $crate::wasm::no_such_tool(other),
+        }, $($run),+);
+    };
+    ($run:path) => {
+        $crate::export!(@serve arguments, $crate::wasm::serve($run, &arguments), $run);
     };
 }

@@ -9,7 +9,7 @@ use self::skillhost::skill::{context, http, skills, state, types};
 use crate::host::{Host, Scope};
 use crate::{Context, Error, Level, Request, Response, SkillCall};
 
-wit_bindgen::generate!({ world: "skill", pub_export_macro: true });
+wit_bindgen::generate!({ world: "tools", pub_export_macro: true });
 
 pub type Reply = Result<String, types::Failure>;
 
@@ -28,6 +28,15 @@ pub fn serve<P: DeserializeOwned, R: Serialize>(
         Err(crate::Failure::User(message)) => Err(User(message)),
         Err(crate::Failure::Internal(message)) => Err(Internal(message)),
     }
+}
+
+/// Apart from [`Host`], so that a handler with no tools does not import it.
+pub fn tool() -> String {
+    skillhost::skill::toolset::tool()
+}
+
+pub fn no_such_tool(tool: &str) -> Reply {
+    Err(types::Failure::Internal(format!("the manifest has the tool `{tool}`, and `export!` does not")))
 }
 
 struct Imports;

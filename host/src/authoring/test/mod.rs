@@ -30,6 +30,8 @@ pub(crate) const TESTS: &str = "tests.yaml";
 #[serde(deny_unknown_fields, expecting = "a case, with `arguments` and `expect`")]
 pub(crate) struct Case {
     name: Option<String>,
+    /// In a set.
+    tool: Option<String>,
     arguments: Option<Value>,
     user: Option<String>,
     conversation: Option<String>,
@@ -97,8 +99,15 @@ impl Case {
 
     pub async fn run(self, host: &Host, skill: &Arc<Skill>) -> CaseReport {
         let arguments = self.arguments.unwrap_or_else(|| json!({}));
-        let name = self.name.unwrap_or_else(|| arguments.to_string());
-        let mut call = Call::new(skill.name().as_str(), arguments).actor(Actor::Harness);
+        let label = self.tool.as_ref().map(|tool| format!("{tool} ")).unwrap_or_default();
+        let name = self.name.unwrap_or_else(|| format!("{label}{arguments}"));
+        let tool = self.tool.as_deref().unwrap_or(skill.name());
+        if skill.callable(tool).is_none() {
+            let tools = Vec::from_iter(skill.callables().map(|it| it.name().as_str())).join(", ");
+            let faults = vec![format!("the case's `tool` must be one of: {tools}")];
+            return CaseReport { name, ok: false, faults, log: Vec::new() };
+        }
+        let mut call = Call::new(tool, arguments).actor(Actor::Harness);
         (call.user, call.conversation) = (self.user, self.conversation);
 
         let world = Arc::new(World::new(self.http, self.skills, self.now));

@@ -130,6 +130,29 @@ fn headline(status: &RolloutStatus) -> String {
     }
 }
 
+fn print_tools(status: &RolloutStatus) -> Result<()> {
+    if status.tools.is_empty() {
+        return Ok(());
+    }
+    let rows = status.tools.iter().flat_map(|(tool, arms)| {
+        [("stable", &arms.stable), ("canary", &arms.canary)].map(|(name, arm)| {
+            let counts =
+                [arm.calls, arm.failures, arm.faults, arm.refusals].map(|it| it.to_string());
+            let times = [arm.p50_ms, arm.p99_ms].map(milliseconds);
+            [tool.clone(), name.to_owned()].into_iter().chain(counts).chain(times)
+        })
+    });
+    print_line("")?;
+    output::table(
+        &["TOOL", "ARM", "CALLS", "FAILURES", "FAULTS", "REFUSALS", "P50 MS", "P99 MS"],
+        rows,
+    )
+}
+
+fn milliseconds(time: Option<f64>) -> String {
+    time.map_or("-".into(), |ms| format!("{ms:.1}"))
+}
+
 fn print_status(status: &RolloutStatus) -> Result<()> {
     print_line(headline(status))?;
     status.warnings.iter().try_for_each(|warning| print_line(format!("Warning: {warning}")))?;
@@ -154,9 +177,7 @@ fn print_status(status: &RolloutStatus) -> Result<()> {
                     arm.failures.to_string(),
                 ];
                 let times = [arm.p50_ms, arm.p90_ms, arm.p99_ms];
-                counts
-                    .into_iter()
-                    .chain(times.map(|ms| ms.map_or("-".into(), |ms| format!("{ms:.1}"))))
+                counts.into_iter().chain(times.map(milliseconds))
             });
         print_line("")?;
         output::table(
@@ -174,6 +195,7 @@ fn print_status(status: &RolloutStatus) -> Result<()> {
             &["ARM", "FAULTS", "REFUSALS", "LIMITED", "AFTER CHILD", "ABANDONED", "SCORES", "MEAN"],
             rows,
         )?;
+        print_tools(status)?;
         print_line(format!(
             "\nEvidence: {evidence:.2}; a canary is rolled back at {}. Rollout id: {id}",
             status.threshold

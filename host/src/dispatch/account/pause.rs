@@ -38,7 +38,7 @@ impl Account<'_> {
             };
             Ok([frame].into_iter().chain(below).collect())
         });
-        let (name, version) = (skill.name().to_string(), skill.version().to_string());
+        let (name, version) = (skill.owner().to_string(), skill.version().to_string());
         invitation.ties.push(Tie::Version { skill: name, version });
         invitation
             .ties

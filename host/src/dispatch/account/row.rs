@@ -173,9 +173,10 @@ impl Row {
         if self.digest.is_none() {
             // They may have been meant for any version or, if there is no such skill, for any skill.
             let routes = Arc::clone(&dispatcher.rollouts.routes());
-            match routes.serving(request.name()) {
-                Some(_) => self.heed(routes.versions(request.name()), &dispatcher.rollouts),
-                None => routes.skills().iter().for_each(|skill| self.masks.heed(skill)),
+            let tool = routes.tool(request.name());
+            self.heed(tool.versions(), &dispatcher.rollouts);
+            if tool.serving().is_none() {
+                routes.skills().iter().for_each(|skill| self.masks.heed(skill));
             }
         }
         // A pause is found by them.

@@ -54,7 +54,7 @@ impl Host {
             None => (query.what.clone(), recent(self, &query).await?),
         };
         let candidate = match query.against {
-            Some(against) => Some(candidate(self, name, against).await?),
+            Some(against) => Some(candidate(self, self.owner(&name), against).await?),
             None => None,
         };
 
@@ -124,7 +124,7 @@ async fn recent(host: &Host, query: &Replay) -> Result<Vec<CallRecord>, Error> {
     let from = from.as_deref().map(parse_version).transpose().map_err(Error::Invalid)?;
     let searched = if from.is_some() { SEARCHED.max(*limit) } else { *limit };
     let calls = CallQuery::new().skill(what).limit(searched);
-    let calls = Listing::calls(since.iter().copied().fold(calls, CallQuery::since).0);
+    let calls = host.listing(since.iter().copied().fold(calls, CallQuery::since).0);
     let from = from.map(|version| version.to_string());
     let (mut has_any, mut room) = (false, *limit);
     let keep = |record: Record| {
@@ -154,7 +154,10 @@ async fn candidate(
 ) -> Result<(Arc<Skill>, Option<TempDir>), Error> {
     let reading = match against {
         Against::Version(version) => {
-            return Ok((host.find(&format!("{name}@{version}")).await?, None));
+            let version = parse_version(&version).map_err(Error::Invalid)?;
+            let found = host.inner.dispatcher.rollouts.version(&name, &version).await?;
+            let absent = || Error::NotFound(format!("`{name}` has no version {version}"));
+            return Ok((found.ok_or_else(absent)?, None));
         }
         Against::Folder(folder) => tokio::task::spawn_blocking(move || {
             Ok((read(&folder, &name, &folder.to_string_lossy())?, None))

@@ -3,14 +3,13 @@
 mod schema;
 
 use std::fmt;
-use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::manifest::Manifest;
-use crate::permissions::{Denial, Permissions, Surroundings, Variable};
+use crate::permissions::Permissions;
 use crate::policy::Target;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,30 +55,41 @@ pub(crate) fn compare(old: Option<Target<'_>>, new: Target<'_>) -> Vec<Change> {
     changes
 }
 
+/// A version, and what can be called in it.
+type Set<'a> = (Target<'a>, Vec<Target<'a>>);
+
+/// The same where either version has `tools`. Callers meet only the tools, so each is compared
+/// with its namesake. A new one needs acceptance only for what the old version could not do.
+pub(crate) fn compare_sets(old: Option<Set<'_>>, (new, new_tools): Set<'_>) -> Vec<Change> {
+    let (old, old_tools) = old.unzip();
+    let old_tools = old_tools.unwrap_or_default();
+    let mut changes = compare(old, new);
+    changes.retain(|change| change.area == "permissions");
+    let of_the_set = changes.clone();
+    let namesake =
+        |tool: &Target<'_>, other: &Target<'_>| tool.manifest.name == other.manifest.name;
+    let change =
+        |text, needs_acceptance| Change { area: "tools".to_owned(), text, needs_acceptance };
+    for tool in &new_tools {
+        let name = &tool.manifest.name;
+        let Some(before) = old_tools.iter().find(|it| namesake(tool, it)) else {
+            changes.push(change(format!("adds {name}"), false));
+            continue;
+        };
+        let own = compare(Some(*before), *tool).into_iter().filter(|it| !of_the_set.contains(it));
+        changes.extend(own.map(|it| Change { area: format!("tools.{name}.{}", it.area), ..it }));
+    }
+    let dropped = old_tools.iter().filter(|old| !new_tools.iter().any(|it| namesake(old, it)));
+    changes.extend(dropped.map(|old| change(format!("drops {}", old.manifest.name), true)));
+    changes
+}
+
 /// What changed, and whether that needs acceptance.
 type Finding = (String, bool);
 
-/// A version is no wider if the old one's permissions, taken as a grant, would cover it.
 fn permissions(old: &Permissions, new: &Permissions) -> Vec<Finding> {
-    let wider = match new.grant(&[old], &AsWritten) {
-        Err(Denial::Missing(missing)) => missing.lines(),
-        Ok(_) | Err(Denial::Unresolved(_)) => Vec::new(),
-    };
+    let wider = new.beyond(old);
     lines(&old.lines(), &new.lines(), |line| wider.contains(line), false)
-}
-
-/// Leaves variables and paths unresolved, since each host resolves them in its own way.
-struct AsWritten;
-
-impl Surroundings for AsWritten {
-    fn variable(&self, name: &Variable) -> Result<String, String> {
-        Ok(format!("${{{name}}}"))
-    }
-
-    /// `data/../etc` is not below `data`, so such a path matches only itself.
-    fn locate(&self, path: &str) -> PathBuf {
-        if path.contains("..") { path.replace(['/', '\\'], "\0").into() } else { path.into() }
-    }
 }
 
 fn lines(

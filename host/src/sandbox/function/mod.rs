@@ -3,6 +3,8 @@
 mod json;
 mod schema;
 
+use std::fmt;
+
 use serde_json::Value;
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
@@ -16,6 +18,7 @@ use crate::call::{ErrorKind, Failure};
 /// How many of a component's functions a message names.
 const MAX_LISTED: usize = 20;
 
+#[derive(Clone)]
 pub(super) struct Function {
     /// `function`, or `package/interface@version#function` if that alone is ambiguous.
     pub name: String,
@@ -63,17 +66,6 @@ impl Function {
             }
         }
         all
-    }
-
-    pub fn find(component: &Component, export: &str) -> Result<Self, String> {
-        let found = Self::all(component).into_iter().find(|function| function.answers_to(export));
-        let function = found.ok_or_else(|| {
-            format!("it exports no function `{export}`; it has {}", list(component))
-        })?;
-        function
-            .schemas()
-            .map_err(|what| format!("`{export}` uses {what}, which JSON cannot hold"))?;
-        Ok(function)
     }
 
     /// The JSON Schemas of its arguments and of its result, or the type that has none.
@@ -126,11 +118,44 @@ impl Function {
     }
 }
 
-/// A component's functions, for a message.
-pub(super) fn list(component: &Component) -> String {
-    let all = Function::all(component);
-    let names: Vec<_> = all.iter().take(MAX_LISTED).map(|f| format!("`{}`", f.name)).collect();
-    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+/// All that a component exports, each with the type that keeps JSON from calling it, if any.
+pub(super) struct Functions(Vec<(Function, Option<&'static str>)>);
+
+impl Functions {
+    pub fn of(component: &Component) -> Self {
+        let judge = |function: Function| {
+            let misfit = function.schemas().err();
+            (function, misfit)
+        };
+        Self(Function::all(component).into_iter().map(judge).collect())
+    }
+
+    pub fn find(&self, export: &str) -> Result<&Function, String> {
+        match self.0.iter().find(|(function, _)| function.answers_to(export)) {
+            Some((function, None)) => Ok(function),
+            Some((_, Some(what))) => Err(format!("`{export}` uses {what}, which JSON cannot hold")),
+            None => Err(format!("it exports no function `{export}`; it has {self}")),
+        }
+    }
+
+    /// WIT spells with hyphens what most languages spell with underscores.
+    pub fn for_tool(&self, tool: &str) -> Result<&Function, String> {
+        self.find(&tool.replace('_', "-"))
+    }
+}
+
+impl fmt::Display for Functions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self
+            .0
+            .iter()
+            .take(MAX_LISTED)
+            .map(|(it, _)| format!("`{}`", crate::text::truncate(&it.name, 100)));
+        match Vec::from_iter(names).join(", ") {
+            names if names.is_empty() => f.write_str("none"),
+            names => f.write_str(&names),
+        }
+    }
 }
 
 /// An `err` at the top is the function's way to fail.

@@ -18,6 +18,7 @@ const A_DAY_AND_MORE: Duration = Duration::from_secs(25 * 3600);
 
 pub fn approval(id: &str) -> Approval {
     Approval {
+        set: None,
         id: id.into(),
         fingerprint: Digest::of("refund A1"),
         skill: "cart".into(),
