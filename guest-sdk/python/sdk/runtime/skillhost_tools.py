@@ -1,31 +1,126 @@
 """Imports the skill's source, and finds what it offers: one handler, or several tools."""
 
+import json
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-import skillhost_snapshot
+import skillhost_discovery
+import skillhost_review
+import standins
 from skillhost import Context
-from skillhost._handler import bind, marked
+from skillhost._handler import bind
+from skillhost._registry import Unfit, registry
+from skillhost._tidy import walk
+from skillhost._tool import Tool, finished
+from skillhost_environment import Environment, import_watched
+from skillhost_modules import OwnModules
 
 
 @dataclass
 class Loaded:
-    _handle: Any
+    _handle: Callable[[str, Context, Any], object]
+    _description: str | None = None
     warnings: list[str] = field(default_factory=list)
     """For `build` to show."""
 
     def run(self, tool: str, context: Context, arguments: dict[str, Any]) -> object:
-        return self._handle(context, arguments)
+        return finished(self._handle(tool, context, arguments))
 
     def description(self) -> str | None:
         """The tools as JSON, or `None` for a skill that is one `@skill` function."""
-        return None
+        return self._description
 
 
 def load() -> Loaded:
-    with skillhost_snapshot.watching_environment():
-        import_module("handler")
-    if len(marked) != 1:
-        raise SystemExit(f"handler.py must mark one function with @skill, and marks {len(marked)}")
-    return Loaded(bind(marked[0]))
+    spec = find_spec("handler")
+    if spec is None or spec.origin is None:
+        raise SystemExit("there is no handler.py")
+    registry.root = f"{Path(spec.origin).parent}/"
+    standins.install()
+    modules = OwnModules()
+    try:
+        tools, environment = import_watched(lambda: skillhost_discovery.tools(modules))
+        # Or each call would compile it.
+        if standins.serves_mcp() or any(b"async def" in it for it in modules.sources().values()):
+            import_module("asyncio")
+        return (
+            _one_handler(tools, environment)
+            if registry.handlers
+            else _toolset(tools, environment, modules)
+        )
+    except Unfit as error:
+        raise SystemExit(str(error)) from None
+
+
+def _one_handler(tools: dict[str, Tool], environment: Environment) -> Loaded:
+    if len(registry.handlers) != 1:
+        count = len(registry.handlers)
+        raise Unfit(f"handler.py must mark one function with @skill, and marks {count}")
+    if tools:
+        raise Unfit("a skill has one @skill function or has tools, and this one has both")
+    handle = bind(registry.handlers[0])
+    warnings = [
+        f"{place}: {name} is read at import, which happens at build time, with no environment; "
+        "read it inside run()"
+        for place, name in environment.own_reads
+    ]
+    return Loaded(lambda _, context, arguments: handle(context, arguments), None, warnings)
+
+
+def _toolset(tools: dict[str, Tool], environment: Environment, modules: OwnModules) -> Loaded:
+    review = skillhost_review.Review(modules.sources())
+    described = skillhost_discovery.describe(tools)
+    for tool in described.values():
+        _drop_unsafe_defaults(tool["parameters"], review, environment)
+    warnings = [*registry.warnings, *_left_out(), *review.warnings(), *environment.warnings()]
+    modules.keep()
+
+    def handle(name: str, context: Context, arguments: dict[str, Any]) -> object:
+        current = tools
+        environment.note_frozen(context)
+        if environment.has_changed():
+            with environment.naming_unset():
+                current = skillhost_discovery.tools(modules)
+        if name not in current:
+            raise LookupError(f"the code makes no tool named {name}")
+        return current[name].call(context, arguments)
+
+    _calm_dotenv()
+    return Loaded(handle, json.dumps(described, allow_nan=False), warnings)
+
+
+def _drop_unsafe_defaults(
+    parameters: dict[str, Any], review: skillhost_review.Review, environment: Environment
+) -> None:
+    """The host fills in a schema's defaults. These must be left for Python to fill in."""
+    computed = review.computed_defaults() if environment.is_read() else set()
+    for schema in walk(parameters):
+        for name, member in schema.get("properties", {}).items():
+            if isinstance(member, dict) and "default" in member:
+                # To a model that tracks which fields were set, a filled one would count as set.
+                tracked = member["default"] is None or review.tracks_unset_fields
+                if name in computed or schema is not parameters and tracked:
+                    del member["default"]
+
+
+def _left_out() -> list[str]:
+    warnings = [f"{place}: {what} are not served" for what, place in registry.unserved.items()]
+    by_place: dict[str, list[str]] = {}
+    for name, place in registry.unsupported.items():
+        by_place.setdefault(place, []).append(name)
+    return warnings + [
+        f"{place}: not supported, so a tool that uses it fails: {', '.join(names)}"
+        for place, names in by_place.items()
+    ]
+
+
+def _calm_dotenv() -> None:
+    """Its search for a `.env` file fails where there are no folders to search."""
+    for name in ("dotenv", "dotenv.main"):
+        if name in sys.modules:
+            vars(sys.modules[name])["find_dotenv"] = lambda *_arguments, **_options: ""

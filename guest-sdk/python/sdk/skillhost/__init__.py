@@ -1,4 +1,9 @@
-"""Write a skillhost handler as one typed function.
+"""Write a skill as typed functions.
+
+@tool
+def greet(name: str) -> Greeting: ...
+
+Or, with the schemas in the manifest, as one function:
 
 @skill
 def run(context: Context, params: Params) -> Greeting: ...
@@ -9,6 +14,8 @@ from ._errors import HostError, SkillError
 from ._handler import skill
 from ._http import Http, Request, Response
 from ._state import State
+from ._tool import tool, tools_from
+from ._types import Sensitive
 
 __all__ = [
     "Context",
@@ -17,7 +24,10 @@ __all__ = [
     "Log",
     "Request",
     "Response",
+    "Sensitive",
     "SkillError",
     "State",
     "skill",
+    "tool",
+    "tools_from",
 ]
