@@ -15,8 +15,14 @@ pub(crate) trait Services: Send + Sync {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal>;
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal>;
     async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure>;
-    /// Hears of a request that never came, because the guest may not make it.
+    /// Hears of a request that it has not answered: the guest may not make it, or gave up on it.
     fn refused(&self, _: Event) {}
+    /// How the guest's wait for these overlapping requests is to end.
+    fn turn(&self, _under_way: &[&HttpRequest], _patience: Option<Duration>) -> Turn {
+        Turn::Any
+    }
+    /// Hears that the guest's patience ran out before any of its requests ended.
+    fn waited(&self, _patience: Duration) {}
     /// Hears that the guest is about to change something in a writable mount.
     fn changing_files(&self) {}
     /// The sandbox bounds how much one call logs.
@@ -28,6 +34,17 @@ pub(crate) trait Services: Send + Sync {
     fn monotonic_clock(&self) -> u64;
     /// The source of all of the guest's randomness. The same for every ask within one call.
     fn seed(&self) -> [u8; 32];
+}
+
+/// A recorded world answers at once, so it must say who won each race.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Turn {
+    /// Whatever comes first.
+    Any,
+    /// With the request at this place in the list.
+    Of(usize),
+    /// With no request ended.
+    Nobody,
 }
 
 /// What the `context` interface tells a guest about its call.
@@ -62,6 +79,16 @@ pub(crate) struct HttpRequest {
     pub body: Bytes,
     /// `wasi:http` clients follow redirects themselves.
     pub follow_redirects: bool,
+    /// It ends in its [`Turn`], so its place in a recording is the same in every replay.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_turns: bool,
+}
+
+impl HttpRequest {
+    /// Whether it may be recorded in another order each time, as those of `wasi:http` may.
+    pub fn overlaps(&self) -> bool {
+        !self.follow_redirects && !self.takes_turns
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -213,11 +240,23 @@ impl Recording {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Event {
-    Http { request: HttpRequest, reply: Result<HttpResponse, Refusal> },
-    State { scope: Scope, op: StateOp, reply: Result<StateReply, Refusal> },
-    Skill { request: SkillRequest, reply: Result<Value, Failure> },
+    Http {
+        request: HttpRequest,
+        reply: Result<HttpResponse, Refusal>,
+    },
+    State {
+        scope: Scope,
+        op: StateOp,
+        reply: Result<StateReply, Refusal>,
+    },
+    Skill {
+        request: SkillRequest,
+        reply: Result<Value, Failure>,
+    },
     WallClock(Duration),
     MonotonicClock(u64),
+    /// See [`Services::waited`].
+    Waited(Duration),
 }
 
 impl Event {
@@ -225,7 +264,9 @@ impl Event {
         match self {
             Self::Http { reply, .. } => reply.as_ref().err(),
             Self::State { reply, .. } => reply.as_ref().err(),
-            Self::Skill { .. } | Self::WallClock(_) | Self::MonotonicClock(_) => None,
+            Self::Skill { .. } | Self::WallClock(_) | Self::MonotonicClock(_) | Self::Waited(_) => {
+                None
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::egress;
 use crate::grants::Access;
 use crate::services::{
     Event, HttpRequest, HttpResponse, Identity, Refusal, Scope, Services, SkillRequest, StateOp,
-    StateReply,
+    StateReply, Turn,
 };
 
 /// Each nested call is a row in the journal, which one handler should not be able to flood.
@@ -89,6 +89,18 @@ impl Services for Guarded {
             return Err(Failure::new(ErrorKind::InvalidOutput, message));
         }
         Ok(result)
+    }
+
+    fn refused(&self, event: Event) {
+        self.world.refused(event);
+    }
+
+    fn turn(&self, under_way: &[&HttpRequest], patience: Option<Duration>) -> Turn {
+        self.world.turn(under_way, patience)
+    }
+
+    fn waited(&self, patience: Duration) {
+        self.world.waited(patience);
     }
 
     fn changing_files(&self) {

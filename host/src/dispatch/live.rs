@@ -173,6 +173,10 @@ impl Services for Live {
         self.note(event);
     }
 
+    fn waited(&self, patience: Duration) {
+        self.note(Event::Waited(patience));
+    }
+
     fn changing_files(&self) {
         self.lineage.trail.lock().had(Effect::Happened);
     }

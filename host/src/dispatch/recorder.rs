@@ -70,6 +70,6 @@ fn size(event: &Event) -> usize {
         Event::State { .. } | Event::Skill { .. } => {
             serde_json::to_vec(event).map_or(0, |json| json.len())
         }
-        Event::WallClock(_) | Event::MonotonicClock(_) => 0,
+        Event::WallClock(_) | Event::MonotonicClock(_) | Event::Waited(_) => 0,
     }
 }

@@ -153,6 +153,7 @@ pub(super) mod tests {
             headers: headers.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect(),
             body: "body".into(),
             follow_redirects: true,
+            takes_turns: false,
         };
         Hop::first(&request, None)
     }

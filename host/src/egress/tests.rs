@@ -18,7 +18,14 @@ fn redirect(to: &str) -> String {
 
 fn request(method: &str, url: &str) -> HttpRequest {
     let (method, url) = (method.into(), url.into());
-    HttpRequest { method, url, headers: Vec::new(), body: "".into(), follow_redirects: true }
+    HttpRequest {
+        method,
+        url,
+        headers: Vec::new(),
+        body: "".into(),
+        follow_redirects: true,
+        takes_turns: false,
+    }
 }
 
 async fn send(method: &str, url: &str) -> (Result<HttpResponse, Refusal>, Effect) {

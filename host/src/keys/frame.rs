@@ -50,6 +50,7 @@ pub(crate) enum Cue {
     },
     WallClock(Duration),
     MonotonicClock(u64),
+    Waited,
 }
 
 impl Cue {
@@ -68,7 +69,7 @@ impl Cue {
             Self::Http { reply: Err(refusal), .. } => scrubber.finds(&refusal.message),
             Self::State { op, reply, .. } => in_json(serde_json::json!([op, reply])),
             Self::Skill { reply, .. } => in_json(serde_json::json!(reply)),
-            Self::WallClock(_) | Self::MonotonicClock(_) => false,
+            Self::WallClock(_) | Self::MonotonicClock(_) | Self::Waited => false,
         }
     }
 }
@@ -76,17 +77,16 @@ impl Cue {
 impl From<&Event> for Cue {
     fn from(event: &Event) -> Self {
         match event.clone() {
-            Event::Http { request, reply } => Self::Http {
-                request: Self::digest(&request),
-                overlaps: !request.follow_redirects,
-                reply,
-            },
+            Event::Http { request, reply } => {
+                Self::Http { request: Self::digest(&request), overlaps: request.overlaps(), reply }
+            }
             Event::State { scope, op, reply } => Self::State { scope, op, reply },
             Event::Skill { request, reply } => {
                 Self::Skill { request: Self::digest(&request), reply }
             }
             Event::WallClock(time) => Self::WallClock(time),
             Event::MonotonicClock(time) => Self::MonotonicClock(time),
+            Event::Waited(_) => Self::Waited,
         }
     }
 }

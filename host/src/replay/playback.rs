@@ -13,7 +13,7 @@ use super::transcript::{self, Ignored, Request};
 use crate::call::{ErrorKind, Failure, Level, LogLine, Progress};
 use crate::services::{
     Event, HttpRequest, HttpResponse, Recording, Refusal, RefusalKind, Scope, Services,
-    SkillRequest, StateOp, StateReply,
+    SkillRequest, StateOp, StateReply, Turn,
 };
 
 const NOT_RECORDED: &str = "this request is not in the recording";
@@ -31,12 +31,29 @@ pub(crate) struct Playback {
 
 struct Tape {
     /// For each request, its answers in the order in which they came.
-    answers: HashMap<String, VecDeque<Event>>,
+    answers: HashMap<String, VecDeque<Answer>>,
+    /// All the patience that has run out so far.
+    waited: Duration,
     wall: Clock,
     monotonic: Clock,
     requests: Vec<Request>,
     unrecorded: usize,
     logs: Vec<LogLine>,
+}
+
+struct Answer {
+    event: Event,
+    /// In the recording.
+    place: usize,
+    /// [`Tape::waited`] when it came.
+    waited: Duration,
+}
+
+/// The least that a wait counts for, so that even a glance takes the tape forward.
+const GLANCE: Duration = Duration::from_nanos(1);
+
+fn after(waited: Duration, patience: Duration) -> Duration {
+    waited.saturating_add(patience.max(GLANCE))
 }
 
 /// Gives the recorded readings, and then runs on from the last, so that a wait still ends.
@@ -68,6 +85,7 @@ impl Playback {
     ) -> Self {
         let mut tape = Tape {
             answers: HashMap::new(),
+            waited: Duration::ZERO,
             wall: Clock::starting_at(
                 started_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(),
             ),
@@ -76,11 +94,14 @@ impl Playback {
             unrecorded: 0,
             logs: Vec::new(),
         };
-        for event in recording.events {
+        let mut waited = Duration::ZERO;
+        for (place, event) in recording.events.into_iter().enumerate() {
             match (transcript::request(&event, &ignored), event) {
                 (Some(request), event) => {
-                    tape.answers.entry(request.text).or_default().push_back(event)
+                    let answer = Answer { event, place, waited };
+                    tape.answers.entry(request.text).or_default().push_back(answer)
                 }
+                (None, Event::Waited(patience)) => waited = after(waited, patience),
                 (None, Event::WallClock(time)) => tape.wall.readings.push_back(time),
                 (None, Event::MonotonicClock(ns)) => {
                     tape.monotonic.readings.push_back(Duration::from_nanos(ns))
@@ -114,11 +135,14 @@ impl Playback {
     fn answer(&self, request: Request) -> Option<Event> {
         let mut tape = self.tape.lock();
         let answer = tape.answers.get_mut(&request.text).and_then(VecDeque::pop_front);
+        if let Some(answer) = &answer {
+            tape.waited = tape.waited.max(answer.waited);
+        }
         tape.unrecorded += usize::from(answer.is_none());
         if answer.is_some() || tape.unrecorded <= MAX_UNRECORDED {
             tape.requests.push(request);
         }
-        answer
+        answer.map(|answer| answer.event)
     }
 }
 
@@ -151,6 +175,29 @@ impl Services for Playback {
         }
     }
 
+    /// Answers come in their recorded order, and none before the waits that it outlasted. Those
+    /// count by their length, so a version that waits differently is still answered fairly.
+    fn turn(&self, under_way: &[&HttpRequest], patience: Option<Duration>) -> Turn {
+        let tape = self.tape.lock();
+        let answers = under_way.iter().enumerate().filter_map(|(index, request)| {
+            Some((index, tape.answers.get(&Request::http(request, &self.ignored).text)?.front()?))
+        });
+        match answers.min_by_key(|(_, answer)| answer.place) {
+            Some((_, first))
+                if patience.is_some_and(|it| after(tape.waited, it) <= first.waited) =>
+            {
+                Turn::Nobody
+            }
+            Some((index, _)) => Turn::Of(index),
+            None => Turn::Any,
+        }
+    }
+
+    fn waited(&self, patience: Duration) {
+        let mut tape = self.tape.lock();
+        tape.waited = after(tape.waited, patience);
+    }
+
     fn log(&self, level: Level, message: String) {
         self.tape.lock().logs.push(LogLine { level, message });
     }
@@ -167,5 +214,44 @@ impl Services for Playback {
 
     fn seed(&self) -> [u8; 32] {
         self.seed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn get(url: &str) -> HttpRequest {
+        let (method, url) = ("GET".to_owned(), url.to_owned());
+        HttpRequest {
+            method,
+            url,
+            headers: Vec::new(),
+            body: "".into(),
+            follow_redirects: false,
+            takes_turns: true,
+        }
+    }
+
+    #[tokio::test]
+    async fn a_race_ends_as_it_did_whatever_the_waits_are_now() {
+        let [slow, quick, new] = ["slow", "quick", "new"].map(get);
+        let ended = |request: &HttpRequest| {
+            let reply = Err(Refusal::new(RefusalKind::Unreachable, ""));
+            Event::Http { request: request.clone(), reply }
+        };
+        let seconds = |n| Some(Duration::from_secs(n));
+        let events = vec![ended(&quick), Event::Waited(Duration::from_secs(2)), ended(&slow)];
+        let recording = Recording { events, ..Recording::default() };
+        let world = Playback::new(recording, SystemTime::UNIX_EPOCH, false, Ignored::default());
+
+        assert_eq!(world.turn(&[&slow, &quick], seconds(0)), Turn::Of(1));
+        world.http(quick).await.ok();
+        assert_eq!(world.turn(&[&slow], seconds(2)), Turn::Nobody);
+        assert_eq!(world.turn(&[&slow], seconds(3)), Turn::Of(0));
+        assert_eq!(world.turn(&[&slow], None), Turn::Of(0));
+        world.waited(Duration::from_secs(1));
+        assert_eq!(world.turn(&[&slow], seconds(2)), Turn::Of(0));
+        assert_eq!(world.turn(&[&new], seconds(1)), Turn::Any);
     }
 }

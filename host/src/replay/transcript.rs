@@ -92,13 +92,13 @@ pub(crate) fn request(event: &Event, ignored: &Ignored) -> Option<Request> {
         Event::Http { request, .. } => Some(Request::http(request, ignored)),
         Event::State { scope, op, .. } => Some(Request::state(*scope, op, ignored)),
         Event::Skill { request, .. } => Some(Request::skill(request, ignored)),
-        Event::WallClock(_) | Event::MonotonicClock(_) => None,
+        Event::WallClock(_) | Event::MonotonicClock(_) | Event::Waited(_) => None,
     }
 }
 
 impl Request {
     pub fn http(request: &HttpRequest, ignored: &Ignored) -> Self {
-        let HttpRequest { method, url, headers, body, follow_redirects } = request;
+        let HttpRequest { method, url, headers, body, .. } = request;
         let mut headers: Vec<_> = headers
             .iter()
             .filter(|(name, _)| !name.eq_ignore_ascii_case("content-length"))
@@ -113,7 +113,7 @@ impl Request {
         let headers = Some(headers).filter(|headers| !headers.is_empty());
         let url = ignored.url(url);
         let value = json!({"http": format!("{method} {url}"), "headers": headers, "body": body});
-        Self { overlaps: !follow_redirects, ..Self::of(value) }
+        Self { overlaps: request.overlaps(), ..Self::of(value) }
     }
 
     pub fn state(scope: Scope, op: &StateOp, ignored: &Ignored) -> Self {
@@ -193,6 +193,7 @@ mod tests {
                 headers: vec![(header.to_owned(), "1".to_owned())],
                 body: body.into(),
                 follow_redirects,
+                takes_turns: false,
             },
             &Ignored {
                 headers: vec!["X-Request-Id".into(), "x-trace".into()],

@@ -62,6 +62,10 @@ impl Traffic {
         async move { traffic.exchange(counted?).await }
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.count(0).is_err()
+    }
+
     async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
         if self.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
             let message = format!("one call may make at most {MAX_REQUESTS} requests");
@@ -103,6 +107,7 @@ impl Traffic {
             headers: headers.collect(),
             body: body.freeze(),
             follow_redirects: false,
+            takes_turns: false,
         });
         // The reply is buffered, so its first byte arrives with its last.
         let reply = match options.first_byte_timeout {

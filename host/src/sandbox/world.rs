@@ -87,7 +87,7 @@ impl toolset::Host for Guest {
 
 fn outgoing(request: http::Request, follow_redirects: bool) -> HttpRequest {
     let http::Request { method, url, headers, body } = request;
-    HttpRequest { method, url, headers, body: body.into(), follow_redirects }
+    HttpRequest { method, url, headers, body: body.into(), follow_redirects, takes_turns: false }
 }
 
 fn incoming(reply: Result<HttpResponse, Refusal>) -> Result<http::Response, Error> {
@@ -106,20 +106,23 @@ impl exchanges::Host for Guest {
         if self.exchanges.len() >= MAX_REQUESTS {
             bail!("it has more than {MAX_REQUESTS} requests under way");
         }
-        let exchange = self.http.traffic().send(outgoing(request, follow_redirects));
-        Ok(self.exchanges.start(Box::pin(exchange)))
+        let request = HttpRequest { takes_turns: true, ..outgoing(request, follow_redirects) };
+        let traffic = self.http.traffic();
+        let reply = Box::pin(traffic.send(request.clone()));
+        Ok(self.exchanges.start((!traffic.is_spent()).then_some(request), reply))
     }
 
     async fn next(
         &mut self,
         patience: Option<u64>,
     ) -> Option<(u32, Result<http::Response, Error>)> {
-        let (number, reply) = self.exchanges.next(patience.map(Duration::from_nanos)).await?;
+        let patience = patience.map(Duration::from_nanos);
+        let (number, reply) = self.exchanges.next(patience, &*self.services).await?;
         Some((number, incoming(reply)))
     }
 
     fn cancel(&mut self, number: u32) {
-        self.exchanges.cancel(number);
+        self.exchanges.cancel(number, &*self.services);
     }
 }
 

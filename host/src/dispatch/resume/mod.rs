@@ -23,6 +23,7 @@ use crate::call::{Failure, Level, Progress};
 use crate::keys::{Cue, cannot_resume};
 use crate::services::{
     Event, HttpRequest, HttpResponse, Refusal, Scope, Services, SkillRequest, StateOp, StateReply,
+    Turn,
 };
 use crate::store::OnBehalf;
 
@@ -136,9 +137,18 @@ impl Services for Resume {
             Event::Http { request, .. } => tape.http(request)?.err().map(drop),
             Event::State { scope, op, .. } => tape.state(*scope, op)?.err().map(drop),
             Event::Skill { request, .. } => tape.skill(request)?.err().map(drop),
-            Event::WallClock(_) | Event::MonotonicClock(_) => None,
+            Event::WallClock(_) | Event::MonotonicClock(_) | Event::Waited(_) => None,
         });
         self.live.note(event);
+    }
+
+    fn turn(&self, under_way: &[&HttpRequest], patience: Option<Duration>) -> Turn {
+        self.replay.lock().as_ref().map_or(Turn::Any, |(tape, _)| tape.turn(under_way, patience))
+    }
+
+    fn waited(&self, patience: Duration) {
+        self.play(Tape::waited);
+        self.live.waited(patience);
     }
 
     fn log(&self, level: Level, message: String) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::call::Failure;
 use crate::keys::Cue;
 use crate::services::{
-    HttpRequest, HttpResponse, Refusal, Scope, SkillRequest, StateOp, StateReply,
+    HttpRequest, HttpResponse, Refusal, Scope, SkillRequest, StateOp, StateReply, Turn,
 };
 
 #[derive(Default)]
@@ -48,6 +48,21 @@ impl Tape {
         }
     }
 
+    pub fn turn(&self, under_way: &[&HttpRequest], patience: Option<Duration>) -> Turn {
+        match self.requests.front() {
+            Some(Cue::Waited) if patience.is_some() => Turn::Nobody,
+            Some(Cue::Http { request, .. }) => under_way
+                .iter()
+                .position(|it| Cue::digest(it) == *request)
+                .map_or(Turn::Any, Turn::Of),
+            _ => Turn::Any,
+        }
+    }
+
+    pub fn waited(&mut self) -> Option<()> {
+        matches!(self.requests.pop_front()?, Cue::Waited).then_some(())
+    }
+
     pub fn state(&mut self, of: Scope, asked: &StateOp) -> Option<Result<StateReply, Refusal>> {
         match self.requests.pop_front()? {
             Cue::State { scope, op, reply } if scope == of && op == *asked => Some(reply),
@@ -77,6 +92,7 @@ mod tests {
                 headers: Vec::new(),
                 body: "".into(),
                 follow_redirects,
+                takes_turns: false,
             };
             let reply = Err(Refusal::new(RefusalKind::Unreachable, ""));
             let cue = |url| Cue::from(&Event::Http { request: request(url), reply: reply.clone() });
