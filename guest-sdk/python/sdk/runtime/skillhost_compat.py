@@ -1,14 +1,16 @@
-"""Makes libraries that expect files or sockets work without them."""
+"""Makes libraries that expect files, sockets or threads work without them."""
 
 import io
 import socket
 import sys
+import time
 import zoneinfo
 from importlib import import_module, resources
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from skillhost import HostError, Request
-from skillhost_imports import Imports
+import skillhost_exchanges
+import skillhost_ssl
+from skillhost_hooks import Hook, on_import
 
 # The standard library imports these on first use, which would compile them in every call.
 PRELOADED = (
@@ -22,6 +24,11 @@ PRELOADED = (
     "encodings.utf_16",
     "encodings.utf_8_sig",
 )
+# Likewise, once the package on the left is in use.
+PRELOADED_WITH = {
+    "anyio": ("anyio._backends._asyncio",),
+    "requests": ("netrc",),
+}
 
 
 def before_handler() -> None:
@@ -30,13 +37,37 @@ def before_handler() -> None:
     _keep_time_zones()
     # Left alone, it traps and leaves no traceback.
     socket.getaddrinfo = _no_sockets
+    # Like the built-in, it must not become a method when a class holds it.
+    vars(time)["sleep"] = staticmethod(skillhost_exchanges.sleep)
+    sys.modules["_ssl"] = skillhost_ssl
+    on_import(
+        {
+            "anyio._backends._asyncio": _adapter("skillhost_threads", "adapt_anyio"),
+            "asyncio": lambda _asyncio: import_module("skillhost_loop"),
+            "concurrent.futures.thread": _adapter("skillhost_threads", "adapt_thread_pool"),
+            "http.client": _adapter("skillhost_http_client", "adapt_http_client"),
+            "httpx": _adapter("skillhost_httpx", "adapt_httpx"),
+            "httpx2": _adapter("skillhost_httpx", "adapt_httpx"),
+            "requests": _adapter("skillhost_requests", "adapt_requests"),
+            "urllib.request": _adapter("skillhost_http_client", "adapt_urllib"),
+            "urllib3.connection": _adapter("skillhost_requests", "adapt_urllib3"),
+        }
+    )
 
 
 def after_handler() -> None:
     if "dateutil" in sys.modules:
         import_module("dateutil.zoneinfo").get_zonefile_instance()
-    if "requests" in sys.modules:
-        sys.modules["requests"].adapters.HTTPAdapter.send = _send_for_requests
+    for package, modules in PRELOADED_WITH.items():
+        if package in sys.modules:
+            for name in modules:
+                import_module(name)
+    skillhost_exchanges.open_for_calls()
+
+
+def _adapter(module: str, function: str) -> Hook:
+    """A skill pays for an adapter only if it uses the library."""
+    return lambda library: getattr(import_module(module), function)(library)
 
 
 def _keep_time_zones() -> None:
@@ -55,42 +86,4 @@ def _keep_time_zones() -> None:
 
 
 def _no_sockets(*_arguments: object, **_options: object) -> NoReturn:
-    raise OSError("a skill has no sockets; use context.http or requests")
-
-
-def _send_for_requests(_adapter: object, request: Any, **_options: object) -> object:
-    requests = sys.modules["requests"]
-    body = request.body.encode() if isinstance(request.body, str) else request.body or b""
-    # The gate frames the request, and asks for no compression.
-    framing = ("accept-encoding", "connection", "content-length")
-    headers = {k: v for k, v in request.headers.items() if k.lower() not in framing}
-    try:
-        reply = Imports().send(Request(request.method, request.url, headers, bytes(body)))
-    except HostError as error:
-        raise _for_requests(error, request) from None
-    response = requests.Response()
-    response.status_code = reply.status
-    response.headers.update(reply.headers)
-    response.encoding = requests.utils.get_encoding_from_headers(response.headers)
-    response.raw = io.BytesIO(reply.body)
-    response.url = request.url
-    response.request = request
-    return response
-
-
-def _for_requests(error: HostError, request: object) -> Exception:
-    """The exception that `requests` would raise, with the host's `kind` on it."""
-    exceptions = sys.modules["requests"].exceptions
-    if error.kind == "timeout":
-        cls = exceptions.ReadTimeout
-    elif error.kind == "outcome_unknown":
-        # `requests` raises the first if a reply never starts, and the second if it breaks off.
-        bases = (exceptions.ConnectionError, exceptions.ChunkedEncodingError)
-        cls = type("OutcomeUnknown", bases, {})
-    elif error.kind == "unreachable" and error.message.endswith("connecting timed out"):
-        cls = exceptions.ConnectTimeout
-    else:
-        cls = exceptions.ConnectionError
-    raised: Exception = cls(error, request=request)
-    vars(raised)["kind"] = error.kind
-    return raised
+    raise OSError("a skill has no sockets; use context.http, httpx or requests")
