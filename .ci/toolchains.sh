@@ -12,6 +12,9 @@ apt_install clang lld wasi-libc libclang-rt-dev-wasm32
 [ -x "$TOOLS/js-guests/node_modules/.bin/biome" ] ||
   npm install --silent --prefix "$TOOLS/js-guests" --save-exact typescript@7.1.2 @biomejs/biome@2.6.11
 ln -sf "$TOOLS"/go/bin/{go,gofmt} "$TOOLS"/python-guests/bin/componentize-py "$TOOLS/bin"
+# pydantic's core takes minutes to compile, so the tests find it ready.
+export SKILLHOST_BUILD_CACHE=${SKILLHOST_BUILD_CACHE:-$TOOLS/python-builds}
+PYTHONPATH=guest-sdk/python/sdk python3 -B -m builder.packages
 
 # Everything here runs the binary that is built from the package, away from the checkout.
 check_toolchains() (
@@ -68,9 +71,9 @@ lint_rust() {
 }
 
 lint_python() {
-  cp "$guests/test_fake.py" .
+  cp "$guests/test_fake.py" "$guests/../packages/test_builder.py" .
   "$TOOLS/python-guests/bin/pytest" --quiet
-  componentize-py -d skillhost-sdk/wit -w skill bindings bindings
+  componentize-py -d skillhost-sdk/wit -w tools bindings bindings
   export MYPYPATH=skillhost-sdk:skillhost-sdk/runtime:bindings
   mypy --strict --follow-imports=silent handler.py skillhost-sdk/{*.py,builder,skillhost,runtime}
   mypy --strict "$checkout/skills/convert_time/handler.py"

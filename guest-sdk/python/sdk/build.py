@@ -42,12 +42,16 @@ def main(name: str, output: str, *files: str) -> None:
 def componentize(output: str, folders: list[Path]) -> str | None:
     """Returns what went wrong, if anything did."""
     print("Taking a snapshot of the interpreter", flush=True)
-    command: list[str | Path] = ["componentize-py", "-d", SDK / "wit", "-w", "skill"]
+    merged = WORK / "environment/site-packages"
+    shutil.rmtree(merged, ignore_errors=True)
+    for folder in reversed(folders):
+        shutil.copytree(folder, merged, dirs_exist_ok=True)
+    command: list[str | Path] = ["componentize-py", "-d", SDK / "wit", "-w", "tools"]
     command += ["componentize", "skillhost_entry", "-o", output]
-    for folder in (SOURCE, *folders, SDK, SDK / "runtime"):
+    for folder in (SOURCE, merged, SDK, SDK / "runtime"):
         command += ["-p", folder]
     # Without an environment of our own, whatever the builder has installed would be importable.
-    environment = {**os.environ, "VIRTUAL_ENV": str(folders[0].parent), "RUST_BACKTRACE": "0"}
+    environment = {**os.environ, "VIRTUAL_ENV": str(merged.parent), "RUST_BACKTRACE": "0"}
     done = subprocess.run(
         command, env=environment, capture_output=True, encoding="utf-8", check=False
     )

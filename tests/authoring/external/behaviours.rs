@@ -26,7 +26,7 @@ fn python() {
     let built = project.build("guest").stderr;
     assert_contains(&built, "warning: handler.py:18: GREETING is read at import");
     assert_contains(&built, "an import inside a function");
-    assert_contains(&built, "warning: PyYAML has native code");
+    assert!(!built.contains("native"), "{built}");
     behaves(&project, &["common", "files", "world", "python"]);
     assert_eq!(log_of(&project, "logging"), json!([{"level": "error", "message": "hello!"}]));
 }

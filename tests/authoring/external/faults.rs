@@ -8,11 +8,11 @@ use crate::harness::assert_contains;
 fn a_native_python_package_is_named() {
     let project = project();
     project.cli(["new", "hello", "--lang", "python"]).ok();
-    project.edit("skills/hello/pyproject.toml", "dependencies = []", "dependencies = ['rpds-py']");
-    project.write("skills/hello/handler.py", "import rpds\n");
+    project.edit("skills/hello/pyproject.toml", "dependencies = []", "dependencies = ['orjson']");
+    project.write("skills/hello/handler.py", "import orjson\n");
     let said = project.cli(["build"]).exits(1).stderr;
     assert_contains(&said, "File \"handler.py\", line 1");
-    assert_contains(&said, "rpds-py is a native package");
+    assert_contains(&said, "orjson is a native package");
     assert!(!said.contains("backtrace"), "{said}");
 }
 

@@ -2,6 +2,7 @@
 
 mod behaviours;
 mod faults;
+mod packages;
 mod templates;
 mod toolsets;
 
