@@ -15,15 +15,15 @@ def adapt_urllib3(connections: Any) -> None:
 
     def translate(connection: Any, error: HostError) -> Exception:
         """`Retry` tells by the class whether a request can be sent again."""
-        raised: Exception = as_os_error(error)
-        if error.kind in MAY_HAVE_ARRIVED or isinstance(raised, SSLError):
-            return raised
-        if exchanges.is_connect_timeout(error):
-            raised = errors.ConnectTimeoutError(connection, str(error))
-        elif error.kind == "unreachable":
-            raised = errors.NewConnectionError(connection, str(error))
-        else:
-            raised = errors.HTTPError(str(error))
+        plain = as_os_error(error)
+        if error.kind in MAY_HAVE_ARRIVED or isinstance(plain, SSLError):
+            return plain
+        make = errors.HTTPError
+        if error.kind == "unreachable":
+            is_slow = exchanges.is_connect_timeout(error)
+            cls = errors.ConnectTimeoutError if is_slow else errors.NewConnectionError
+            make = functools.partial(cls, connection)
+        raised: Exception = make(str(error))
         vars(raised)["kind"] = error.kind
         return raised
 

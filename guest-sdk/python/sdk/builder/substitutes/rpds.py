@@ -91,7 +91,7 @@ class _Sequence:
         return iter(self._items)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._items)
+        return iter(self._items[::-1])
 
     def __len__(self) -> int:
         return len(self._items)
