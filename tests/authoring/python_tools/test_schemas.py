@@ -103,6 +103,10 @@ def test_so_does_a_handlers(load, kind, sent, arrived):
     assert (skill.tools, skill("any", it=sent)) == (None, arrived)
 
 
+def test_one_handler_can_serve_a_set_that_is_written_by_hand(load):
+    assert load(f"{TYPES}\n@skill\nasync def run(c, p): return c.tool")("negate") == "negate"
+
+
 def test_a_signature_gives_the_whole_tool(load):
     skill = load(
         TYPES
@@ -171,13 +175,13 @@ class Changes(BaseModel):
     active: bool = True
 
 @tool
-def f(changes: Changes, key: SecretStr = SecretStr("k"), note: str = None):
-    return [changes.model_dump(exclude_unset=True), key.get_secret_value(), note]
+def f(changes: Changes, key: SecretStr = SecretStr("k"), most: float = Field(float("inf"))):
+    return [changes.model_dump(exclude_unset=True), key.get_secret_value(), most > 1e99]
 """
     )
     properties = skill.properties("f")
     assert "default" not in properties["key"] | properties["changes"]["properties"]["active"]
-    assert skill("f", changes={}, note=None) == [{}, "k", None]
+    assert skill("f", changes={}) == [{}, "k", True]
 
 
 @pytest.mark.parametrize(
@@ -202,7 +206,7 @@ def test_tools_need_no_package_at_all(tmp_path):
     )
     script = (
         f"import sys; sys.path[:0] = {[str(it) for it in (tmp_path, SDK, SDK / 'runtime')]}\n"
-        "import skillhost_tools\n"
-        "print(skillhost_tools.load().run('add', None, {'a': 1, 'b': [2]}))"
+        "import skillhost_tools; from skillhost.testing import FakeContext\n"
+        "print(skillhost_tools.load().run('add', FakeContext(), {'a': 1, 'b': [2]}))"
     )
     assert subprocess.check_output([sys.executable, "-BS", "-c", script], text=True) == "3\n"

@@ -188,6 +188,31 @@ def test_langchain_classes_and_the_agent_beside_them(load):
         skill("ask", q="?")
 
 
+def test_langchain_tools_in_an_older_style(load):
+    skill = load("""
+        from langchain.tools import BaseTool, Tool
+        from langchain_community.utilities import SerpAPIWrapper
+        from pydantic.v1 import BaseModel, Field
+
+        class Input(BaseModel):
+            n: int = Field(gt=0)
+
+        class Double(BaseTool):
+            name = "double"
+            description = "Double."
+            args_schema = Input
+
+            def _run(self, n):
+                return 2 * n
+
+        tools = [Double(), Tool("search", SerpAPIWrapper().run, "Search.")]
+    """)
+    assert (list(skill.tools), skill("double", n=2)) == (["double"], 4)
+    assert "search is left out" in skill.warnings
+    with pytest.raises(SkillError, match="n: ensure this value is greater"):
+        skill("double", n=0)
+
+
 def test_an_agents_guards_are_named(load):
     skill = load("""
         from agents import RunContextWrapper, function_tool

@@ -29,6 +29,7 @@ class Loaded:
     """For `build` to show."""
 
     def run(self, tool: str, context: Context, arguments: dict[str, Any]) -> object:
+        context.tool = tool
         return finished(self._handle(tool, context, arguments))
 
     def description(self) -> str | None:

@@ -20,6 +20,8 @@ class Context:
         self.actor = identity.actor
         self.user = identity.user
         self.conversation = identity.conversation
+        self.tool = ""
+        """The name that was called: a tool of the set, or else the skill."""
         self.log = Log(host)
         self.http = Http(host)
         self.state = State(host, "skill")

@@ -1,5 +1,6 @@
 """Makes a generated schema easy to review, and true to what the host does with it."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -33,6 +34,8 @@ def walk(schema: Any) -> Iterator[Schema]:
 
 
 def _tidied(schema: Schema) -> Schema:
+    # JSON has no infinity.
+    schema = {k: v for k, v in schema.items() if not isinstance(v, float) or math.isfinite(v)}
     schema.pop("title", None)
     schema.pop("discriminator", None)
     if schema.get("required") == []:

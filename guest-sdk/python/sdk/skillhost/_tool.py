@@ -86,7 +86,7 @@ class Tool:
 
     def prepare(self) -> None:
         """Build what each call needs, so that a snapshot holds it."""
-        _ = self.arguments, self.result, self._suppliers, self._nulls
+        _ = self.arguments, self.result, self._suppliers
 
     def describe(self) -> dict[str, Any]:
         docstring = self.function.__doc__ if inspect.isroutine(self.function) else None
@@ -109,12 +109,7 @@ class Tool:
 
     def values(self, context: Context, arguments: dict[str, Any]) -> dict[str, Any]:
         supplied = {name: supply(context) for name, supply in self._suppliers.items()}
-        return self.read(arguments) | supplied
-
-    def read(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        # The host fills in `null` for `text: str = None`, which a validator would refuse.
-        given = {k: v for k, v in arguments.items() if v is not None or k not in self._nulls}
-        return self.arguments.read(given)
+        return self.arguments.read(arguments) | supplied
 
     def invoke(self, values: dict[str, Any]) -> object:
         defaults = {it.name: it.default for it in self.signature.parameters}
@@ -173,10 +168,6 @@ class Tool:
     def _suppliers(self) -> dict[str, Supplier]:
         found = {it.name: self.supplier(it) for it in self.signature.parameters}
         return {name: supplier for name, supplier in found.items() if supplier}
-
-    @cached_property
-    def _nulls(self) -> set[str]:
-        return {it.name for it in self.signature.parameters if it.default is None}
 
     def _is_described(self, name: str) -> bool:
         """A type's own docstring says less about an argument than the function's does."""

@@ -21,12 +21,14 @@ class FakeContext(Context):
         self,
         *,
         user: str | None = None,
+        tool: str = "",
         state: Mapping[str, object] | None = None,
         http: Callable[[Request], Response] | None = None,
         skills: Mapping[str, Callable[[Any], object]] | None = None,
     ) -> None:
         host = _FakeHost(user, http, skills or {})
         super().__init__(host, Identity("fake-call", "fake-trace", "harness", user, None))
+        self.tool = tool
         self.logs = host.logs
         self.requests = host.requests
         for key, value in (state or {}).items():

@@ -63,6 +63,8 @@ class _Finder(Loader):
         return _StandIn(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
+        # Without this, a package that only tries the import would take the framework for present.
+        import_module("pydantic_core")
         names = exports(module.__name__)
         vars(module).update(__all__=list(names), __version__="0.0.0")
         # Loaded now, so that the snapshot holds it.

@@ -3,15 +3,18 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 from skillhost import SkillError, _pydantic
+from skillhost._errors import from_validation
 from skillhost._registry import Unfit, registry
 from skillhost._tool import Arguments, Supplier
-from skillhost._types import ABSENT, Member, classes, unwrap
+from skillhost._types import ABSENT, Member, classes, is_model, unwrap
 
 from .framework import FrameworkTool, Written
+from .inert import Inert
 
 __all__ = ["BaseModel", "Field"]
 
@@ -47,7 +50,20 @@ class Manager:
     """The callbacks of a run. A tool gets `None` for them."""
 
 
-class BaseTool(BaseModel):
+class _Lenient(type(BaseModel)):  # type: ignore[misc]
+    """Older tools set `name = "..."` with no annotation, which pydantic 2 refuses."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **more: Any) -> Any:
+        known = {key for base in bases for key in getattr(base, "model_fields", ())}
+        plain = [key for key in known & body.keys() if not isinstance(body[key], FieldInfo)]
+        inherited = {k: v for base in bases for k, v in getattr(base, "__preset__", {}).items()}
+        preset = {key: it for key, it in inherited.items() if key not in body}
+        body["__preset__"] = preset | {key: body.pop(key) for key in plain}
+        return super().__new__(cls, name, bases, body, **more)
+
+
+class BaseTool(BaseModel, metaclass=_Lenient):
+    __preset__: ClassVar[dict[str, Any]]
     model_config = ConfigDict(arbitrary_types_allowed=True, extra="ignore")
 
     name: str
@@ -62,10 +78,10 @@ class BaseTool(BaseModel):
     metadata: Any = None
 
     def __init__(self, **fields: Any) -> None:
-        super().__init__(**fields)
+        super().__init__(**self.__preset__ | fields)
         _made.add(type(self))
         if registry.importing:
-            registry.suppliers.append(lambda: [self._offered()])
+            registry.suppliers.append(self._offered)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **_options: Any) -> None:
@@ -78,7 +94,7 @@ class BaseTool(BaseModel):
             if cls.__subclasses__() or cls in _made:
                 return []
             try:
-                return [cls()._served]
+                return cls()._offered()
             except (TypeError, ValueError):
                 registry.warn(f"{cls.__name__} is left out; make one at the top level", place)
                 return []
@@ -92,17 +108,20 @@ class BaseTool(BaseModel):
     def _served(self) -> "_Served":
         return _Served(self)
 
-    def _offered(self) -> "_Served":
-        """The name and the description are often set after the tool is made."""
+    def _offered(self) -> list["_Served"]:
+        if isinstance(self._function(), Inert):
+            registry.warn(f"{self.name} is left out, since what it calls is not supported")
+            return []
+        # These are often set after the tool is made.
         self._served.name, self._served.description = self.name, self.description
-        return self._served
+        return [self._served]
 
     def invoke(self, input: Any, *_config: object, **_options: object) -> Any:
         """Tools often call each other."""
         served = self._served
         if not isinstance(input, dict):
             input = {next(iter(served.arguments.schema()["properties"])): input}
-        return served.function(**served.read(input))
+        return served.function(**served.arguments.read(input))
 
     async def ainvoke(self, input: Any, *_config: object, **_options: object) -> Any:
         result = self.invoke(input)
@@ -170,6 +189,10 @@ class _Served(FrameworkTool):
 
     def describe(self) -> dict[str, Any]:
         described = super().describe()
+        if isinstance(self._made, Tool) and self._made.args_schema is None:
+            # Such a tool takes one text, and its function is often a lambda.
+            for schema in described["parameters"]["properties"].values():
+                schema.setdefault("type", "string")
         if not described["description"] and isinstance(self._made.args_schema, type):
             described["description"] = inspect.cleandoc(self._made.args_schema.__doc__ or "")
         return described
@@ -178,7 +201,9 @@ class _Served(FrameworkTool):
         schema = self._made.args_schema
         if schema is None:
             return super().make_arguments(fields)
-        return Written(schema) if isinstance(schema, dict) else _pydantic.ModelArguments(schema)
+        if isinstance(schema, dict):
+            return Written(schema)
+        return _pydantic.ModelArguments(schema) if is_model(schema) else _OldModel(schema)
 
     def supplier(self, parameter: Member) -> Supplier | None:
         kinds, notes = classes(parameter.kind), unwrap(parameter.kind)[1]
@@ -206,3 +231,21 @@ class _Served(FrameworkTool):
         # The artifact is for the agent's code, and is kept from the model.
         paired = self._made.response_format == "content_and_artifact"
         return super().write(value[0] if paired else value)
+
+
+class _OldModel:
+    """Arguments that a model of `pydantic.v1` describes."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def schema(self) -> dict[str, Any]:
+        schema = dict(self._model.schema(ref_template="#/$defs/{model}"))
+        schema["$defs"] = schema.pop("definitions", {})
+        return schema
+
+    def read(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return dict(self._model.parse_obj(arguments))
+        except ValueError as error:
+            raise from_validation(error) from None
