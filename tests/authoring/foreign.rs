@@ -47,7 +47,7 @@ fn several_functions_become_a_toolset() {
     project.edit("skills/foreign/manifest.yaml", "  greet:\n", "  welcome:\n");
     assert_contains(project.cli(["check"]).exits(1).stdout, "it exports no function `welcome`");
     project.edit("skills/foreign/manifest.yaml", "  welcome:\n", "  welcome:\n    export: greet\n");
-    assert_contains(project.cli(["call", "welcome", "first_name=Ada"]).ok().stdout, "Ada");
+    assert_contains(project.cli(["call", "welcome", "first-name=Ada"]).ok().stdout, "Ada");
 }
 
 #[test]

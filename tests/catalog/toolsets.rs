@@ -76,12 +76,12 @@ fn tools_are_listed_routed_and_called_and_their_set_is_not() {
         project.cli(["route", "I want my money back", "--actor", "human", "--json"]).ok().json();
     assert_eq!(routed["candidates"][0]["skill"], "refund");
 
-    assert_contains(project.cli(["call", "look_up"]).exits(1).stderr, "grants:\n  probe:");
+    assert_contains(project.cli(["call", "look_up"]).exits(3).stderr, "grants:\n  probe:");
     project.config("grants: {probe: {network: [https://b.test]}}");
     assert_eq!(project.cli(["call", "look_up", "--json"]).ok().json()["skill"], "look_up");
     assert_contains(project.cli(["call", "probe"]).exits(1).stderr, "`look_up`, `refund`");
     for name in ["probe", "look_up"] {
-        let rows = project.cli(["journal", "--skill", name, "--json"]).ok().json();
+        let rows = project.cli(["calls", "--skill", name, "--json"]).ok().json();
         assert_eq!(
             rows.as_array().unwrap().iter().filter(|it| it["skill"] == "look_up").count(),
             2

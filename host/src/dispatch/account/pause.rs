@@ -26,7 +26,7 @@ impl Account<'_> {
         invitation.frames = invitation.frames.and_then(|below| {
             let events = trail.recorder.before(position)?;
             let frame = Frame {
-                skill: skill.name().to_string(),
+                skill: skill.owner().to_string(),
                 version: skill.version().clone(),
                 digest,
                 call_id: told.call_id.clone(),
