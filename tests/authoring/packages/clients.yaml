@@ -56,7 +56,7 @@
   expect: *denied
 - name: a request at build time says why it fails
   arguments: {case: build_time}
-  expect_text: [only during a call]
+  expect: "permission_denied: a request can be made only during a call, and imports run at build time"
 - name: a wait that nothing can end is a crash
   arguments: {case: deadlock}
   expect: {error: crashed, message: deadlock}

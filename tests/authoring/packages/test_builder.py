@@ -157,6 +157,23 @@ def test_without_rust_the_build_says_what_to_install(monkeypatch):
     assert "pydantic is left out" in installed.explain(None)[1][0]
 
 
+@pytest.mark.parametrize("declared", ["pydantic>=2", "typing-extensions"])
+def test_an_old_lock_gives_way_to_the_sdks_pydantic(declared):
+    declare(declared)
+    uv.run("lock", "-P", "pydantic==2.11.7", "-P", "typing-extensions==4.14.0", failure="no lock")
+    write("handler.py", "import pydantic")
+    installed = install()
+    assert installed.native and not own(installed).keys() & {"pydantic", "typing_extensions"}
+
+
+def test_a_dependency_may_be_what_needs_pydantic():
+    declare("lib @ ../lib")
+    declare(name="lib", folder="../lib")
+    assert not install().native
+    write("../lib/lib.py", "import pydantic")
+    assert install().native and not list(Path("../lib").glob("*.egg-info"))
+
+
 def test_a_pydantic_that_is_too_old_is_named():
     declare("pydantic==2.11.7")
     assert "pydantic 2.12 or later" in install().explain("No module named 'pydantic_core'")[0]

@@ -1,17 +1,16 @@
 """From a project's requirements to folders of packages, apart from those that come with the SDK."""
 
-import itertools
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 from . import pydantic_core
 from .cache import cached, digest
-from .packages import Native, Packages
-from .project import Project, fingerprint
-from .resolve import Release, applies, canonical, packaging, resolve
+from .native import parents, substituted, unusable
+from .packages import Packages
+from .project import Project, fingerprint, imports_pydantic
+from .resolve import LEFT_OUT, Release, resolve
 from .unpack import Unpacked, copy_into, unpack
 
 # These come with the SDK, and need no declaring.
@@ -34,40 +33,22 @@ PYDANTIC = {"pydantic": "2.14.4"}
 CORE, CORE_VERSION = "pydantic-core", "2.50.5"
 PINS = BASE | PYDANTIC | {CORE: CORE_VERSION}
 
-# Native packages for which there is a pure-Python module in `substitutes`.
-SUBSTITUTED = {"jiter": "jiter", "rpds-py": "rpds"}
-SUBSTITUTES = Path(__file__).with_name("substitutes")
-
-# Their compiled code only makes them faster.
-WHOLE_WITHOUT_NATIVE_CODE = {
-    "charset-normalizer",
-    "markupsafe",
-    "msgpack",
-    "pyyaml",
-    "simplejson",
-    "sqlalchemy",
-    "tomli",
-    "wrapt",
-}
-
 
 def for_skill(project: Project) -> Packages:
     releases, warnings = resolve(project, PINS) if project.declares_any else ([], [])
-    named = {release.name: release for release in releases}
-    needs_pydantic = project.imports_pydantic or "jiter" in named
-    if needs_pydantic and not named.keys() & {"pydantic", CORE}:
-        named[CORE] = _pinned({CORE: CORE_VERSION})[0]
-    own = [it for it in named.values() if it.name == CORE or it.version != PINS.get(it.name, "")]
-    packages = _unpack_all(own)
+    packages = _unpack_own(releases)
+    if _needs_the_sdks_pydantic(project, releases, packages):
+        releases, warnings = _with_the_sdks_pydantic(project, releases, warnings)
+        packages = _unpack_own(releases)
 
     folders = [_folder("skill", own_files)] if (own_files := _without_core(packages)) else []
-    cores, remedy = _core(named.get(CORE), packages)
+    cores, remedy = _core(releases, packages)
     if cores:
         folders += [*cores, _sdk_folder("pydantic", PYDANTIC)]
     return Packages(
         folders=[*folders, _sdk_folder("base", BASE)],
         native=cores,
-        unusable=_unusable(packages),
+        unusable=unusable(packages),
         warnings=warnings,
         without_pydantic=remedy,
         local={str(it.local): fingerprint(it.local) for it in releases if it.local},
@@ -77,17 +58,49 @@ def for_skill(project: Project) -> Packages:
 def into_one_folder(project: Project, folder: Path) -> Packages:
     releases, warnings = resolve(project, PINS)
     packages = _unpack_all(releases)
-    cores, remedy = _core(next((it for it in releases if it.name == CORE), None), packages)
+    cores, remedy = _core(releases, packages)
     folder.mkdir(parents=True, exist_ok=True)
     copy_into(folder, _without_core(packages))
     for core in cores:
         shutil.copytree(core, folder, dirs_exist_ok=True)
-    return Packages([folder], [folder] if cores else [], _unusable(packages), warnings, remedy)
+    return Packages([folder], [folder] if cores else [], unusable(packages), warnings, remedy)
 
 
-def _core(release: Release | None, packages: list[Unpacked]) -> tuple[list[Path], str | None]:
+def _needs_the_sdks_pydantic(
+    project: Project, releases: list[Release], packages: list[Unpacked]
+) -> bool:
+    named = {it.name: it for it in releases}
+    if CORE in named:
+        return pydantic_core.is_too_old(named[CORE])
+    return "pydantic" not in named and (
+        project.imports_pydantic
+        or "jiter" in named
+        or any(imports_pydantic(it.files) for it in packages if named[it.name].local)
+        or not parents(packages).keys().isdisjoint(LEFT_OUT)
+    )
+
+
+def _with_the_sdks_pydantic(
+    project: Project, releases: list[Release], warnings: list[str]
+) -> tuple[list[Release], list[str]]:
+    """It is resolved with the rest, since it may need newer packages than a lock has."""
+    if not releases:
+        return _pinned({CORE: CORE_VERSION}), warnings
+    if any(it.name == CORE for it in releases):
+        return resolve(project, PINS, unlocked=("pydantic", CORE))
+    also = [f"pydantic=={PINS['pydantic']}"]
+    return resolve(project, PINS, unlocked=("pydantic", CORE), also=also)[0], warnings
+
+
+def _unpack_own(releases: list[Release]) -> list[Unpacked]:
+    return _unpack_all(
+        [it for it in releases if it.name == CORE or it.version != PINS.get(it.name, "")]
+    )
+
+
+def _core(releases: list[Release], packages: list[Unpacked]) -> tuple[list[Path], str | None]:
     """The skill may never import it, so a failure is only noted."""
-    if release is None:
+    if not (release := next((it for it in releases if it.name == CORE), None)):
         return [], None
     try:
         return [pydantic_core.build(release, next(it for it in packages if it.name == CORE))], None
@@ -127,54 +140,4 @@ def _folder(name: str, packages: list[Unpacked]) -> Path:
 
 def _unpack_all(releases: list[Release]) -> list[Unpacked]:
     with ThreadPoolExecutor(4) as pool:
-        return list(map(_substituted, pool.map(unpack, releases)))
-
-
-def _substituted(package: Unpacked) -> Unpacked:
-    if not (module := SUBSTITUTED.get(package.name)):
-        return package
-    source = (SUBSTITUTES / f"{module}.py").read_bytes()
-
-    def fill(folder: Path) -> None:
-        shutil.copytree(package.folder, folder, dirs_exist_ok=True)
-        replaced = folder / "files" / module / "__init__.py"
-        replaced.write_bytes(source)
-        shutil.copystat(package.files / module / "__init__.py", replaced)
-        (folder / "native").write_text("")
-
-    return replace(package, folder=cached(f"releases/{package.folder.name}-{digest(source)}", fill))
-
-
-def _unusable(packages: list[Unpacked]) -> list[Native]:
-    native = [
-        it
-        for it in _without_core(packages)
-        if it.native_modules and it.name not in WHOLE_WITHOUT_NATIVE_CODE
-    ]
-    parents = _parents(packages) if native else {}
-
-    def chain(name: str, seen: tuple[str, ...] = ()) -> list[str]:
-        parent = parents.get(name)
-        return [parent, *chain(parent, (*seen, name))] if parent and parent not in seen else []
-
-    return [Native(it.distribution.name, it.native_modules, chain(it.name)) for it in native]
-
-
-def _parents(packages: list[Unpacked]) -> dict[str, str]:
-    """For each package that another needs, one that does."""
-    needs = {
-        it.name: [
-            packaging("requirements").Requirement(text) for text in it.distribution.requires or []
-        ]
-        for it in packages
-    }
-    extras: dict[str, set[str]] = {name: {""} for name in needs}
-    for need in itertools.chain.from_iterable(needs.values()):
-        extras.get(canonical(need.name), set()).update(need.extras)
-    return {
-        canonical(need.name): name
-        for name, own in needs.items()
-        for need in own
-        if canonical(need.name) != name
-        and any(applies({"marker": need.marker}, extra) for extra in extras[name])
-    }
+        return list(map(substituted, pool.map(unpack, releases)))

@@ -61,7 +61,7 @@ def read() -> Project:
         )
     elif REQUIREMENTS.exists():
         file = REQUIREMENTS
-    return Project([] if file else listed, file, lock, tuple(pins), _imports_pydantic())
+    return Project([] if file else listed, file, lock, tuple(pins), imports_pydantic(Path()))
 
 
 def checked(requirements: object) -> list[str]:
@@ -112,15 +112,13 @@ def _text(file: Path) -> str:
         sys.exit(f"{file}: {error}")
 
 
-def _imports_pydantic() -> bool:
+def imports_pydantic(top: Path) -> bool:
+    """Modules of those names among the source's own do not count."""
     own = {
-        path.stem
-        for name in PYDANTIC_USERS
-        for path in (Path(name), Path(f"{name}.py"))
-        if path.exists()
+        it for it in PYDANTIC_USERS if (top / f"{it}.py").exists() or any(top.glob(f"{it}/*.py"))
     }
     wanted = {name.encode() for name in PYDANTIC_USERS - own}
-    for file in _files(Path()):
+    for file in _files(top):
         if file.suffix == ".py" and not file.name.startswith("test_") and file.stem != "conftest":
             for match in IMPORT.finditer(file.read_bytes()):
                 if wanted.intersection(

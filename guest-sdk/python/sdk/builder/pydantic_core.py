@@ -33,15 +33,19 @@ class Unavailable(Exception):
     """Says why, and what to do."""
 
 
+def is_too_old(release: Release) -> bool:
+    version = packaging("version").Version
+    return bool(release.version and version(release.version) < version(OLDEST))
+
+
 def build(release: Release, python_part: Unpacked) -> Path:
     """The folder with the whole of `pydantic_core`."""
-    version = packaging("version").Version
     if not release.version or "sdist" not in release.entry:
         raise Unavailable("pydantic-core must come from an index that has its source.")
-    if version(release.version) < version(OLDEST):
+    if is_too_old(release):
         raise Unavailable(
             f"pydantic-core {release.version} is too old for the sandbox's Python 3.14. Allow "
-            "pydantic 2.12 or later in your dependencies and lock file, or leave it out of them."
+            "pydantic 2.12 or later in your dependencies, or leave it out of them."
         )
 
     def fill(folder: Path) -> None:

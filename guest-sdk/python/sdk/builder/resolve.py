@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -50,19 +50,27 @@ class Release:
         return (self.base / path).resolve() if path is not None else None
 
 
-def resolve(project: Project, pins: Mapping[str, str]) -> tuple[list[Release], list[str]]:
-    """Also gives warnings. A version in the lock is preferred to one in `pins`, and that to any."""
+def resolve(
+    project: Project,
+    pins: Mapping[str, str],
+    unlocked: Collection[str] = (),
+    also: Collection[str] = (),
+) -> tuple[list[Release], list[str]]:
+    """Also gives warnings. A version in the lock is preferred to one in `pins`, and that to any.
+
+    The project's preferences are ignored for `unlocked`, and `also` holds more requirements.
+    """
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
         locked = {it["name"]: it for it in _locked(project.lock, scratch) if applies(it)}
         requirements = project.requirements
         if not requirements and not project.file:
             requirements = [_requirement(it) for it in locked.values() if _is_portable(it)]
-        versions = {**pins, **{canonical(name): version for name, version in project.pins}}
-        preferred = {name: {"name": name, "version": it} for name, it in versions.items()} | locked
+        own = _entries(project.pins) | locked
+        preferred = _entries(pins.items()) | {it: own[it] for it in own if it not in unlocked}
 
         inputs, left_out, output = (scratch / it for it in ("in.txt", "out.txt", "pylock.toml"))
-        inputs.write_text("\n".join(requirements), encoding="utf-8")
+        inputs.write_text("\n".join([*requirements, *also]), encoding="utf-8")
         left_out.write_text("\n".join(LEFT_OUT))
         output.write_text(_as_lock(list(preferred.values())), encoding="utf-8")
         command: list[str | Path] = ["pip", "compile", inputs, *filter(None, [project.file])]
@@ -99,6 +107,10 @@ def packaging(module: str) -> Any:
     if (folder := str(uv.tools())) not in sys.path:
         sys.path.insert(0, folder)
     return import_module(f"packaging.{module}")
+
+
+def _entries(pins: Iterable[tuple[str, str]]) -> dict[str, dict[str, Any]]:
+    return {canonical(name): {"name": canonical(name), "version": it} for name, it in pins}
 
 
 def _locked(lock: Path | None, scratch: Path) -> list[dict[str, Any]]:

@@ -90,7 +90,10 @@ def _unpack_local(name: str, path: Path) -> Unpacked:
         scratch = Path(folder)
         if path.is_dir():
             # By way of an sdist, so that nothing left by an earlier build gets in.
+            before = _egg_info(path)
             uv.run("build", path, "-o", scratch, failure=f"{path} could not be built")
+            for litter in _egg_info(path) - before:
+                shutil.rmtree(litter, ignore_errors=True)
             path = next(scratch.glob("*.whl"))
         staged = scratch / "staged"
         _install(name, path.as_uri(), [], staged)
@@ -101,6 +104,11 @@ def _unpack_local(name: str, path: Path) -> Unpacked:
             shutil.copytree(staged, target, dirs_exist_ok=True)
 
         return Unpacked(name, cached(f"releases/{name}-{key}", fill))
+
+
+def _egg_info(source: Path) -> set[Path]:
+    """setuptools leaves this behind, which would count as a change to a skill's source."""
+    return {*source.glob("*.egg-info"), *source.glob("*/*.egg-info")}
 
 
 def _install(name: str, url: str, options: list[str], folder: Path) -> None:
