@@ -86,14 +86,15 @@ lint_ts() {
   skillhost test
   cp "$checkout/skills/compare_texts/handler.ts" compare_texts.ts
   cp "$checkout/guest-sdk/js/template/handler.js" greet.js
-  sed -i 's|"skillhost-sdk"|"skillhost-sdk/build.js"|' tsconfig.json
+  cp "$guests/../javascript/zod/handler.ts" zod.ts
+  sed -i -E 's|"(skillhost-sdk)"|"\1/build.js", "\1/builder", "\1/standins"|' tsconfig.json
   "$bin/tsc"
   cp "$guests/fake.test.ts" .
   node_modules/.bin/esbuild fake.test.ts --bundle --platform=node --outfile=fake.cjs --log-level=error
   node --test fake.cjs
   cd "$checkout"
   "$bin/biome" ci --error-on-warnings --indent-style=space --line-width=100 \
-    guest-sdk/js skills/compare_texts/handler.ts "$guests"/*.ts
+    guest-sdk/js skills/compare_texts/handler.ts "$guests"/*.ts "$guests/../javascript"
 }
 
 lint_go() {

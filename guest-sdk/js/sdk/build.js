@@ -1,100 +1,59 @@
 // Builds the skill in the working folder: node build.js NAME OUTPUT
-// `skillhost build` runs this.
+// `skillhost build` runs this. Tools that the source describes go to tools.json, beside OUTPUT.
 
-import { cp, mkdir, readdir, writeFile } from "node:fs/promises";
-import { SourceMap } from "node:module";
-import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { cp, mkdir, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { componentize } from "componentize-qjs";
-import { build } from "esbuild";
+import { additionsFor } from "./builder/additions.js";
+import { isAuthors, SDK, warn } from "./builder/esbuild.js";
+import { bundleHandler } from "./builder/handler.js";
+import { link } from "./builder/link.js";
 
-const SDK = fileURLToPath(new URL(".", import.meta.url));
-const WORK = resolve("target/js");
+const WIT = resolve("target/js/wit");
+const FRAME = /\n +at (.*) \((?:.*user\.js:(\d+):\d+|<input>.*|native)\)/g;
 
 async function main(name, output) {
-  const { code, lines } = await bundle(name);
-  await mkdir(join(WORK, "wit"), { recursive: true });
-  await cp(join(SDK, "world.wit"), join(WORK, "wit/world.wit"));
-  await cp(join(SDK, "wit"), join(WORK, "wit/deps/skill"), { recursive: true });
+  const handler = await bundleHandler();
+  const parts = { name, handler, additions: await additionsFor(handler.code) };
+  await mkdir(WIT, { recursive: true });
+  await cp(join(SDK, "world.wit"), join(WIT, "world.wit"));
+  await cp(join(SDK, "wit"), join(WIT, "deps/skill"), { recursive: true });
+  if (handler.describesTools) {
+    console.log("Reading the tools' schemas");
+    const { tools, warnings } = await describe(await link("runtime/describe.ts", parts));
+    warnings.forEach(warn);
+    if (tools) await writeFile(join(dirname(output), "tools.json"), JSON.stringify(tools));
+  }
   console.log("Taking a snapshot of the interpreter");
+  await writeFile(output, await snapshot(await link("runtime/entry.ts", parts)));
+}
+
+// The source runs only in the sandbox, from which an exception is the one way out.
+async function describe(program) {
+  const thrown = await snapshot(program).catch((error) => error);
+  const report = /^The handler failed to load: .*?REPORT (\S+)/.exec(thrown.message)?.[1];
+  if (report === undefined) throw thrown;
+  return JSON.parse(decodeURIComponent(report));
+}
+
+async function snapshot({ code, lines }) {
+  const own = Object.fromEntries(Object.entries(lines).filter(([, place]) => isAuthors(place)));
   try {
     const { component } = await componentize({
       // The table shares the first line, so that it shifts no other.
-      jsSource: `const SOURCE_LINES = ${JSON.stringify(lines)}; ${code}`,
-      witPath: join(WORK, "wit"),
+      jsSource: `const SOURCE_LINES = ${JSON.stringify(own)}; ${code}`,
+      witPath: WIT,
       world: "handler",
       sync: true,
     });
-    await writeFile(output, component);
+    return component;
   } catch (error) {
-    const place = (_, what, line) => (lines[line] ? `\n    at ${what} (${lines[line]})` : "");
-    const message = error.message.replace(/\n +at (.*) \((?:.*:(\d+):\d+|native)\)/g, place);
+    // A package's frames tell which one cannot load. The SDK's tell nothing.
+    const isTelling = (line) => line in own || lines[line]?.includes("node_modules/");
+    const place = (_, what, line) => (isTelling(line) ? `\n    at ${what} (${lines[line]})` : "");
+    const message = error.message.replace(FRAME, place);
     throw new Error(message.replace(/^.*module evaluation: /s, "The handler failed to load: "));
   }
-}
-
-async function bundle(name) {
-  const handlers = (await readdir(".")).filter((file) => /^handler\.m?[jt]s$/.test(file));
-  if (handlers.length !== 1) {
-    throw new Error(`A skill has one handler.ts or handler.js, and this has ${handlers.length}.`);
-  }
-  const { outputFiles, warnings } = await build({
-    entryPoints: [join(SDK, "runtime/entry.ts")],
-    alias: { "skillhost:handler": `./${handlers[0]}`, "skillhost:encoding": await encoding() },
-    define: { SKILL_NAME: JSON.stringify(name), global: "globalThis" },
-    external: ["skillhost:skill/*", "wasi:*"],
-    bundle: true,
-    format: "esm",
-    platform: "browser",
-    target: "es2023",
-    // See runtime/loop.ts.
-    supported: {
-      "async-await": false,
-      "async-generator": false,
-      "for-await": false,
-      "top-level-await": false,
-    },
-    outfile: "bundle.js",
-    sourcemap: "external",
-    sourcesContent: false,
-    write: false,
-    logLevel: "silent",
-  }).catch((failure) => {
-    throw new Error(failure.errors?.map(describe).join("\n") ?? failure.message);
-  });
-  for (const warning of warnings) console.error(`warning: ${describe(warning)}`);
-  const [map, code] = outputFiles.map((file) => file.text);
-  return { code, lines: sourceLines(code, new SourceMap(JSON.parse(map))) };
-}
-
-// Bundled apart, because its build for browsers counts on the very classes that it is to supply.
-async function encoding() {
-  const outfile = join(WORK, "node_modules/encoding.js");
-  await build({
-    stdin: { contents: 'export * from "@exodus/bytes/encoding-lite.js"', resolveDir: SDK },
-    bundle: true,
-    platform: "neutral",
-    outfile,
-    logLevel: "error",
-  });
-  return outfile;
-}
-
-function describe({ location, text, notes }) {
-  const builtIn = notes.some((note) => note.text.includes("built into node"));
-  const advice = builtIn ? ": a skill has no Node.js modules, so use a package for browsers" : "";
-  return `${location ? `${location.file}:${location.line}: ` : ""}${text}${advice}`;
-}
-
-function sourceLines(code, map) {
-  const lines = {};
-  code.split("\n").forEach((text, index) => {
-    const { generatedLine, originalSource, originalLine } = map.findEntry(index, text.length);
-    if (generatedLine === index && !/(^|\/)(node_modules|skillhost-sdk)\//.test(originalSource)) {
-      lines[index + 1] = `${originalSource}:${originalLine + 1}`;
-    }
-  });
-  return lines;
 }
 
 await main(...process.argv.slice(2)).catch((error) => {

@@ -29,3 +29,12 @@ test("a mock can lose the answer", async () => {
   const { http } = fakeContext({ http: () => Promise.reject(lost) });
   await assert.rejects(http.post("https://a.test/pay"), { kind: "outcome_unknown" });
 });
+
+test("large integers stay exact", async () => {
+  const { state, http } = fakeContext({ http: (request) => new Response(request.body) });
+  const value = { id: 1234567890123456789n, float: 1e20 };
+  await state.set("k", value);
+  assert.deepEqual(await state.get("k"), value);
+  const reply = await http.post("https://a.test/", { json: [value.id] });
+  assert.deepEqual(await reply.clone().json(), [value.id]);
+});

@@ -1,32 +1,32 @@
 /**
- * The component's exports. Imports run once, at build time, and every call starts from a snapshot
- * of the memory that they leave behind.
+ * The component's exports. The top level runs once, at build time, and every call starts from a
+ * snapshot of the memory that it leaves behind.
  */
 
 // The globals must exist before the handler's modules run.
 import "./globals.ts";
 
-import * as exported from "skillhost:handler";
 import toolset from "skillhost:skill/toolset@1.0.0";
 import { makeContext } from "../src/context.ts";
 import { HostError, SkillError } from "../src/errors.ts";
-import { encode } from "../src/host.ts";
-import { host, identity } from "./imports.ts";
+import { decode, encodeForHost } from "../src/json.ts";
+import { isToolbox, type Toolbox } from "../src/toolbox.ts";
+import { send } from "./client.ts";
+import { packagesMissedVariables } from "./environment.ts";
+import { type Handler, loadHandler } from "./handler.ts";
+import { host as blocking, identity } from "./imports.ts";
 import { inspect } from "./inspect.ts";
-import { settle } from "./loop.ts";
+import { beginCall, settle } from "./loop.ts";
 
-// Spread, so that a missing export gets the message below rather than the bundler's.
-const { run: only, tools } = { ...exported };
-const byName = new Map(Object.entries(typeof only === "function" ? {} : (tools ?? {})));
-if (typeof only !== "function" && byName.size === 0) {
-  throw new TypeError(
-    "the handler must export a function: run(context, params), or `tools`, an object of them",
-  );
-}
+const { run: only, tools = {} } = loadHandler();
+const host = { ...blocking, send };
 
-function handlerOf(tool: string): (context: unknown, params: unknown) => unknown {
-  const handler = byName.get(tool) ?? only;
-  if (handler) return handler;
+function handlerOf(tool: string): Handler {
+  if (isToolbox(tools)) {
+    const toolbox = packagesMissedVariables() ? (loadHandler().tools as Toolbox) : tools;
+    return (context, params) => toolbox.call(tool, context, params);
+  }
+  if (Object.hasOwn(tools, tool)) return tools[tool] as Handler;
   throw new TypeError(`the manifest has the tool ${tool}, and the handler's \`tools\` does not`);
 }
 
@@ -36,8 +36,9 @@ export function name(): string {
 
 export function run(params: string): string {
   try {
-    const handler = handlerOf(toolset.tool());
-    return encode(settle(() => handler(makeContext(host, identity()), JSON.parse(params))));
+    beginCall();
+    const handler = only ?? handlerOf(toolset.tool());
+    return encodeForHost(settle(() => handler(makeContext(host, identity()), decode(params))));
   } catch (error) {
     const forUser =
       error instanceof SkillError || (error instanceof HostError && error.kind === "skill_error");

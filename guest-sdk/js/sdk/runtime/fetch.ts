@@ -1,132 +1,86 @@
-/** The Fetch API's classes, with whole bodies in place of streams. */
+/** The Fetch API's classes. */
 
-type Bytes = Uint8Array<ArrayBuffer>;
-type HeadersInit = Iterable<readonly [string, string]> | Record<string, string>;
+import { Body } from "./body.ts";
+import { Headers, type HeadersInit } from "./headers.ts";
 
-export class Headers {
-  #pairs: [string, string][] = [];
+export { Headers };
 
-  constructor(init: HeadersInit = []) {
-    const pairs = Symbol.iterator in init ? init : Object.entries(init);
-    for (const [name, value] of pairs) this.append(name, value);
-  }
-
-  append(name: string, value: string): void {
-    this.#pairs.push([name.toLowerCase(), String(value).trim()]);
-  }
-
-  delete(name: string): void {
-    this.#pairs = this.#pairs.filter(([other]) => other !== name.toLowerCase());
-  }
-
-  set(name: string, value: string): void {
-    this.delete(name);
-    this.append(name, value);
-  }
-
-  get(name: string): string | null {
-    const values = this.#all(name);
-    return values.length > 0 ? values.join(", ") : null;
-  }
-
-  getSetCookie(): string[] {
-    return this.#all("set-cookie");
-  }
-
-  has(name: string): boolean {
-    return this.get(name) !== null;
-  }
-
-  *keys(): Generator<string> {
-    yield* [...new Set(this.#pairs.map(([name]) => name))].sort();
-  }
-
-  *values(): Generator<string> {
-    for (const [, value] of this) yield value;
-  }
-
-  *entries(): Generator<[string, string]> {
-    for (const name of this.keys()) yield [name, this.#all(name).join(", ")];
-  }
-
-  [Symbol.iterator](): Generator<[string, string]> {
-    return this.entries();
-  }
-
-  forEach(visit: (value: string, name: string, headers: Headers) => void): void {
-    for (const [name, value] of this) visit(value, name, this);
-  }
-
-  #all(name: string): string[] {
-    return this.#pairs.filter(([other]) => other === name.toLowerCase()).map(([, value]) => value);
-  }
+interface RequestInit {
+  method?: string;
+  headers?: HeadersInit;
+  body?: unknown;
+  redirect?: string;
+  signal?: AbortSignal | null;
 }
 
-class Body {
-  readonly headers: Headers;
-  protected readonly content: Bytes;
-
-  constructor(body: unknown, headers: HeadersInit | undefined) {
-    this.headers = new Headers(headers);
-    if (body == null) {
-      this.content = new Uint8Array();
-    } else if (body instanceof ArrayBuffer) {
-      this.content = new Uint8Array(body);
-    } else if (ArrayBuffer.isView(body)) {
-      this.content = new Uint8Array(body.buffer as ArrayBuffer, body.byteOffset, body.byteLength);
-    } else {
-      this.content = new TextEncoder().encode(String(body));
-      const form = body instanceof URLSearchParams;
-      const type = form ? "application/x-www-form-urlencoded" : "text/plain";
-      if (!this.headers.has("content-type")) {
-        this.headers.set("content-type", `${type};charset=UTF-8`);
-      }
-    }
-  }
-
-  async bytes(): Promise<Bytes> {
-    return this.content.slice();
-  }
-
-  async arrayBuffer(): Promise<ArrayBuffer> {
-    return this.content.slice().buffer;
-  }
-
-  async text(): Promise<string> {
-    return new TextDecoder().decode(this.content);
-  }
-
-  async json(): Promise<unknown> {
-    return JSON.parse(await this.text());
-  }
+interface ResponseInit {
+  status?: number;
+  statusText?: string;
+  headers?: HeadersInit;
 }
 
 export class Request extends Body {
   readonly method: string;
   readonly url: string;
+  readonly redirect: string;
+  #signal: AbortSignal | null;
 
-  constructor(
-    input: string | URL | Request,
-    init: { method?: string; headers?: HeadersInit; body?: unknown } = {},
-  ) {
+  constructor(input: string | URL | Request, init?: RequestInit | null) {
     const base = input instanceof Request ? input : undefined;
-    super(init.body ?? base?.content, init.headers ?? base?.headers);
-    this.method = (init.method ?? base?.method ?? "GET").toUpperCase();
+    super(init?.body ?? base?.share(), init?.headers ?? base?.headers);
+    this.method = (init?.method ?? base?.method ?? "GET").toUpperCase();
     this.url = base?.url ?? new URL(String(input)).href;
+    this.redirect = init?.redirect ?? base?.redirect ?? "follow";
+    if (!["follow", "manual", "error"].includes(this.redirect)) {
+      throw new TypeError(`redirect is "follow", "manual" or "error", not "${this.redirect}"`);
+    }
+    this.#signal = init?.signal !== undefined ? init.signal : base ? base.#signal : null;
+  }
+
+  /** Unlike `signal`, this makes none. */
+  static signalOf(request: Request): AbortSignal | null {
+    return request.#signal;
+  }
+
+  get signal(): AbortSignal {
+    this.#signal ??= new AbortController().signal;
+    return this.#signal;
   }
 
   clone(): Request {
     return new Request(this);
   }
+
+  get [Symbol.toStringTag](): string {
+    return "Request";
+  }
 }
 
 export class Response extends Body {
   readonly status: number;
-  readonly statusText = "";
+  readonly statusText: string;
+  readonly url: string = "";
+  readonly redirected: boolean = false;
+  readonly type: string = "default";
 
-  constructor(body?: unknown, init: { status?: number; headers?: HeadersInit } = {}) {
+  constructor(body?: unknown, init: ResponseInit = {}) {
     super(body, init.headers);
     this.status = init.status ?? 200;
+    this.statusText = init.statusText ?? "";
+  }
+
+  static json(value: unknown, init: ResponseInit = {}): Response {
+    const headers = new Headers(init.headers);
+    if (!headers.has("content-type")) headers.set("content-type", "application/json");
+    return new Response(JSON.stringify(value), { ...init, headers });
+  }
+
+  static redirect(url: string | URL, status = 302): Response {
+    return new Response(null, { status, headers: { location: new URL(url).href } });
+  }
+
+  static error(): Response {
+    return Object.assign(new Response(null, { status: 0 }), { type: "error" });
   }
 
   get ok(): boolean {
@@ -134,6 +88,11 @@ export class Response extends Body {
   }
 
   clone(): Response {
-    return new Response(this.content, this);
+    const { url, redirected, type } = this;
+    return Object.assign(new Response(this.share(), this), { url, redirected, type });
+  }
+
+  get [Symbol.toStringTag](): string {
+    return "Response";
   }
 }

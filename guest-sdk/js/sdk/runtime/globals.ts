@@ -1,28 +1,17 @@
 /** The web and Node.js globals that handlers and their dependencies expect. */
 
-// The loop comes first, so that core-js builds on it.
+// The loop comes first, so that the additions build on it.
 import { isCalling, now } from "./loop.ts";
-import "core-js/actual/promise/index.js";
-import "core-js/actual/array/from-async.js";
-import "core-js/actual/structured-clone.js";
-import "core-js/actual/url/index.js";
+import "./dynamic.ts";
+import "./locales.ts";
 
-import { TextDecoder, TextEncoder } from "skillhost:encoding";
-import environment from "wasi:cli/environment@0.2.0";
 import random from "wasi:random/random@0.2.0";
 import { makeLog } from "../src/context.ts";
+import { addition } from "./additions/index.ts";
+import { fetch } from "./client.ts";
+import { isDescribing, variables } from "./environment.ts";
 import { Headers, Request, Response } from "./fetch.ts";
 import { host } from "./imports.ts";
-import { callerInSource } from "./inspect.ts";
-
-async function fetch(...args: ConstructorParameters<typeof globalThis.Request>): Promise<unknown> {
-  const request = new globalThis.Request(...args);
-  try {
-    return await host.send(request);
-  } catch (cause) {
-    throw new TypeError("fetch failed", { cause });
-  }
-}
 
 const log = makeLog({ log: (level, parts) => isCalling() && host.log(level, parts) });
 const plain = ["log", "dir", "table", "trace", "group", "groupCollapsed"];
@@ -38,11 +27,15 @@ const console = {
 };
 
 function randomBytes(length: number): Uint8Array<ArrayBuffer> {
-  if (!isCalling()) throw new Error("randomness drawn at build time would repeat in every call");
+  if (!isCalling() && !isDescribing())
+    throw new Error("randomness drawn at build time would repeat in every call");
   return random.getRandomBytes(BigInt(length));
 }
 
 const crypto = {
+  get subtle(): unknown {
+    return addition<{ subtle: unknown }>("subtle")?.subtle;
+  },
   getRandomValues<T extends ArrayBufferView>(array: T): T {
     new Uint8Array(array.buffer, array.byteOffset).set(randomBytes(array.byteLength));
     return array;
@@ -68,25 +61,8 @@ Math.random = (): number => {
   return ((pool.getUint32(drawn - 8) >>> 11) * 2 ** 32 + pool.getUint32(drawn - 4)) / 2 ** 53;
 };
 
-// Packages look for NODE_ENV and the like as they load, and do without. The author would not.
-const noEnvironmentYet = new Proxy<Record<string, string>>(
-  {},
-  {
-    get(_, name): undefined {
-      if (callerInSource() === undefined) return;
-      throw new Error(`process.env.${String(name)} is read at build time; read it inside run()`);
-    },
-  },
-);
-let variables: Record<string, string> | undefined;
-const process = {
-  get env(): Record<string, string> {
-    if (!isCalling()) return noEnvironmentYet;
-    variables ??= Object.fromEntries(environment.getEnvironment());
-    return variables;
-  },
-};
+const process = Object.defineProperty({}, "env", { get: variables, enumerable: true });
 
-Object.assign(globalThis, { console, crypto, fetch, process, self: globalThis });
-Object.assign(globalThis, { Headers, Request, Response, TextDecoder, TextEncoder });
+Object.assign(globalThis, { console, crypto, process, self: globalThis });
+Object.assign(globalThis, { fetch, Headers, Request, Response });
 Object.defineProperty(globalThis, "performance", { value: { now } });

@@ -1,11 +1,12 @@
 /** The real host, over the bindings that componentize-qjs generates. */
 
 import context from "skillhost:skill/context@1.0.0";
-import http from "skillhost:skill/http@1.0.0";
+import http, { type Outgoing } from "skillhost:skill/http@1.0.0";
 import skills from "skillhost:skill/skills@1.0.0";
 import state from "skillhost:skill/state@1.0.0";
 import { HostError } from "../src/errors.ts";
-import { encode, type Host, type Identity } from "../src/host.ts";
+import type { Host, Identity } from "../src/host.ts";
+import { encode } from "../src/json.ts";
 import { format } from "./inspect.ts";
 
 export function identity(): Identity {
@@ -18,15 +19,14 @@ export function identity(): Identity {
   };
 }
 
+/** Its `send` blocks. The one in exchanges.ts needs the event loop, and does not. */
 export const host: Host = {
   log: (level, parts) => context.log(level, text(format(parts))),
   progress: (done, total, message) =>
     context.progress(Number(done), total && Number(total), message && text(message)),
   async send(request) {
-    const { method, url } = request;
-    const headers = [...request.headers].map((pair) => pair.map(text) as [string, string]);
-    const body = await request.bytes();
-    const reply = ask(() => http.send({ method, url, headers, body }));
+    const message = await outgoing(request);
+    const reply = ask(() => http.send(message));
     return new Response(reply.body, reply);
   },
   get: (scope, key) => ask(() => state.get(scope, text(key))),
@@ -43,6 +43,11 @@ export const host: Host = {
     return ask(() => request.send());
   },
 };
+
+export async function outgoing(request: Request): Promise<Outgoing> {
+  const headers = [...request.headers].map((pair) => pair.map(text) as [string, string]);
+  return { method: text(request.method), url: request.url, headers, body: await request.bytes() };
+}
 
 /** The bindings trap on anything but a well-formed string, which would leave no stack. */
 function text(value: unknown): string {

@@ -4,6 +4,8 @@ import { HostError } from "../src/errors.ts";
 
 /** Deep enough for any record, and it ends a cycle. */
 const MAX_DEPTH = 6;
+/** What QuickJS calls code that `eval` made, whose lines are not the bundle's. */
+const EVALUATED = "<input>";
 
 /** Formats as `console.log` does. */
 export function format(parts: unknown[]): string {
@@ -43,6 +45,9 @@ export function callerInSource(): string | undefined {
 }
 
 function framesOf(error: Error): { name: string; place: string | undefined }[] {
-  const frames = String(error.stack).matchAll(/at (.*) \(.*:(\d+):\d+\)/g);
-  return Array.from(frames, ([, name = "", line = ""]) => ({ name, place: SOURCE_LINES[line] }));
+  const frames = String(error.stack).matchAll(/at (.*) \((.*):(\d+):\d+\)/g);
+  return Array.from(frames, ([, name = "", file, line = ""]) => ({
+    name,
+    place: file === EVALUATED ? undefined : SOURCE_LINES[line],
+  }));
 }

@@ -6,6 +6,7 @@
  */
 
 import clock from "wasi:clocks/monotonic-clock@0.2.0";
+import * as requests from "./exchanges.ts";
 
 type Task = (...args: unknown[]) => void;
 
@@ -15,27 +16,52 @@ interface Timer {
   task: () => void;
 }
 
+const IMMEDIATE = Number.NEGATIVE_INFINITY;
+/** For reads that outlast the handler. A ping arrives, and the loser of a race delays little. */
+const GRACE_MS = 1000;
+
 let microtasks: Task[] = [];
 const timers = new Map<number, Timer>();
 let lastTimer = 0;
 let calling = false;
+let reportsRejections = true;
+/** A build waits for no timer: it moves this on instead. */
+let buildTime = 0;
 
 /** False while the snapshot is being made, when the host's imports must not be used. */
 export function isCalling(): boolean {
   return calling;
 }
 
-export function now(): number {
-  return calling ? Number(clock.now()) / 1e6 : 0;
+export function beginCall(): void {
+  calling = true;
 }
 
-/** Runs the loop until `start`'s promise settles. Timers that are not yet due are dropped. */
-export function settle(start: () => unknown): unknown {
-  calling = true;
-  const outcomes: PromiseSettledResult<unknown>[] = [];
-  new Promise((resolve) => resolve(start())).then(
-    (value) => outcomes.push({ status: "fulfilled", value }),
-    (reason) => outcomes.push({ status: "rejected", reason }),
+export function discardPending(): void {
+  microtasks = [];
+  timers.clear();
+}
+
+export function now(): number {
+  return calling ? Number(clock.now()) / 1e6 : buildTime;
+}
+
+/**
+ * Runs the loop until `start`'s promise settles and the requests under way have ended. Timers that
+ * are not due by then are dropped.
+ */
+export function settle<T>(start: () => T | Promise<T>): T {
+  reportsRejections = true;
+  let outcome: PromiseSettledResult<T> | undefined;
+  const end = (ending: PromiseSettledResult<T>): void => {
+    outcome = ending;
+    if (!requests.areUnderWay()) return;
+    for (const [id, timer] of timers) if (timer.every !== null) timers.delete(id);
+    schedule(now() + GRACE_MS, null, requests.abandonReads, []);
+  };
+  new Promise<T>((resolve) => resolve(start())).then(
+    (value) => end({ status: "fulfilled", value }),
+    (reason) => end({ status: "rejected", reason }),
   );
   for (;;) {
     while (microtasks.length > 0) {
@@ -43,17 +69,22 @@ export function settle(start: () => unknown): unknown {
       microtasks = [];
       for (const task of batch) task();
     }
-    const [outcome] = outcomes;
-    if (outcome?.status === "rejected") throw outcome.reason;
     const next = nextTimer();
+    const busy = requests.areUnderWay();
+    if (outcome?.status === "rejected") {
+      // Nothing that goes wrong after this may hide the reason.
+      reportsRejections = false;
+      if (!busy) throw outcome.reason;
+    }
     // Immediates still run, because that is when an unhandled rejection is reported.
-    if (outcome && next?.[1].due !== IMMEDIATE) return outcome.value;
-    if (!next) throw new Error("the handler waits for a promise that nothing can settle");
-    fire(...next);
+    if (outcome?.status === "fulfilled" && !busy && next?.[1].due !== IMMEDIATE) {
+      return outcome.value;
+    }
+    if (next) fireUnlessAnswered(...next);
+    else if (busy) requests.advance(null);
+    else throw new Error("the handler waits for a promise that nothing can settle");
   }
 }
-
-const IMMEDIATE = Number.NEGATIVE_INFINITY;
 
 function nextTimer(): [number, Timer] | undefined {
   let next: [number, Timer] | undefined;
@@ -63,9 +94,11 @@ function nextTimer(): [number, Timer] | undefined {
   return next;
 }
 
-function fire(id: number, timer: Timer): void {
-  const wait = timer.due === IMMEDIATE ? 0 : timer.due - now();
-  if (wait > 0) clock.subscribeDuration(BigInt(Math.ceil(wait * 1e6))).block();
+function fireUnlessAnswered(id: number, timer: Timer): void {
+  const wait = timer.due === IMMEDIATE ? 0 : Math.max(timer.due - now(), 0);
+  if (!calling) buildTime += wait;
+  // Requests advance only here, so a timer that is always due must not starve them.
+  else if ((wait > 0 || requests.areUnderWay()) && requests.advance(wait)) return;
   if (timer.every === null) timers.delete(id);
   else timer.due = now() + timer.every;
   timer.task();
@@ -76,8 +109,10 @@ function schedule(due: number, every: number | null, task: Task, args: unknown[]
   return lastTimer;
 }
 
-const delay = (ms: unknown): number => Math.max(Number(ms) || 0, 0);
-const clear = (id: number): void => void timers.delete(id);
+/** The longest delay that browsers take. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
+const delay = (ms: unknown): number => Math.min(Math.max(Number(ms) || 0, 0), MAX_DELAY_MS);
+const clear = (id: unknown): void => void timers.delete(Number(id));
 
 Object.assign(globalThis, {
   queueMicrotask: (task: Task) => void microtasks.push(task),
@@ -90,6 +125,7 @@ Object.assign(globalThis, {
   clearTimeout: clear,
   clearInterval: clear,
   onunhandledrejection: ({ reason }: { reason: unknown }) => {
+    if (!reportsRejections) return;
     microtasks.push(() => {
       throw reason;
     });

@@ -1,9 +1,14 @@
 /** The modules that componentize-qjs and build.js supply. */
 
 declare module "skillhost:handler" {
-  type Handler = (context: unknown, params: unknown) => unknown;
-  export const run: Handler | undefined;
-  export const tools: Record<string, Handler> | undefined;
+  /** Runs the handler's modules, and its packages', afresh. */
+  export default function load(deliver: (exports: object) => void): Promise<void>;
+}
+
+declare module "skillhost:additions" {
+  /** Those that this bundle may use. Each script's value is its module's exports. */
+  const additions: Record<string, { globals: string[]; script: string; eager: boolean }>;
+  export default additions;
 }
 
 declare module "skillhost:skill/toolset@1.0.0" {
@@ -11,6 +16,7 @@ declare module "skillhost:skill/toolset@1.0.0" {
   export default toolset;
 }
 
+// An alias of the build's, since the package's own types need those of Node.js.
 declare module "skillhost:encoding" {
   export const TextDecoder: typeof globalThis.TextDecoder;
   export const TextEncoder: typeof globalThis.TextEncoder;
@@ -34,10 +40,23 @@ declare module "skillhost:skill/http@1.0.0" {
     headers: [string, string][];
     body: Uint8Array<ArrayBuffer>;
   }
-  const http: {
-    send(request: Message & { method: string; url: string }): Message & { status: number };
-  };
+  export type Outgoing = Message & { method: string; url: string };
+  export type Incoming = Message & { status: number };
+  const http: { send(request: Outgoing): Incoming };
   export default http;
+}
+
+declare module "skillhost:skill/exchanges@1.0.0" {
+  import type { Incoming, Outgoing } from "skillhost:skill/http@1.0.0";
+
+  export type Reply =
+    { tag: "ok"; val: Incoming } | { tag: "err"; val: { kind: string; message: string } };
+  const exchanges: {
+    start(request: Outgoing, followRedirects: boolean): number;
+    next(patience: bigint | null): [number, Reply] | null;
+    cancel(number: number): void;
+  };
+  export default exchanges;
 }
 
 declare module "skillhost:skill/state@1.0.0" {
@@ -70,7 +89,7 @@ declare module "wasi:cli/environment@0.2.0" {
 }
 
 declare module "wasi:clocks/monotonic-clock@0.2.0" {
-  const clock: { now(): bigint; subscribeDuration(nanoseconds: bigint): { block(): void } };
+  const clock: { now(): bigint };
   export default clock;
 }
 
@@ -80,6 +99,15 @@ declare module "wasi:random/random@0.2.0" {
 }
 
 declare module "core-js/*";
+
+// Its `exports` hides its own types.
+declare module "event-target-shim" {
+  export const Event: typeof globalThis.Event;
+  export const EventTarget: typeof globalThis.EventTarget;
+  export function getEventAttributeValue(target: object, type: string): unknown;
+  export function setEventAttributeValue(target: object, type: string, listener: unknown): void;
+  export function setErrorHandler(handler: (error: unknown) => void): void;
+}
 
 /** The manifest's name. */
 declare const SKILL_NAME: string;

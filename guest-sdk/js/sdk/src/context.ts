@@ -1,5 +1,6 @@
-import { type CallOptions, encode, type Host, type Identity, type Level } from "./host.ts";
+import type { CallOptions, Host, Identity, Level } from "./host.ts";
 import { Http } from "./http.ts";
+import { decode, encodeForHost } from "./json.ts";
 import { State } from "./state.ts";
 
 export type { CallOptions };
@@ -30,7 +31,7 @@ export function makeContext(host: Host, identity: Identity): Context {
     userState: new State(host, "user"),
     progress: (done, total, message) => host.progress(done, total ?? null, message ?? null),
     call: async (name, params = {}, options = {}) =>
-      JSON.parse(await host.call(name, encode(params), options)),
+      decode(await host.call(name, encodeForHost(params), options)),
   };
 }
 

@@ -34,17 +34,3 @@ export interface Host {
   keys(scope: Scope, prefix: string, after: string | null): string[];
   call(name: string, params: string, options: CallOptions): Promise<string>;
 }
-
-/** Like `JSON.stringify`, but refuses what that would silently turn into something else. */
-export function encode(value: unknown): string {
-  return JSON.stringify(value ?? null, (key, part: unknown) => {
-    const lost =
-      (typeof part === "number" && !Number.isFinite(part)) ||
-      part instanceof Promise ||
-      part instanceof Map ||
-      part instanceof Set ||
-      (key === "" && (typeof part === "function" || typeof part === "symbol"));
-    if (lost) throw new TypeError(`${key || "the value"} is ${String(part)}, which JSON lacks`);
-    return part;
-  });
-}

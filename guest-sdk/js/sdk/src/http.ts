@@ -1,4 +1,5 @@
-import { encode, type Host } from "./host.ts";
+import type { Host } from "./host.ts";
+import { decode, encode } from "./json.ts";
 
 export interface RequestOptions {
   query?: Record<string, string | number | boolean | null | undefined>;
@@ -39,6 +40,15 @@ export class Http {
       headers.set("content-type", "application/json");
     }
     const init = { method, headers, body: json === undefined ? body : encode(json) };
-    return this.#host.send(new Request(target, init));
+    return exact(await this.#host.send(new Request(target, init)));
   }
+}
+
+/** The standard's `json` rounds large integers. */
+function exact(response: Response): Response {
+  const clone = response.clone.bind(response);
+  return Object.defineProperties(response, {
+    json: { value: async () => decode(await response.text()), configurable: true, writable: true },
+    clone: { value: () => exact(clone()), configurable: true, writable: true },
+  });
 }

@@ -4,6 +4,7 @@ export type { CallOptions, Context, Log } from "./context.ts";
 export { HostError, SkillError } from "./errors.ts";
 export type { Http, RequestOptions } from "./http.ts";
 export type { State } from "./state.ts";
+export { type Schema, type Tool, tool } from "./tool.ts";
 
 declare global {
   namespace NodeJS {

@@ -1,4 +1,5 @@
-import { encode, type Host, type Scope } from "./host.ts";
+import type { Host, Scope } from "./host.ts";
+import { decode, encodeForState } from "./json.ts";
 
 /** One set of keys. Values are stored as JSON. Needs `permissions.state`. */
 export class State {
@@ -11,11 +12,11 @@ export class State {
   }
 
   async get<T = unknown>(key: string): Promise<T | undefined> {
-    return decode(this.#host.get(this.#scope, key));
+    return read(this.#host.get(this.#scope, key));
   }
 
   async set(key: string, value: unknown): Promise<void> {
-    this.#host.set(this.#scope, key, encode(value));
+    this.#host.set(this.#scope, key, encodeForState(value));
   }
 
   async delete(key: string): Promise<void> {
@@ -29,8 +30,8 @@ export class State {
   async update<T>(key: string, change: (old: T | undefined) => T | Promise<T>): Promise<T> {
     for (;;) {
       const old = this.#host.get(this.#scope, key);
-      const value = await change(decode(old));
-      if (this.#host.swap(this.#scope, key, old, encode(value))) return value;
+      const value = await change(read(old));
+      if (this.#host.swap(this.#scope, key, old, encodeForState(value))) return value;
     }
   }
 
@@ -45,6 +46,6 @@ export class State {
   }
 }
 
-function decode<T>(text: string | null): T | undefined {
-  return text === null ? undefined : JSON.parse(text);
+function read<T>(text: string | null): T | undefined {
+  return text === null ? undefined : decode(text);
 }

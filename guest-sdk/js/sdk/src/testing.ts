@@ -1,8 +1,12 @@
 /** A context in memory, for tests that need no WebAssembly build. */
 
+// Node.js 20 lacks the parts of JSON that keep large integers exact.
+import "core-js/actual/json/index.js";
+
 import { type Context, makeContext } from "./context.ts";
 import { HostError } from "./errors.ts";
-import { encode, type Host, type Level, type Scope } from "./host.ts";
+import type { Host, Level, Scope } from "./host.ts";
+import { decode, encodeForHost, encodeForState } from "./json.ts";
 
 export interface Mocks {
   user?: string;
@@ -17,7 +21,7 @@ export function fakeContext(mocks: Mocks = {}): Context & { logs: [Level, ...unk
   const { user = null, state = {}, http, skills = {} } = mocks;
   const logs: [Level, ...unknown[]][] = [];
   const scopes = {
-    skill: new Map(Object.entries(state).map(([key, value]) => [key, encode(value)])),
+    skill: new Map(Object.entries(state).map(([key, value]) => [key, encodeForState(value)])),
     user: new Map<string, string>(),
   };
   const values = (scope: Scope): Map<string, string> => {
@@ -46,7 +50,7 @@ export function fakeContext(mocks: Mocks = {}): Context & { logs: [Level, ...unk
     async call(name, params) {
       const answer = skills[name];
       if (!answer) throw new Error(`no mock for the skill ${name}; pass skills`);
-      return encode(await answer(JSON.parse(params)));
+      return encodeForHost(await answer(decode(params)));
     },
   };
   const ids = { callId: "fake-call", traceId: "fake-trace" };

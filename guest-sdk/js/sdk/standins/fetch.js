@@ -1,0 +1,2 @@
+export const { Headers, Request, Response } = globalThis;
+export default globalThis.fetch;

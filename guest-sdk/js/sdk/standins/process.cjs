@@ -1,0 +1,2 @@
+// node.js fills it in.
+module.exports = globalThis.process;

@@ -1,0 +1,2 @@
+name: shop
+description: Tools whose schemas come from zod.
