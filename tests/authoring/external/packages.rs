@@ -19,6 +19,8 @@ fn clients_and_asyncio_behave_as_on_cpython() {
     let server = Server::start();
     let project = start(&server, "clients.py");
     project.write("skills/guest/alike.py", read("alike.py")).shipped("calculator");
+    let dependencies = "dependencies = ['aiohttp==3.14.5']";
+    project.edit("skills/guest/pyproject.toml", "dependencies = []", dependencies);
     project.build("guest");
 
     let on_cpython = on_cpython(&project, &server);

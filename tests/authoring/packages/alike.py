@@ -16,6 +16,7 @@ import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
+import aiohttp
 import anyio
 import httpx
 import requests
@@ -184,6 +185,45 @@ def httpx_failures(url, closed):
         both("GET", f"{url}/loop", follow_redirects=True),
         both("GET", f"{url}/compressed?as=broken"),
         both("GET", "nowhere"),
+    ]
+
+
+async def aiohttp_session(url, _closed):
+    async def parts():
+        yield b"in "
+        yield b"parts"
+
+    async def text(path):
+        async with session.get(path) as reply:
+            return await reply.text()
+
+    form = aiohttp.FormData({"f": io.BytesIO(b"text")})
+    async with aiohttp.ClientSession(url, cookie_jar=aiohttp.CookieJar(unsafe=True)) as session:
+        await text("/cookies")
+        followed = await session.get("/redirect?to=/echo")
+        return [
+            [await followed.json(), [hop.status for hop in followed.history]],
+            await (await session.post("/echo", json={"a": "é"}, params={"q": "é &"})).json(),
+            await (await session.put("/echo", data=parts())).json(),
+            _parts(await (await session.post("/echo", data=form)).json()),
+            [await text(path) for path in ("/compressed?as=gzip", "/chunks", "/latin")],
+            await asyncio.gather(*(text(f"/meet?at=c&n={n}") for n in range(3))),
+            len(await text("/large")),
+        ]
+
+
+def aiohttp_failures(url, closed):
+    async def ask(target, **limits):
+        timeout = aiohttp.ClientTimeout(**limits)
+        async with aiohttp.ClientSession(raise_for_status=True, timeout=timeout) as session:
+            await session.post(target)
+
+    return [
+        _raised(lambda: asyncio.run(ask(closed))),
+        _raised(lambda: asyncio.run(ask(f"{url}/drop"))),
+        _raised(lambda: asyncio.run(ask(f"{url}/slow?seconds=3", total=0.2))),
+        _raised(lambda: asyncio.run(ask(f"{url}/slow?seconds=3", sock_read=0.2))),
+        _raised(lambda: asyncio.run(ask(f"{url}/status?code=404"))),
     ]
 
 

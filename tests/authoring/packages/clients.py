@@ -3,6 +3,7 @@
 import asyncio
 import urllib.request
 
+import aiohttp
 import alike
 import httpx
 import requests
@@ -19,7 +20,13 @@ async def ask_async(method, url):
         return (await client.request(method, url)).text
 
 
+async def ask_aiohttp(method, url):
+    async with aiohttp.request(method, url) as reply:
+        return await reply.text()
+
+
 CLIENTS = {
+    "aiohttp": lambda method, url: asyncio.run(ask_aiohttp(method, url)),
     "requests": lambda method, url: requests.request(method, url).text,
     "httpx": lambda method, url: httpx.request(method, url, follow_redirects=True).text,
     "async": lambda method, url: asyncio.run(ask_async(method, url)),

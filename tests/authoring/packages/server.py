@@ -39,6 +39,8 @@ class Handler(BaseHTTPRequestHandler):
                 compress = {"gzip": gzip.compress, "deflate": zlib.compress, "broken": bytes}
                 coding = query["as"].replace("broken", "gzip")
                 self.reply(compress[query["as"]](b"squeezed"), 200, [("Content-Encoding", coding)])
+            case "/large":
+                self.reply(gzip.compress(b"a" * 3_000_000), 200, [("Content-Encoding", "gzip")])
             case "/latin":
                 self.reply(b"caf\xe9", 200, [("Content-Type", "text/plain; charset=latin-1")])
             case "/chunks":

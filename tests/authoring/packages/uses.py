@@ -42,6 +42,16 @@ def use_pydantic_settings(_url):
     return Settings().page_size == 20
 
 
+def use_aiohttp(url):
+    import aiohttp
+
+    async def ask():
+        async with aiohttp.request("POST", f"{url}/echo", data="sent") as reply:
+            return await reply.json()
+
+    return asyncio.run(ask())["body"] == "sent"
+
+
 def use_httpx(url):
     import httpx
 

@@ -16,6 +16,7 @@ SUBSTITUTES = Path(__file__).with_name("substitutes")
 
 # Their compiled code only makes them faster, or is built again for the sandbox.
 USABLE = {
+    "aiohttp",
     "charset-normalizer",
     "markupsafe",
     "msgpack",

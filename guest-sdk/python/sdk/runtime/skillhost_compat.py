@@ -42,6 +42,7 @@ def before_handler() -> None:
     sys.modules["_ssl"] = skillhost_ssl
     on_import(
         {
+            "aiohttp": _adapter("skillhost_aiohttp", "adapt_aiohttp"),
             "anyio._backends._asyncio": _adapter("skillhost_threads", "adapt_anyio"),
             "asyncio": lambda _asyncio: import_module("skillhost_loop"),
             "concurrent.futures.thread": _adapter("skillhost_threads", "adapt_thread_pool"),

@@ -7,12 +7,12 @@ import functools
 import io
 import socket
 from collections.abc import Callable
-from http import HTTPStatus
 from typing import Any
 
 import skillhost_exchanges as exchanges
+import skillhost_wire as wire
 from skillhost import HostError
-from skillhost_exchanges import Outcome, Reply
+from skillhost_exchanges import Outcome
 
 MAY_HAVE_ARRIVED = ("outcome_unknown", "timeout")
 
@@ -24,9 +24,7 @@ class GateSocket:
         # The gate has its own proxy or none, so a tunnel leads straight to its far end.
         host = connection._tunnel_host or connection.host
         port = connection._tunnel_port or connection.port
-        self._origin = f"{scheme}://[{host.strip('[]')}]" if ":" in host else f"{scheme}://{host}"
-        if port not in (None, {"http": 80, "https": 443}[scheme]):
-            self._origin += f":{port}"
+        self._origin = wire.origin_of(scheme, host, port)
         self._translate = translate
         self._written = io.BytesIO()
         self._outcome: Outcome | None = None
@@ -44,7 +42,9 @@ class GateSocket:
 
     def flush(self) -> None:
         """Sends the request if it is whole. A failure to connect is raised at once."""
-        if self._outcome is None and (request := self._request()):
+        if self._outcome is None and (
+            request := wire.parse(self._origin, self._written.getvalue())
+        ):
             try:
                 self._outcome = exchanges.send(request, self._timeout)
             except HostError as error:
@@ -53,57 +53,32 @@ class GateSocket:
             raise self._translate(self._outcome) from self._outcome
 
     def makefile(self, _mode: str) -> io.BufferedReader:
+        return io.BufferedReader(_Incoming(self._receive))
+
+    def _receive(self) -> bytes:
         self.flush()
         outcome = self._outcome or HostError("invalid_request", "the body is cut short")
         if isinstance(outcome, HostError):
             raise self._translate(outcome) from outcome
-        return io.BufferedReader(io.BytesIO(_on_the_wire(outcome)))
+        return wire.serialize(outcome)
 
     def _ignore(self, *_arguments: object) -> None:
         pass
 
     close = setsockopt = shutdown = _ignore
 
-    def _request(self) -> Any:
-        head, _, body = self._written.getvalue().partition(b"\r\n\r\n")
-        first, *lines = head.split(b"\r\n")
-        method, target, _ = first.decode("latin-1").split(" ")
-        headers = [(name, value.strip()) for name, _, value in (x.partition(b":") for x in lines)]
-        named = {name.lower(): value for name, value in headers}
-        whole = _unchunked(body) if named.get(b"transfer-encoding") == b"chunked" else body
-        if whole is None or len(whole) < int(named.get(b"content-length", 0)):
-            return None
-        # A request that is meant for a proxy names the whole URL.
-        url = self._origin + target if target.startswith("/") else target
-        return exchanges.request(method, url, headers, whole)
 
+class _Incoming(io.RawIOBase):
+    """`http.client` expects a failure when it reads, and not before."""
 
-def _unchunked(body: bytes) -> bytes | None:
-    chunks: list[bytes] = []
-    stream = io.BytesIO(body)
-    while line := stream.readline():
-        if not (size := int(line.partition(b";")[0], 16)):
-            return b"".join(chunks)
-        chunks.append(stream.read(size))
-        stream.readline()
-    return None
+    def __init__(self, receive: Callable[[], bytes]) -> None:
+        self._stream = functools.cache(lambda: io.BytesIO(receive()))
 
+    def readable(self) -> bool:
+        return True
 
-def reason(status: int) -> str:
-    """The gate does not pass on the server's own words."""
-    try:
-        return HTTPStatus(status).phrase
-    except ValueError:
-        return ""
-
-
-def _on_the_wire(reply: Reply) -> bytes:
-    lines = [f"HTTP/1.1 {reply.status} {reason(reply.status)}"]
-    lines += [f"{name}: {value}" for name, value in reply.headers]
-    body = reply.body
-    if dict(reply.headers).get("transfer-encoding", "").lower() == "chunked":
-        body = (b"%x\r\n%b\r\n" % (len(body), body) if body else b"") + b"0\r\n\r\n"
-    return "\r\n".join([*lines, "", ""]).encode() + body
+    def readinto(self, buffer: Any) -> int:
+        return self._stream().readinto(buffer)
 
 
 def as_os_error(error: HostError) -> OSError:

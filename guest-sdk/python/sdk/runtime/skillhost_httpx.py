@@ -7,7 +7,7 @@ from typing import Any
 import skillhost_exchanges as exchanges
 from skillhost import HostError
 from skillhost_exchanges import Reply
-from skillhost_http_client import reason
+from skillhost_wire import reason
 
 # A redirect inherits the extensions of the request before it.
 ANSWERED = "skillhost_answered"
@@ -67,23 +67,16 @@ def adapt_httpx(httpx: Any) -> None:
     httpx.HTTPTransport.__init__ = httpx.AsyncHTTPTransport.__init__ = _without_connections
     httpx.HTTPTransport.handle_request = handle_request
     httpx.AsyncHTTPTransport.handle_async_request = handle_async_request
+    # With no pool, there is nothing to open or close.
+    for name in ("__enter__", "__exit__", "close"):
+        setattr(httpx.HTTPTransport, name, getattr(httpx.BaseTransport, name))
+    for name in ("__aenter__", "__aexit__", "aclose"):
+        setattr(httpx.AsyncHTTPTransport, name, getattr(httpx.AsyncBaseTransport, name))
 
 
 def _without_connections(
-    self: Any, *_arguments: object, uds: object = None, **_options: object
+    _self: object, *_arguments: object, uds: object = None, **_options: object
 ) -> None:
     """TLS, pooling and proxies are the gate's, so their options have no effect."""
     if uds is not None:
         raise OSError("a skill has no sockets, so `uds` cannot work")
-    self._pool = _NoPool()
-
-
-class _NoPool:
-    def _nothing(self, *_arguments: object) -> None:
-        pass
-
-    async def _nothing_async(self, *_arguments: object) -> None:
-        pass
-
-    __enter__ = __exit__ = close = _nothing
-    __aenter__ = __aexit__ = aclose = _nothing_async

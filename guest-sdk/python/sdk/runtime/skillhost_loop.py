@@ -96,7 +96,7 @@ class Loop(asyncio.BaseEventLoop):
         pass
 
     async def create_connection(self, *_arguments: Any, **_options: Any) -> NoReturn:
-        raise OSError("a skill has no sockets; use httpx.AsyncClient")
+        raise OSError("a skill has no sockets; use httpx or aiohttp")
 
     def _write_to_self(self) -> None:
         """No other thread can have to wake it."""
