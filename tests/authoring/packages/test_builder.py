@@ -108,6 +108,8 @@ def test_requirements_txt_is_the_list_or_else_its_pins():
     assert own(install()).keys() == {"six", "mdurl"}
     declare("six")
     assert own(install()) == {"six": "1.16.0"}
+    write("requirements.txt", f"{SIX} \\\r\n    --hash=sha256:{'0' * 64}")
+    assert "has a hash that is in requirements.txt" in failure()
 
 
 def test_a_declared_version_comes_before_the_sdks():

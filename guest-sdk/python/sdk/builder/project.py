@@ -34,13 +34,20 @@ NOT_SOURCE = {"__pycache__", "build", "node_modules", "skillhost-sdk", "target",
 
 
 @dataclass(frozen=True)
+class Pin:
+    name: str
+    version: str
+    hashes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Project:
     requirements: list[str]
     file: Path | None = None
     """More requirements, in a file that uv reads."""
     lock: Path | None = None
-    pins: tuple[tuple[str, str], ...] = ()
-    """Names and versions to prefer."""
+    pins: tuple[Pin, ...] = ()
+    """Versions to prefer."""
     imports_pydantic: bool = False
 
     @property
@@ -52,16 +59,13 @@ def read() -> Project:
     table = read_toml(PYPROJECT) if PYPROJECT.exists() else {}
     listed = checked(table.get("project", {}).get("dependencies", []))
     lock = next(filter(Path.exists, LOCKS), None)
-    file, pins = None, []
+    pins = tuple(pin for it in _included(REQUIREMENTS, set()) for pin in _pins(_text(it)))
+    file = None
     if listed and "sources" in table.get("tool", {}).get("uv", {}):
         file = PYPROJECT
-    if REQUIREMENTS.exists() and listed:
-        pins = re.findall(
-            r"(?m)^\s*([\w.-]+)(?:\[.*\])?\s*==\s*([\w.!+]+)(?![\w.*])", _text(REQUIREMENTS)
-        )
-    elif REQUIREMENTS.exists():
+    elif not listed and REQUIREMENTS.exists():
         file = REQUIREMENTS
-    return Project([] if file else listed, file, lock, tuple(pins), imports_pydantic(Path()))
+    return Project([] if file else listed, file, lock, pins, imports_pydantic(Path()))
 
 
 def checked(requirements: object) -> list[str]:
@@ -91,6 +95,12 @@ def fingerprint(path: Path) -> str:
     """Changes when a local dependency does."""
     files = _files(path) if path.is_dir() else filter(Path.exists, [path])
     return digest([(file, (stat := file.stat()).st_mtime_ns, stat.st_size) for file in files])
+
+
+def _pins(text: str) -> Iterator[Pin]:
+    for line in re.sub(r"\\\r?\n", " ", text).splitlines():
+        if pin := re.match(r"\s*([\w.-]+)(?:\[.*?\])?\s*==\s*([\w.!+]+)(?![\w.*])", line):
+            yield Pin(pin[1], pin[2], tuple(re.findall(r"--hash[ =]sha256:(\w+)", line)))
 
 
 def _included(file: Path, seen: set[Path]) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import uv
-from .project import Project, read_toml
+from .project import REQUIREMENTS, Pin, Project, read_toml
 
 GUEST = {
     "implementation_name": "cpython",
@@ -67,7 +67,8 @@ def resolve(
         if not requirements and not project.file:
             requirements = [_requirement(it) for it in locked.values() if _is_portable(it)]
         own = _entries(project.pins) | locked
-        preferred = _entries(pins.items()) | {it: own[it] for it in own if it not in unlocked}
+        preferred = _entries(Pin(*it) for it in pins.items())
+        preferred |= {name: entry for name, entry in own.items() if name not in unlocked}
 
         inputs, left_out, output = (scratch / it for it in ("in.txt", "out.txt", "pylock.toml"))
         inputs.write_text("\n".join([*requirements, *also]), encoding="utf-8")
@@ -81,14 +82,13 @@ def resolve(
 
     warnings = []
     for release in releases:
-        if project.lock and release.version:
-            known = locked.get(release.name, {})
-            if known.get("version") == release.version:
-                _hold_to_lock(release, known, project.lock)
-            else:
-                warnings.append(
-                    f"{project.lock} is out of date: it lacks {release.name} {release.version}"
-                )
+        known = own.get(release.name, {})
+        if release.version and known.get("version") == release.version:
+            source = project.lock if release.name in locked else REQUIREMENTS
+            _hold_to_hashes(release, known, source)
+        elif release.version and project.lock:
+            lacks = f"{release.name} {release.version}"
+            warnings.append(f"{project.lock} is out of date: it lacks {lacks}")
     return releases, warnings
 
 
@@ -109,8 +109,16 @@ def packaging(module: str) -> Any:
     return import_module(f"packaging.{module}")
 
 
-def _entries(pins: Iterable[tuple[str, str]]) -> dict[str, dict[str, Any]]:
-    return {canonical(name): {"name": canonical(name), "version": it} for name, it in pins}
+def _entries(pins: Iterable[Pin]) -> dict[str, dict[str, Any]]:
+    """As a lock would have them."""
+    return {
+        canonical(pin.name): {
+            "name": canonical(pin.name),
+            "version": pin.version,
+            "wheels": [{"hashes": {"sha256": it}} for it in pin.hashes],
+        }
+        for pin in pins
+    }
 
 
 def _locked(lock: Path | None, scratch: Path) -> list[dict[str, Any]]:
@@ -164,7 +172,7 @@ def _as_lock(entries: list[dict[str, Any]]) -> str:
     return "\n".join(text)
 
 
-def _hold_to_lock(release: Release, known: dict[str, Any], lock: Path) -> None:
+def _hold_to_hashes(release: Release, known: dict[str, Any], lock: Path | None) -> None:
     """Leaves only the files whose hashes the lock has, if it has any."""
 
     def hash_of(file: dict[str, Any]) -> str | None:
