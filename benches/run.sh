@@ -32,6 +32,16 @@ if ! "${wassette[@]}" --version > /dev/null 2>&1; then
 fi
 wassette+=(run --disable-builtin-tools --component-dir)
 
+# Release 1, from the repository's history, in a target folder of its own.
+if [ -z "${SKILLHOST_RELEASE_1:-}" ]; then
+  export SKILLHOST_RELEASE_1=$peers/release-1/target/release/skillhost
+  if [ ! -x "$SKILLHOST_RELEASE_1" ]; then
+    mkdir -p "$peers/release-1"
+    git archive b1e9ab3 | tar -x -C "$peers/release-1"
+    (cd "$peers/release-1" && cargo build --quiet --release --locked --target-dir target)
+  fi
+fi
+
 PATH=$peers/venv/bin:$PATH exec cargo bench --bench host -- \
   --extism "$packages/extism_sys/libextism_sys.so" \
   --extism-plugin "$peers/extism/wasm32-unknown-unknown/release/vowels_extism.wasm" \

@@ -16,6 +16,7 @@ mod measure;
 mod model;
 mod neighbours;
 mod project;
+mod python;
 mod server;
 mod soak;
 
@@ -40,6 +41,10 @@ struct Options {
     /// benches/peers/vowels.py, built as a component
     #[arg(long, value_name = "FILE")]
     python: Option<PathBuf>,
+
+    /// The command of release 1, built as this one is
+    #[arg(long, value_name = "FILE", env = "SKILLHOST_RELEASE_1")]
+    release_1: Option<PathBuf>,
 
     /// Extism's C library
     #[arg(long, value_name = "FILE", requires = "extism_plugin")]
@@ -90,6 +95,10 @@ enum Part {
     Flood,
     /// Large catalogs, and an idle server
     Catalog,
+    /// The processor time from an edit of a Python skill to its result
+    Edits,
+    /// The disk and memory that the tenth Python skill adds
+    Tenth,
     /// Calls mixed with faults, cancellations and swaps; fails if anything is lost or leaks
     Soak,
     /// Features mixed at random, on SQLite and Postgres; fails if an invariant breaks
@@ -108,8 +117,11 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let options = Options::parse();
-    let all = [Calls, Features, Threads, Mcp, Neighbours, Flood, Catalog];
-    for part in if options.parts.is_empty() { &all[..] } else { &options.parts } {
+    let mut all = vec![Calls, Features, Threads, Mcp, Neighbours, Flood, Catalog];
+    if options.language.iter().any(|language| language == "python") {
+        all.extend([Edits, Tenth]);
+    }
+    for part in if options.parts.is_empty() { &all } else { &options.parts } {
         match part {
             Calls => calls::whole(&options),
             Features => calls::features(&options),
@@ -118,6 +130,8 @@ fn main() -> Result<()> {
             Neighbours => neighbours::run(),
             Flood => flood::run(),
             Catalog => catalog::run(),
+            Edits => python::edits(&options),
+            Tenth => python::tenth(),
             Soak => soak::run(options.soak_calls),
             #[cfg(target_os = "linux")]
             Model => model::run(options.model_seed, options.model_walks),

@@ -8,23 +8,30 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::Options;
-use crate::measure::{Contender, contender, race};
+use crate::measure::{Contender, contender, race, race_with_gaps};
 use crate::project::{PARAMETERS, Project, VOWELS, arguments};
 
 /// Some servers list their tools only once they have compiled them.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// An agent's calls never follow each other more closely than this.
+pub const BETWEEN_CALLS: Duration = Duration::from_millis(5);
 
 pub fn round_trips(options: &Options) -> Result<()> {
     let rust = include_bytes!("../../tests/guests/foreign.wasm");
-    compare("Rust", rust, &options.peer)?;
-    match &options.python {
-        Some(python) => compare("Python", &std::fs::read(python)?, &options.python_peer),
-        None => Ok(()),
-    }
+    race("MCP round trip", servers(&Project::new()?, "Rust", rust, &options.peer)?)?;
+    let Some(python) = &options.python else { return Ok(()) };
+    let (project, python) = (Project::new()?, std::fs::read(python)?);
+    let servers = || servers(&project, "Python", &python, &options.python_peer);
+    race("MCP round trip", servers()?)?;
+    race_with_gaps("The same, with 5 ms between calls", BETWEEN_CALLS, servers()?)
 }
 
-fn compare(language: &str, component: &[u8], peers: &[String]) -> Result<()> {
-    let project = Project::new()?;
+fn servers(
+    project: &Project,
+    language: &str,
+    component: &[u8],
+    peers: &[String],
+) -> Result<Vec<Contender<'static>>> {
     let rest = format!("{PARAMETERS}\nhandler: {{file: handler.wasm, export: count-vowels}}");
     project.skill("count_vowels", &rest, component)?;
     let mut contenders =
@@ -37,7 +44,7 @@ fn compare(language: &str, component: &[u8], peers: &[String]) -> Result<()> {
         command.args(args);
         contenders.push(connect(name, command).with_context(|| name.to_owned())?);
     }
-    race("MCP round trip", contenders)
+    Ok(contenders)
 }
 
 fn connect(name: &str, mut command: Command) -> Result<Contender<'static>> {

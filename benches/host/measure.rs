@@ -20,11 +20,20 @@ pub fn contender<'a>(name: &str, once: impl FnMut() -> Result<()> + 'a) -> Conte
 
 /// Prints each contender's times, and how many times the first one's median it takes in the median
 /// round.
-pub fn race(title: &str, mut contenders: Vec<Contender<'_>>) -> Result<()> {
+pub fn race(title: &str, contenders: Vec<Contender<'_>>) -> Result<()> {
+    race_with_gaps(title, Duration::ZERO, contenders)
+}
+
+/// The same, with an untimed `gap` after each operation.
+pub fn race_with_gaps(
+    title: &str,
+    gap: Duration,
+    mut contenders: Vec<Contender<'_>>,
+) -> Result<()> {
     let mut turns = vec![Vec::new(); contenders.len()];
     for round in 0..=ROUNDS {
         for ((name, once), turns) in contenders.iter_mut().zip(&mut turns) {
-            let turn = Samples::take(TURN, once).with_context(|| name.clone())?;
+            let turn = Samples::with_gaps(TURN, gap, once).with_context(|| name.clone())?;
             // The first round compiles and warms up.
             if round > 0 {
                 turns.push(turn);
@@ -54,12 +63,21 @@ pub struct Samples(pub Vec<Duration>);
 
 impl Samples {
     /// Times `once` again and again for `span`, and at least once.
-    pub fn take(span: Duration, mut once: impl FnMut() -> Result<()>) -> Result<Self> {
+    pub fn take(span: Duration, once: impl FnMut() -> Result<()>) -> Result<Self> {
+        Self::with_gaps(span, Duration::ZERO, once)
+    }
+
+    fn with_gaps(
+        span: Duration,
+        gap: Duration,
+        mut once: impl FnMut() -> Result<()>,
+    ) -> Result<Self> {
         let (begun, mut times) = (Instant::now(), Vec::new());
         while times.is_empty() || begun.elapsed() < span {
             let start = Instant::now();
             once()?;
             times.push(start.elapsed());
+            std::thread::sleep(gap);
         }
         Ok(Self(times))
     }

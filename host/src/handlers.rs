@@ -12,6 +12,7 @@ use crate::bundle::{self, Bundle, Digest};
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Contents, Skill};
 use crate::instructions::READ_FILE;
+use crate::parts;
 use crate::sandbox::{Code, Handler, Job, Sandbox};
 use crate::store::Store;
 use crate::units::Size;
@@ -41,8 +42,19 @@ impl Handlers {
         let Some(bundle) = bundle else { return self.load(skill, &contents).await.map(drop) };
         let Some((file, code)) = code(skill, &contents)? else { return Ok(()) };
         let bytes = bundle.files.get(file).filter(|bytes| Digest::of(bytes) == code.digest);
-        let bytes = bytes.cloned().ok_or_else(|| changed(skill));
-        self.sandbox.load(&code, async { bytes }).await.map(drop)
+        let handler = bytes.ok_or_else(|| changed(skill))?;
+        // This host may have a part in its cache, but others will need the store's.
+        for (_, part) in parts::paths(file, handler) {
+            path_of(skill, &contents, part)?;
+        }
+        let fetch = |digest| {
+            let bytes = path_of(skill, &contents, digest).and_then(|path| {
+                let bytes = bundle.files.get(path).filter(|bytes| Digest::of(bytes) == digest);
+                bytes.cloned().ok_or_else(|| changed(skill))
+            });
+            std::future::ready(bytes)
+        };
+        self.sandbox.load(&code, fetch).await.map(drop)
     }
 
     /// Frees a version's handler, once the calls that run it have ended.
@@ -68,9 +80,10 @@ impl Handlers {
         skill: &Arc<Skill>,
         contents: &Contents,
     ) -> Result<Option<Arc<Handler>>, Failure> {
-        let Some((file, code)) = code(skill, contents)? else { return Ok(None) };
-        // Boxed, since it is large and nearly always dropped unused.
-        let fetch = async { Box::pin(self.fetch(skill, file, code.digest)).await };
+        let Some((_, code)) = code(skill, contents)? else { return Ok(None) };
+        let fetch = |digest| async move {
+            self.fetch(skill, path_of(skill, contents, digest)?, digest).await
+        };
         self.sandbox.load(&code, fetch).await.map(Some)
     }
 
@@ -167,6 +180,15 @@ fn code<'s>(skill: &'s Skill, contents: &Contents) -> Result<Option<(&'s str, Co
             tool: skill.is_tool().then(|| skill.name().as_str()),
         },
     )))
+}
+
+/// A handler names its parts by digest.
+fn path_of<'c>(skill: &Skill, contents: &'c Contents, digest: Digest) -> Result<&'c str, Failure> {
+    let found = contents.files.iter().find(|(_, it)| **it == digest).map(|(path, _)| path.as_str());
+    found.ok_or_else(|| {
+        let part = digest.hex();
+        unreadable(skill).with_detail(format!("its part {part} is damaged; run `skillhost build`"))
+    })
 }
 
 async fn on_disk<T: Send + 'static>(

@@ -72,6 +72,7 @@ mod config;
 mod error;
 mod instructions;
 mod manifest;
+mod parts;
 mod permissions;
 mod policy;
 mod problem;

@@ -7,6 +7,7 @@ mod files;
 mod limits;
 mod loading;
 mod network;
+mod pieces;
 mod proxy;
 mod secrets;
 mod shapes;

@@ -1,69 +1,58 @@
-"""Builds the skill in the working folder: build.py NAME OUTPUT SOURCE_FILE...
+"""Builds the skill in the working folder: build.py NAME OUTPUT COMPONENTIZE_PY SOURCE_FILE...
 
-`skillhost build` runs this.
+`skillhost build` runs this, with the version of componentize-py, and reads the report that it
+leaves beside OUTPUT.
 """
 
 import ast
-import os
-import re
-import shutil
-import subprocess
+import json
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from builder import packages
+from builder import archives, cache, packages, parts, preloads, runtime, sandbox
 
-SDK = Path(__file__).resolve().parent
 WORK = Path("target/python").resolve()
-SOURCE = WORK / "source"
+SOURCE_IN_GUEST = "/python-skill"
 
 
-def main(name: str, output: str, *files: str) -> None:
+def main(name: str, output: str, componentize_py: str, *files: str) -> None:
     if "handler.py" not in files:
         sys.exit("there is no handler.py; it holds the function marked @skill")
     installed = packages.install(WORK)
-    shutil.rmtree(SOURCE, ignore_errors=True)
-    for file in files:
-        (SOURCE / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, SOURCE / file)
-    (SOURCE / ".name").write_text(name)
+    interpreter = runtime.interpreter(componentize_py, installed.native)
+    numbers = {it: n for n, it in enumerate(dict.fromkeys(installed.native + installed.folders))}
+    packed = {f"/{numbers[folder]}": interpreter.archive(folder) for folder in installed.folders}
+    source = archives.read_files(Path(), files)
+    base, mounts = runtime.with_sdk(interpreter, packed, preloads.choose(source, installed))
+
+    archives.write(archive := Path(output).with_name("source"), source, interpreter.component)
+    own = {SOURCE_IN_GUEST: parts.seal(archive), **packed}
+    mounts = {**mounts, **own}
+
+    print("Running the top level", flush=True)
+    code = f"import skillhost_entry; skillhost_entry.load({name!r}, {list(own)!r})"
+    moment = first_built(name, base, *mounts.values())
+    printed = sandbox.execute(base, mounts, code, moment=moment, keep=("handler", Path(output)))
+    printed, _, reply = printed.rpartition(b"\0")
+    loaded = json.loads(reply)
+
     warnings = [line for file in files if file.endswith(".py") for line in late_imports(file)]
-
-    error = componentize(output, installed.folders)
-    if (noted := SOURCE / ".warnings").exists():
-        warnings += noted.read_text(encoding="utf-8").splitlines()
-    error, about_packages = installed.explain(error)
-    for warning in dict.fromkeys(warnings + about_packages):
+    error, about_packages = installed.explain(loaded["error"])
+    for warning in dict.fromkeys(warnings + loaded["warnings"] + about_packages):
         print(f"warning: {warning}", file=sys.stderr)
-    sys.exit(error)
+    if error is not None:
+        sys.exit(printed.decode(errors="replace") + error)
+    report = {"parts": [str(part) for part in (base, *mounts.values())], "tools": loaded["tools"]}
+    Path(output).with_suffix(".json").write_text(json.dumps(report), encoding="utf-8")
 
 
-def componentize(output: str, folders: list[Path]) -> str | None:
-    """Returns what went wrong, if anything did."""
-    print("Taking a snapshot of the interpreter", flush=True)
-    merged = WORK / "environment/site-packages"
-    shutil.rmtree(merged, ignore_errors=True)
-    for folder in reversed(folders):
-        shutil.copytree(folder, merged, dirs_exist_ok=True)
-    command: list[str | Path] = ["componentize-py", "-d", SDK / "wit", "-w", "tools"]
-    command += ["componentize", "skillhost_entry", "-o", output]
-    for folder in (SOURCE, merged, SDK, SDK / "runtime"):
-        command += ["-p", folder]
-    # Without an environment of our own, whatever the builder has installed would be importable.
-    environment = {**os.environ, "VIRTUAL_ENV": str(merged.parent), "RUST_BACKTRACE": "0"}
-    done = subprocess.run(
-        command, env=environment, capture_output=True, encoding="utf-8", check=False
-    )
-    if done.returncode == 0:
-        return None
-    # The guest's traceback lies between componentize-py's own and a WebAssembly backtrace.
-    error = done.stderr.split("AssertionError: ", 1)[-1].split("\nCaused by:")[0]
-    error = re.sub(r'  File "(/3/|/python/|<frozen ).*\n(    .*\n)*', "", error)
-    error = error.replace('File "/0/', 'File "').replace('File "/1/', 'File "site-packages/')
-    if "ModuleNotFoundError" in error and 'File "site-packages/' not in error:
-        error = error.strip() + "\nA package must be listed under `dependencies` in pyproject.toml."
-    return error.strip()
+def first_built(name: str, *inputs: Path) -> int:
+    """The time that top-level code sees: a real one, yet the same in each build of this source."""
+    key = cache.digest(name, [part.name for part in inputs])
+    folder = cache.cached(f"moments/{key}", lambda new: (new / str(time.time_ns())).touch())
+    return int(next(folder.iterdir()).name)
 
 
 def late_imports(file: str) -> Iterator[str]:
@@ -77,7 +66,7 @@ def late_imports(file: str) -> Iterator[str]:
             for node in ast.walk(function):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     yield (
-                        f"{file}:{node.lineno}: an import inside a function is compiled again in "
+                        f"{file}:{node.lineno}: an import inside a function runs again in "
                         "every call, and the build cannot check it; move it to the top of the file"
                     )
 

@@ -4,13 +4,15 @@ mod build;
 mod files;
 mod foreign;
 mod language;
+mod rebuild;
 mod scaffold;
 mod source;
 mod test;
 
-pub(crate) use self::build::build;
+pub(crate) use self::build::{build, snapshot};
 pub(crate) use self::foreign::wrap;
 pub(crate) use self::language::Language;
+pub(crate) use self::rebuild::{Sources, Workshops};
 pub(crate) use self::scaffold::{Scaffold, ensure_vacant};
 pub(crate) use self::source::staleness;
 pub(crate) use self::test::{Case, TESTS};

@@ -72,7 +72,7 @@ pub(crate) fn ensure_vacant(folder: &Path) -> Result<(), Error> {
 
 fn ignored(language: Language) -> String {
     let own = match language {
-        Language::Python => "__pycache__/\n",
+        Language::Python => "/handler.parts/\n/handler.wasm\n__pycache__/\n",
         Language::Js | Language::Ts => "/node_modules/\n",
         Language::Rust | Language::Go | Language::C => "",
     };

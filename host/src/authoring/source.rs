@@ -11,6 +11,7 @@ use super::{Language, TESTS};
 use crate::bundle::{self, Digest, MANIFEST, SKILL_MD};
 use crate::catalog::{self, Skill};
 use crate::manifest::HandlerFile;
+use crate::parts;
 use crate::problem::Problem;
 
 /// A warning if the skill's source is not what `build` made its handler from.
@@ -45,7 +46,9 @@ impl Source {
     pub fn read(folder: &Path, handler: &Path) -> io::Result<Self> {
         let mut files = BTreeMap::new();
         let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| is_source(entry) && entry.path() != handler) {
+        let built = [handler.to_owned(), parts::folder(handler)];
+        for entry in walk.filter_entry(|it| is_source(it) && !built.iter().any(|b| b == it.path()))
+        {
             let entry = match entry {
                 Ok(entry) if entry.file_type().is_file() => entry,
                 // An editor's lock file is a link to nowhere.
@@ -100,7 +103,7 @@ fn digest_of_lines(bytes: &[u8]) -> Digest {
 /// It has a fixed size and comes last, so that it is found without parsing the rest.
 #[derive(Debug, PartialEq)]
 pub(super) struct Stamp {
-    source: Digest,
+    pub source: Digest,
     /// A handler keeps working when the SDK moves on, so this makes none stale.
     sdk: Digest,
 }
@@ -119,7 +122,7 @@ impl Stamp {
         [Self::HEADER, &self.source.0, &self.sdk.0].concat()
     }
 
-    fn read(handler: &Path) -> Option<Self> {
+    pub fn read(handler: &Path) -> Option<Self> {
         // Opening a pipe would hang.
         let mut file = handler.is_file().then(|| File::open(handler))?.ok()?;
         let mut tail = [0; Self::LEN];

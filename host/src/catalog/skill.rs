@@ -319,15 +319,18 @@ impl Skill {
     pub fn bundle(&self) -> io::Result<Bundle> {
         let folder =
             self.origin.found.as_ref().ok_or_else(|| io::Error::other("it has no folder"))?;
-        let paths = match (&self.manifest.handler, self.kind) {
+        let mut paths = match (&self.manifest.handler, self.kind) {
             (Some(handler), _) => vec![handler.file.clone()],
             (None, SkillKind::Instructions) => files::bundled(folder)?,
             (None, _) => Vec::new(),
         };
         let mut bundle = self.origin.sources.clone();
         let mut size = 0;
-        for path in paths {
+        while let Some(path) = paths.pop() {
             let bytes = self.read_file(&path)?;
+            if self.manifest.handler.as_ref().is_some_and(|handler| handler.file == path) {
+                paths.extend(crate::parts::paths(&path, &bytes).map(|(path, _)| path));
+            }
             size += bytes.len() as u64;
             if size > bundle::MAX_BYTES {
                 let limit = crate::units::Size(bundle::MAX_BYTES);

@@ -12,10 +12,11 @@ use serde_json::json;
 use super::Global;
 use super::call::interruptible;
 use super::output::{note, print_json, print_line};
-use crate::authoring::{self, Case, Language, Scaffold, TESTS, quoted};
+use crate::authoring::{self, Case, Language, Scaffold, Sources, TESTS, quoted};
 use crate::bundle::{self, MANIFEST, SKILL_MD};
 use crate::catalog::{self, Catalog, Roots, Skill, SkillKind};
 use crate::error::Error;
+use crate::host::Edits;
 use crate::manifest::Name;
 use crate::problem::Problem;
 
@@ -24,9 +25,18 @@ pub(super) enum Command {
     /// Start a skill in the first folder of skills
     New(New),
     /// Build a skill's handler from its source
-    Build(Place),
+    Build {
+        #[command(flatten)]
+        place: Place,
+        /// Keep running, and build again whenever the source changes
+        #[arg(long)]
+        watch: bool,
+    },
     /// Run a skill's tests.yaml in the sandbox, with mocks
     Test(Place),
+    /// A step of `build`, for the Python SDK
+    #[command(hide = true)]
+    Snapshot,
 }
 
 #[derive(clap::Args)]
@@ -81,8 +91,17 @@ pub(super) struct Place {
 pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     let ok = match command {
         Command::New(command) => new(command, global).await.map(|()| true)?,
-        Command::Build(place) => interruptible(build(place, global)).await??,
+        Command::Build { place, watch: false } => {
+            interruptible(build(place.sources(global)?, global)).await??
+        }
+        // A signal is the only way to end it, and so no failure.
+        Command::Build { place, watch: true } => {
+            interruptible(watch(place, global)).await.unwrap_or(Ok(true))?
+        }
         Command::Test(place) => test(place, global).await?,
+        Command::Snapshot => {
+            authoring::snapshot(&global.builder().sandbox()?).await.map(|()| true)?
+        }
     };
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -136,10 +155,34 @@ async fn fetch(from: &Path, global: &Global) -> Result<Bytes> {
         .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", from.display())))?)
 }
 
-async fn build(place: Place, global: &Global) -> Result<bool> {
+async fn watch(place: Place, global: &Global) -> Result<bool> {
+    let roots = match place.own_folder().or_else(|| place.dir.clone()) {
+        Some(folder) => vec![folder],
+        None => global.setup()?.roots.paths,
+    };
+    let roots = roots.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
+    let mut edits = Edits::watch(roots, vec![global.builder().cache_folder()?])?;
+    let (mut sources, mut skills) = (Sources::default(), place.sources(global)?);
+    skills.iter().for_each(|(skill, _)| _ = sources.needs_build(skill));
+    loop {
+        if !skills.is_empty() {
+            build(skills, global).await?;
+            note("Watching for changes");
+        }
+        edits.next().await;
+        skills = place
+            .sources(global)
+            .inspect_err(|it| note(format!("error: {it}")))
+            .unwrap_or_default();
+        skills.retain(|(skill, _)| sources.needs_build(skill));
+    }
+}
+
+async fn build(skills: Vec<(Arc<Skill>, PathBuf)>, global: &Global) -> Result<bool> {
     let mut reports = Vec::new();
     let mut ok = true;
-    for (skill, folder) in place.skills(global, "source", |it| Language::of(it).is_some())? {
+    for (skill, folder) in skills {
+        _ = global.workshops().map(|workshops| workshops.add(&folder));
         note(format!("Building {}", folder.display()));
         let started = Instant::now();
         match authoring::build(&skill, &|line| note(format!("  {line}"))).await {
@@ -206,19 +249,28 @@ async fn test(place: Place, global: &Global) -> Result<bool> {
 }
 
 impl Place {
+    fn sources(&self, global: &Global) -> Result<Vec<(Arc<Skill>, PathBuf)>, Error> {
+        self.skills(global, "source", |it| Language::of(it).is_some())
+    }
+
+    /// If it is one skill that is meant.
+    fn own_folder(&self) -> Option<PathBuf> {
+        let folder = self.dir.clone().unwrap_or_else(|| ".".into());
+        [MANIFEST, SKILL_MD].iter().any(|file| folder.join(file).exists()).then_some(folder)
+    }
+
     /// The skill that is meant or, of a folder of skills, those whose own folder `has` `what`.
     fn skills(
-        self,
+        &self,
         global: &Global,
         what: &str,
         has: impl Fn(&Path) -> bool,
     ) -> Result<Vec<(Arc<Skill>, PathBuf)>, Error> {
-        let folder = self.dir.clone().unwrap_or_else(|| ".".into());
-        if [MANIFEST, SKILL_MD].iter().any(|file| folder.join(file).exists()) {
+        if let Some(folder) = self.own_folder() {
             let skill = Skill::from_folder(&folder).map_err(Problem::into_error)?;
             return Ok(vec![(Arc::new(skill), folder)]);
         }
-        let roots = match self.dir {
+        let roots = match self.dir.clone() {
             Some(root) => Roots { paths: vec![root], implied: false },
             None => global.setup()?.roots,
         };

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
+use crate::authoring::Workshops;
 use crate::call::Approver;
 use crate::error::Error;
 use crate::host::{Builder, Host, Setup, Tolerance};
@@ -69,8 +70,17 @@ impl Global {
         self.build(self.builder().one_shot(Tolerance::Manifests)).await
     }
 
+    #[cfg(feature = "mcp")]
     pub async fn server_host(&self, watch: bool) -> Result<Host> {
-        self.build(self.builder().watch(watch)).await
+        let host = self.build(self.builder().watch(watch)).await?;
+        if watch {
+            super::rebuild::start(&host, self.workshops()?)?;
+        }
+        Ok(host)
+    }
+
+    pub fn workshops(&self) -> Result<Workshops, Error> {
+        Ok(Workshops::in_cache(&self.builder().cache_folder()?))
     }
 
     pub async fn build(&self, builder: Builder) -> Result<Host> {

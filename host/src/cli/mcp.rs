@@ -20,7 +20,7 @@ pub(super) enum Command {
         /// How skills are offered as tools
         #[arg(long, value_enum, default_value_t)]
         tools: Tools,
-        /// Reload the skills when their files change
+        /// Reload the skills when their files change, and rebuild those that you built here
         #[arg(long)]
         watch: bool,
     },

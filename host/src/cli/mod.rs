@@ -17,6 +17,8 @@ mod logging;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod output;
+#[cfg(feature = "mcp")]
+mod rebuild;
 mod remote;
 mod replay;
 mod rollout;

@@ -32,7 +32,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "MODE", value_enum, default_value_t)]
         mcp_tools: Tools,
 
-        /// Reload the skills when their folders change
+        /// Reload the skills when their folders change, and rebuild those that you built here
         #[arg(long)]
         watch: bool,
     },

@@ -151,14 +151,7 @@ impl Builder {
                 return Err(Problem::into_error(config_problems));
             }
         }
-        let cache = self.cache.or_else(|| environment.get("SKILLHOST_CACHE").map(PathBuf::from));
-        let cache =
-            cache.or_else(|| Some(dirs::cache_dir()?.join("skillhost"))).ok_or_else(|| {
-                Error::Invalid(
-                    "there is no home folder; set SKILLHOST_CACHE to a folder".to_owned(),
-                )
-            })?;
-        let cache = absolute(&cache)?;
+        let cache = self.cache_folder()?;
 
         let use_index = self.one_shot && self.tolerates < Tolerance::Everything;
         let catalog = Catalog::load(&roots, use_index.then_some(&*cache));
@@ -243,6 +236,30 @@ impl Builder {
             problems if problems.is_empty() => Ok(outbound),
             problems => Err(Problem::into_error(problems)),
         }
+    }
+
+    pub(crate) fn cache_folder(&self) -> Result<PathBuf, Error> {
+        let environment = self.environment();
+        let chosen =
+            self.cache.clone().or_else(|| environment.get("SKILLHOST_CACHE").map(Into::into));
+        let cache =
+            chosen.or_else(|| Some(dirs::cache_dir()?.join("skillhost"))).ok_or_else(|| {
+                Error::Invalid(
+                    "there is no home folder; set SKILLHOST_CACHE to a folder".to_owned(),
+                )
+            })?;
+        absolute(&cache)
+    }
+
+    /// A sandbox alone, for a build. It shares compiled code with the hosts on this machine.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sandbox(&self) -> Result<Sandbox, Error> {
+        Ok(Sandbox::new(Settings {
+            cache: self.cache_folder()?,
+            pooling: false,
+            compiles_apart: self.compiles_apart,
+            max_memory: Config::default().max_limits.memory.0,
+        }))
     }
 
     fn environment(&self) -> HashMap<String, String> {

@@ -32,6 +32,8 @@ pub(crate) use self::journal::CallStream;
 pub use self::journal::{CallQuery, CallRecord, Forgotten};
 pub use self::replay::Replay;
 pub(crate) use self::replay::{ReplayRequest, Target};
+#[cfg(feature = "cli")]
+pub(crate) use self::watch::Edits;
 use crate::call::{Call, Outcome};
 use crate::catalog::{Roots, Skill};
 use crate::config::Config;

@@ -26,36 +26,59 @@ const LONGEST_BUSY: Duration = Duration::from_secs(5);
 const LONGEST_WRITE: Duration = Duration::from_secs(60);
 
 pub(super) fn start(host: &Host) -> Result<(), Error> {
-    let activity = Arc::new(Activity {
-        roots: host.inner.roots.paths.clone(),
-        private: host.inner.dispatcher.grants.machine.private().cloned().collect(),
-        stirred: Notify::new(),
-        being_written: Mutex::default(),
-    });
-    let watcher = activity.watch()?;
-    let work = run(Arc::downgrade(&host.inner), activity, watcher);
+    let work = run(Arc::downgrade(&host.inner), host.edits()?);
     tokio::spawn(host.inner.stopping.clone().run_until_cancelled_owned(work));
     Ok(())
 }
 
-async fn run(host: Weak<Inner>, activity: Arc<Activity>, mut _watcher: RecommendedWatcher) {
+async fn run(host: Weak<Inner>, mut edits: Edits) {
     loop {
-        activity.stirred.notified().await;
-        activity.calm_down().await;
-        // A root or a link may now lead to a folder that the old watcher knows nothing of.
-        let renewing = activity.clone();
-        match tokio::task::spawn_blocking(move || renewing.watch()).await {
-            Ok(Ok(renewed)) => _watcher = renewed,
-            Ok(Err(error)) => tracing::warn!("{error}"),
-            Err(_) => return,
-        }
-        if !activity.being_written.lock().is_empty() {
-            continue;
-        }
+        edits.next().await;
         let Some(inner) = host.upgrade() else { return };
         match (Host { inner }).reload().await {
             Ok(()) => tracing::info!("reloaded the skills"),
             Err(error) => tracing::warn!("keeping the skills as they were:\n{error}"),
+        }
+    }
+}
+
+impl Host {
+    pub(crate) fn edits(&self) -> Result<Edits, Error> {
+        let private = self.inner.dispatcher.grants.machine.private().cloned().collect();
+        Edits::watch(self.inner.roots.paths.clone(), private)
+    }
+}
+
+/// The changes below some folders, a whole save at a time.
+pub(crate) struct Edits {
+    activity: Arc<Activity>,
+    watcher: RecommendedWatcher,
+}
+
+impl Edits {
+    /// The paths are absolute. What happens in `private` is no edit.
+    pub fn watch(roots: Vec<PathBuf>, private: Vec<PathBuf>) -> Result<Self, Error> {
+        let (stirred, being_written) = Default::default();
+        let activity = Arc::new(Activity { roots, private, stirred, being_written });
+        Ok(Self { watcher: activity.watch()?, activity })
+    }
+
+    /// Returns at once if there has been one since the last time.
+    pub async fn next(&mut self) {
+        loop {
+            self.activity.stirred.notified().await;
+            self.activity.calm_down().await;
+            // A root or a link may now lead to a folder that the old watcher knows nothing of.
+            let renewing = self.activity.clone();
+            match tokio::task::spawn_blocking(move || renewing.watch()).await {
+                Ok(Ok(renewed)) => self.watcher = renewed,
+                Ok(Err(error)) => tracing::warn!("{error}"),
+                // The runtime is shutting down.
+                Err(_) => return std::future::pending().await,
+            }
+            if self.activity.being_written.lock().is_empty() {
+                return;
+            }
         }
     }
 }

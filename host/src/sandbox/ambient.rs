@@ -1,6 +1,8 @@
 //! Clocks and randomness. They come from [`Services`], so that a replay can repeat them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,10 +11,13 @@ use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
-use crate::call::{ErrorKind, Failure, Level, Progress};
+use super::{Job, Tool};
+use crate::bundle::Digest;
+use crate::call::{Actor, ErrorKind, Failure, Level, Progress};
+use crate::manifest::{Limits, Name};
 use crate::services::{
-    HttpRequest, HttpResponse, Refusal, RefusalKind, Scope, Services, SkillRequest, StateOp,
-    StateReply,
+    HttpRequest, HttpResponse, Identity, Refusal, RefusalKind, Scope, Services, SkillRequest,
+    StateOp, StateReply,
 };
 
 /// In one ask, which cannot be interrupted. This takes a few milliseconds.
@@ -52,8 +57,24 @@ impl HostMonotonicClock for Clock {
     }
 }
 
-/// The world of an instance that is only asked for its name.
-pub(super) struct Isolated;
+/// The world of an instance that is in no call: it is being built, or asked for its name.
+#[derive(Default)]
+pub(super) struct Isolated {
+    start: Duration,
+    /// The clocks advance by being read, so that they repeat, and yet a wait for them ends.
+    reads: AtomicU32,
+}
+
+impl Isolated {
+    #[cfg(feature = "cli")]
+    pub fn at(start: Duration) -> Self {
+        Self { start, ..Self::default() }
+    }
+
+    fn elapsed(&self) -> Duration {
+        RESOLUTION * self.reads.fetch_add(1, Relaxed)
+    }
+}
 
 const NOT_IN_A_CALL: &str = "this is only possible during a call";
 
@@ -76,14 +97,36 @@ impl Services for Isolated {
     fn progress(&self, _: Progress) {}
 
     fn wall_clock(&self) -> Duration {
-        Duration::ZERO
+        self.start + self.elapsed()
     }
 
     fn monotonic_clock(&self) -> u64 {
-        0
+        self.elapsed().as_nanos() as u64
     }
 
     fn seed(&self) -> [u8; 32] {
-        [0; 32]
+        Digest::of(self.start.as_nanos().to_le_bytes()).0
+    }
+}
+
+impl Job {
+    pub(super) fn isolated(world: Isolated, limits: Limits) -> Self {
+        let identity = Identity {
+            call_id: String::new(),
+            trace_id: String::new(),
+            actor: Actor::Harness,
+            user: None,
+            conversation: None,
+        };
+        Self {
+            tool: Tool { name: Name::blank(), is_in_set: false },
+            arguments: String::new(),
+            identity: Arc::new(identity),
+            limits,
+            mounts: Vec::new(),
+            environment: Vec::new(),
+            services: Arc::new(world),
+            keep: None,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Compiled handlers on disk, keyed by their content and the engine's settings.
+//! Compiled handlers and their pieces on disk, keyed by their content and the engine's settings.
 //!
 //! An entry is machine code that the host will run. So the folder must be this user's alone,
 //! entries appear only by rename, and whatever fails its checksum is a miss.
@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use wasmtime::Engine;
-use wasmtime::component::Component;
 
+use super::entry::Entry;
 use crate::bundle::Digest;
 
-/// About fifty Python handlers, or thousands of Rust ones.
+/// A hundred Python handlers with many packages each, or thousands of others.
 const MAX_BYTES: u64 = 2 << 30;
 /// The time of an entry's last use is kept this roughly, so that most loads write nothing.
 const USE_RESOLUTION: Duration = Duration::from_secs(3600);
@@ -35,18 +35,18 @@ impl Cache {
         Self { folder, engine: engine.clone(), settings: settings.finish(), max_bytes: MAX_BYTES }
     }
 
-    pub fn get(&self, digest: Digest) -> Option<Component> {
-        let path = self.path(digest);
+    pub fn get<T: Entry>(&self, digest: Digest) -> Option<T> {
+        let path = self.path::<T>(digest);
         self.verify(&path, digest).ok()?;
         // SAFETY: only this user can have written the file, and it is what `put` wrote for this
         // digest. Entries are replaced and removed but never changed, so the mapping stays valid.
-        unsafe { Component::deserialize_file(&self.engine, path) }.ok()
+        unsafe { T::map(&self.engine, &path) }.ok()
     }
 
     /// Stores what the compiler made, and returns it as mapped from there. A failure costs only
     /// speed.
-    pub fn put(&self, digest: Digest, code: &[u8]) -> Option<Component> {
-        if let Err(error) = self.write(digest, code) {
+    pub fn put<T: Entry>(&self, digest: Digest, code: &[u8]) -> Option<T> {
+        if let Err(error) = self.write(&self.path::<T>(digest), digest, code) {
             tracing::warn!("compiled code is not cached in {}: {error}", self.folder.display());
             return None;
         }
@@ -55,11 +55,11 @@ impl Cache {
         mapped
     }
 
-    fn path(&self, digest: Digest) -> PathBuf {
-        self.folder.join(format!("{}-{:016x}.cwasm", digest.hex(), self.settings))
+    fn path<T: Entry>(&self, digest: Digest) -> PathBuf {
+        self.folder.join(format!("{}-{:016x}.{}", digest.hex(), self.settings, T::EXTENSION))
     }
 
-    fn write(&self, digest: Digest, code: &[u8]) -> io::Result<()> {
+    fn write(&self, path: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         check_private(&fs::metadata(&self.folder)?)?;
         let mut checksum = checksum_for(digest);
@@ -67,7 +67,7 @@ impl Cache {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(code)?;
         file.write_all(&checksum.finalize().to_le_bytes())?;
-        file.persist(self.path(digest))?;
+        file.persist(path)?;
         Ok(())
     }
 
@@ -133,6 +133,8 @@ fn check_private(metadata: &Metadata) -> io::Result<()> {
 mod tests {
     use std::os::unix::fs::PermissionsExt;
 
+    use wasmtime::component::Component;
+
     use super::*;
 
     fn cache() -> (tempfile::TempDir, Cache, Vec<u8>) {
@@ -148,18 +150,18 @@ mod tests {
     fn any_damage_is_a_miss() {
         let (_folder, cache, component) = cache();
         let (digest, other) = (Digest::of("a"), Digest::of("b"));
-        assert!(cache.put(digest, &component).is_some());
-        let good = fs::read(cache.path(digest)).unwrap();
+        assert!(cache.put::<Component>(digest, &component).is_some());
+        let good = fs::read(cache.path::<Component>(digest)).unwrap();
         let mut flipped = good.clone();
         flipped[good.len() / 2] ^= 1;
         for damaged in [&flipped, &good[..good.len() - 1], &good[..2], &[]] {
-            fs::write(cache.path(digest), damaged).unwrap();
-            assert!(cache.get(digest).is_none());
+            fs::write(cache.path::<Component>(digest), damaged).unwrap();
+            assert!(cache.get::<Component>(digest).is_none());
         }
-        fs::write(cache.path(digest), &good).unwrap();
-        assert!(cache.get(digest).is_some());
-        fs::rename(cache.path(digest), cache.path(other)).unwrap();
-        assert!(cache.get(other).is_none());
+        fs::write(cache.path::<Component>(digest), &good).unwrap();
+        assert!(cache.get::<Component>(digest).is_some());
+        fs::rename(cache.path::<Component>(digest), cache.path::<Component>(other)).unwrap();
+        assert!(cache.get::<Component>(other).is_none());
     }
 
     #[test]
@@ -167,17 +169,20 @@ mod tests {
         let (_folder, cache, _) = cache();
         let engine = Engine::new(wasmtime::Config::new().memory_reservation(0)).unwrap();
         let other = Cache::new(cache.folder.clone(), &engine);
-        assert_ne!(cache.path(Digest::of("a")), other.path(Digest::of("a")));
+        assert_ne!(
+            cache.path::<Component>(Digest::of("a")),
+            other.path::<Component>(Digest::of("a"))
+        );
     }
 
     #[test]
     fn a_folder_that_others_can_write_is_not_used() {
         let (_folder, cache, component) = cache();
-        cache.put(Digest::of("a"), &component).unwrap();
+        cache.put::<Component>(Digest::of("a"), &component).unwrap();
         assert_eq!(fs::metadata(&cache.folder).unwrap().mode() & 0o777, 0o700);
         fs::set_permissions(&cache.folder, fs::Permissions::from_mode(0o777)).unwrap();
-        assert!(cache.get(Digest::of("a")).is_none());
-        assert!(cache.put(Digest::of("b"), &component).is_none());
+        assert!(cache.get::<Component>(Digest::of("a")).is_none());
+        assert!(cache.put::<Component>(Digest::of("b"), &component).is_none());
     }
 
     #[test]
@@ -185,13 +190,16 @@ mod tests {
         let (_folder, mut cache, component) = cache();
         let [a, b, c] = ["a", "b", "c"].map(Digest::of);
         for (digest, hours) in [(a, 3), (b, 2)] {
-            cache.put(digest, &component).unwrap();
-            let file = File::open(cache.path(digest)).unwrap();
+            cache.put::<Component>(digest, &component).unwrap();
+            let file = File::open(cache.path::<Component>(digest)).unwrap();
             file.set_modified(SystemTime::now() - USE_RESOLUTION * hours).unwrap();
         }
-        cache.max_bytes = 2 * fs::metadata(cache.path(a)).unwrap().len();
-        cache.get(a).unwrap();
-        cache.put(c, &component).unwrap();
-        assert_eq!([a, b, c].map(|digest| cache.path(digest).exists()), [true, false, true]);
+        cache.max_bytes = 2 * fs::metadata(cache.path::<Component>(a)).unwrap().len();
+        cache.get::<Component>(a).unwrap();
+        cache.put::<Component>(c, &component).unwrap();
+        assert_eq!(
+            [a, b, c].map(|digest| cache.path::<Component>(digest).exists()),
+            [true, false, true]
+        );
     }
 }

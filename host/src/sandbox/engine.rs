@@ -5,10 +5,14 @@ use std::sync::Arc;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
+use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig, WasmBacktraceDetails};
 
+use super::archive::Archive;
 use super::cache::Cache;
-use super::guest::{Guest, MAX_TABLE_ELEMENTS};
+use super::entry::Entry;
+use super::guest::{Guest, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
+use super::shared::Shelf;
+use super::spares::{self, Spares};
 use super::ticker::Ticker;
 use super::{SLOTS, Settings, config, file_guards, world};
 use crate::bundle::Digest;
@@ -20,7 +24,7 @@ const HOST_STACK_BYTES: usize = 2 << 20;
 /// Each compilation uses every core, and a large one takes hundreds of megabytes.
 const COMPILERS: usize = 4;
 /// Room for every root call and three calls below it. Each reserves 4 GiB of addresses.
-const POOLED_INSTANCES: u32 = 4 * SLOTS as u32;
+const POOLED_INSTANCES: u32 = (4 * SLOTS + spares::MAX_INSTANCES) as u32;
 /// A Python handler, the largest in common use, is some twenty modules with three tables.
 const MODULES_PER_INSTANCE: u32 = 64;
 const TABLES_PER_INSTANCE: u32 = 4;
@@ -35,8 +39,12 @@ const AMPLE_ADDRESS_SPACE: u64 = 1 << 40;
 pub(super) struct Runtime {
     pub engine: Engine,
     pub linker: Linker<Guest>,
-    pub ticker: Ticker,
+    pub ticker: Arc<Ticker>,
+    pub spares: Arc<Spares>,
     pub cache: Cache,
+    pub components: Shelf<Component>,
+    pub modules: Shelf<Module>,
+    pub archives: Shelf<Archive>,
     pub compilers: Semaphore,
     pub settings: Settings,
 }
@@ -50,17 +58,22 @@ impl Runtime {
         world::add_to_linker(&mut linker)?;
         config::add_to_linker(&mut linker)?;
         file_guards::add_to_linker(&mut linker)?;
+        let ticker = Arc::new(Ticker::start(engine.clone())?);
         Ok(Self {
             linker,
-            ticker: Ticker::start(engine.clone())?,
+            spares: Spares::new(ticker.clone()),
+            ticker,
             cache: Cache::new(settings.cache.join("handlers"), &engine),
+            components: Shelf::new(),
+            modules: Shelf::new(),
+            archives: Shelf::new(),
             compilers: Semaphore::new(COMPILERS),
             settings: settings.clone(),
             engine,
         })
     }
 
-    pub async fn cached(self: &Arc<Self>, digest: Digest) -> Option<Component> {
+    pub async fn cached<T: Entry>(self: &Arc<Self>, digest: Digest) -> Option<T> {
         let runtime = self.clone();
         tokio::task::spawn_blocking(move || runtime.cache.get(digest)).await.ok()?
     }
@@ -117,9 +130,9 @@ fn pool() -> PoolingAllocationConfig {
         .total_core_instances(POOLED_INSTANCES * MODULES_PER_INSTANCE)
         .total_tables(POOLED_INSTANCES * TABLES_PER_INSTANCE)
         // No one call can take the pool from the others.
-        .max_memories_per_component(8)
+        .max_memories_per_component(MAX_MEMORIES)
         .max_memories_per_module(8)
-        .max_tables_per_component(8 * TABLES_PER_INSTANCE)
+        .max_tables_per_component(MAX_TABLES)
         .max_tables_per_module(8)
         .max_core_instances_per_component(8 * MODULES_PER_INSTANCE)
         .max_core_instance_size(16 << 20)

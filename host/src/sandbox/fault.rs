@@ -65,6 +65,7 @@ impl Exceeded {
             ("store handle limit exceeded", Self::Handles),
             ("fuel allocated for hostcalls", Self::Transfer),
             ("requested len", Self::Transfer),
+            ("resource limit exceeded", Self::Memory),
         ]
         .into_iter()
         .find_map(|(text, exceeded)| cause.contains(text).then_some(exceeded))

@@ -6,12 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use async_trait::async_trait;
+use bytes::Bytes;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemCtxView};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
+use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxBuilder};
 
 use super::fault::{Exceeded, MAX_WRITTEN_BYTES};
+use super::packed::{Mounted, Unpacked};
 use super::unavailable;
 use crate::call::{ErrorKind, Failure};
 use crate::permissions::Mount;
@@ -27,12 +31,15 @@ pub(super) struct Files {
     open: Vec<Weak<File>>,
     /// Set if any mount is writable.
     pub quota: Option<Quota>,
+    /// The handler's own files.
+    pub archives: Option<Arc<[Arc<Mounted>]>>,
+    pub unpacked: Option<Unpacked>,
     keep: Option<Box<dyn Send + Sync>>,
 }
 
 impl Files {
     pub fn new(keep: Option<Box<dyn Send + Sync>>) -> Self {
-        Self { open: Vec::new(), quota: None, keep }
+        Self { open: Vec::new(), quota: None, archives: None, unpacked: None, keep }
     }
 
     pub fn mount(
@@ -114,6 +121,42 @@ impl Quota {
         }
         Ok(())
     }
+
+    pub fn meter(self, stream: DynOutputStream) -> DynOutputStream {
+        Box::new(Metered { stream, quota: self })
+    }
+}
+
+struct Metered {
+    stream: DynOutputStream,
+    quota: Quota,
+}
+
+#[async_trait]
+impl OutputStream for Metered {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.quota.spend(bytes.len() as u64).map_err(StreamError::Trap)?;
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        self.stream.flush()
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        self.stream.check_write()
+    }
+
+    async fn cancel(&mut self) {
+        self.stream.cancel().await;
+    }
+}
+
+#[async_trait]
+impl Pollable for Metered {
+    async fn ready(&mut self) {
+        self.stream.ready().await;
+    }
 }
 
 #[cfg(test)]
@@ -126,6 +169,8 @@ mod tests {
         drop(Files {
             open: vec![Arc::downgrade(&operation)],
             quota: Some(Quota::default()),
+            archives: None,
+            unpacked: None,
             keep: Some(Box::new(locks.clone())),
         });
         tokio::time::sleep(10 * SETTLE_INTERVAL).await;

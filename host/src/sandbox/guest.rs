@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
+use wasmtime::{
+    DEFAULT_MEMORY_LIMIT, DEFAULT_TABLE_LIMIT, Engine, ResourceLimiter, Store, UpdateDeadline,
+};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::console::Streams;
+use super::ambient::Isolated;
+use super::console::{Console, Streams};
 use super::exchanges::Exchanges;
 use super::fault::{Exceeded, MAX_HANDLES};
 use super::files::Files;
@@ -24,6 +27,10 @@ use crate::services::{Identity, Services};
 const MAX_FIELD_BYTES: usize = 64 << 10;
 /// A table holds a guest's function pointers, of which the largest interpreters have 20,000.
 pub(super) const MAX_TABLE_ELEMENTS: usize = 200_000;
+/// Of one call. The pool holds a component to these too, but cannot see into a module that is
+/// imported.
+pub(super) const MAX_MEMORIES: u32 = 8;
+pub(super) const MAX_TABLES: u32 = 32;
 /// A guest may always hand over this much at once, however little memory it has: a function's
 /// typed result takes some fifty times more room in the host than in the guest.
 const MIN_TRANSFER_BYTES: u64 = 64 << 20;
@@ -62,7 +69,7 @@ impl Guest {
             exchanges: Exchanges::default(),
             services,
             limits,
-            memory: Memory { left: limits.memory },
+            memory: Memory { left: limits.memory, is_pooled: false },
             table,
             console,
             stdin: Bytes::new(),
@@ -79,17 +86,30 @@ impl Guest {
             let mut builder = self.wasi_builder();
             self.wasi = Some(Box::new(self.files.mount(&mut builder, &self.mounts)?));
         }
-        let transfer = self.limits.memory.max(MIN_TRANSFER_BYTES);
+        self.memory.is_pooled = engine.get_pooling_config().is_some();
         let mut store = Store::new(engine, self);
         store.limiter(|guest| &mut guest.memory);
-        store.set_hostcall_fuel(transfer.try_into().unwrap_or(usize::MAX));
         store.set_max_component_handles(MAX_HANDLES);
-        store.set_epoch_deadline(1);
         // Tokio's own yield lets the thread poll for I/O and timers before the guest goes on.
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
+        Self::limit(&mut store);
         Ok(store)
+    }
+
+    /// Sets the store's limits that depend on the call, or count from its start.
+    pub fn limit(store: &mut Store<Self>) {
+        let transfer = store.data().limits.memory.max(MIN_TRANSFER_BYTES);
+        store.set_hostcall_fuel(transfer.try_into().unwrap_or(usize::MAX));
+        store.set_epoch_deadline(1);
+    }
+
+    /// For a store that is in no call.
+    pub fn vacant(limits: Limits) -> Self {
+        let job = Job::isolated(Isolated::default(), limits);
+        let console = Console::open(job.services.clone(), None);
+        Self::new(job, console.share())
     }
 
     fn wasi_builder(&self) -> WasiCtxBuilder {
@@ -125,6 +145,7 @@ impl WasiHttpView for Guest {
 /// One allowance for all of a guest's memories and tables, and for what the host holds for it.
 pub(super) struct Memory {
     left: u64,
+    is_pooled: bool,
 }
 
 impl Memory {
@@ -133,12 +154,24 @@ impl Memory {
         Ok(())
     }
 
+    pub fn left(&self) -> u64 {
+        self.left
+    }
+
     pub fn give_back(&mut self, bytes: usize) {
         self.left += bytes as u64;
     }
 }
 
 impl ResourceLimiter for Memory {
+    fn memories(&self) -> usize {
+        if self.is_pooled { MAX_MEMORIES as usize } else { DEFAULT_MEMORY_LIMIT }
+    }
+
+    fn tables(&self) -> usize {
+        if self.is_pooled { MAX_TABLES as usize } else { DEFAULT_TABLE_LIMIT }
+    }
+
     fn memory_growing(
         &mut self,
         from: usize,

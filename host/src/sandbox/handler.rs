@@ -1,6 +1,8 @@
 //! A linked handler, and the shapes in which it can be called.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -15,14 +17,17 @@ use super::console::Console;
 use super::engine::Runtime;
 use super::function::{Function, Functions};
 use super::guest::Guest;
-use super::{Code, Job, Run, Tool, fault, invalid_handler, schedule, world};
-use crate::call::{Actor, ErrorKind, Failure};
-use crate::manifest::{Limits, Name};
-use crate::services::Identity;
+use super::join::Form;
+use super::program::Program;
+use super::{Code, Job, Run, fault, invalid_handler, schedule, world};
+use crate::call::{ErrorKind, Failure};
+use crate::manifest::Limits;
 use crate::text::truncate;
 
 /// Starting an instance and reading a constant takes milliseconds.
 const NAME_TIMEOUT: Duration = Duration::from_secs(10);
+/// Writing the changes for this many calls takes about as long as making an image of them.
+const CALLS_FOR_AN_IMAGE: u32 = 500;
 
 pub(crate) struct Handler {
     linked: Arc<Linked>,
@@ -32,8 +37,11 @@ pub(crate) struct Handler {
 
 struct Linked {
     runtime: Arc<Runtime>,
-    pre: InstancePre<Guest>,
+    program: Program,
+    pre: Arc<InstancePre<Guest>>,
     shape: Shape,
+    /// Calls that made their own instance.
+    unprepared: AtomicU32,
 }
 
 enum Shape {
@@ -52,13 +60,14 @@ type SkillRun<'a> = wasmtime::component::TypedFunc<(&'a str,), (Result<String, w
 impl Handler {
     pub(super) async fn new(
         runtime: Arc<Runtime>,
-        component: &Component,
+        program: Program,
         export: Option<&str>,
     ) -> Result<Self, Failure> {
-        let pre = runtime.linker.instantiate_pre(component);
-        let pre = pre.map_err(|error| missing_imports(component, &error))?;
+        let pre = program.link(&runtime.linker);
+        let pre = Arc::new(pre.map_err(|error| missing_imports(&program.component, &error))?);
         let shape = Shape::of(&pre, export)?;
-        let linked = Arc::new(Linked { runtime, pre, shape });
+        let linked =
+            Arc::new(Linked { runtime, program, pre, shape, unprepared: AtomicU32::new(0) });
         Ok(Self { name: linked.clone().name().await?, linked })
     }
 
@@ -81,10 +90,16 @@ impl Handler {
         }
     }
 
-    /// The size of its machine code and data.
+    /// Whether to give it an image of its own now. If that fails, this says so again later.
+    pub(super) fn has_earned_an_image(&self) -> bool {
+        let unprepared = &self.linked.unprepared;
+        unprepared.load(Relaxed) >= CALLS_FOR_AN_IMAGE
+            && unprepared.swap(0, Relaxed) >= CALLS_FOR_AN_IMAGE
+    }
+
+    /// Its share of the machine code and data in memory.
     pub(super) fn bytes(&self) -> usize {
-        let image = self.linked.pre.component().image_range();
-        image.end.addr() - image.start.addr()
+        self.linked.program.bytes()
     }
 
     pub(super) async fn run(&self, mut job: Job) -> Run {
@@ -93,12 +108,13 @@ impl Handler {
         let is_command = matches!(linked.shape, Shape::Command(_));
         let console = Console::open(job.services.clone(), is_command.then_some(limits.output));
         let mut guest = Guest::new(job, console.share());
+        guest.files.archives = Some(linked.program.archives.clone());
         if is_command {
             guest.stdin = std::mem::take(&mut arguments).into();
         }
         let store = guest.into_store(&linked.runtime.engine)?;
         let call = Box::pin(async move { linked.call(store, &arguments).await });
-        let run = schedule::run(&self.linked.runtime, limits.timeout, call).await;
+        let run = schedule::run(&self.linked.runtime.ticker, limits.timeout, call).await;
         run.unwrap_or_else(|| Err(fault::timeout(limits.timeout)))
             .map_err(|failure| console.explain(failure))
     }
@@ -106,7 +122,17 @@ impl Handler {
 
 impl Linked {
     async fn call(&self, mut store: Store<Guest>, arguments: &str) -> Run {
-        let instance = self.instantiate(&mut store).await?;
+        let spares = Some(&self.runtime.spares)
+            .filter(|_| self.program.can_start_early && self.runtime.settings.pooling);
+        let instance = match spares.and_then(|spares| spares.take(&self.pre, &mut store)) {
+            Some(spare) => spare,
+            None => {
+                if self.program.form == Form::Written {
+                    self.unprepared.fetch_add(1, Relaxed);
+                }
+                self.instantiate(&mut store).await?
+            }
+        };
         let called = match &self.shape {
             Shape::Skill { run, .. } => call_skill(&mut store, instance, run, arguments).await,
             Shape::Command(command) => call_command(&mut store, instance, command).await,
@@ -117,7 +143,11 @@ impl Linked {
                 function.call(&mut store, instance, arguments).await
             }
         };
-        called.unwrap_or_else(|error| Err(fault::of_guest(&error, &store.data().limits)))
+        let run = called.unwrap_or_else(|error| Err(fault::of_guest(&error, &store.data().limits)));
+        if let Some(spares) = spares {
+            spares.replace(&self.pre, store);
+        }
+        run
     }
 
     async fn instantiate(&self, store: &mut Store<Guest>) -> Result<Instance, Failure> {
@@ -130,8 +160,9 @@ impl Linked {
         let Shape::Skill { name, run } = self.shape else { return Ok(None) };
         let runtime = self.runtime.clone();
         let limits = Limits { memory: runtime.settings.max_memory, ..Limits::default() };
-        let console = Console::open(Arc::new(Isolated), None);
-        let guest = Guest::new(isolated_job(limits), console.share());
+        let job = Job::isolated(Isolated::default(), limits);
+        let console = Console::open(job.services.clone(), None);
+        let guest = Guest::new(job, console.share());
         let mut store = guest.into_store(&runtime.engine)?;
         let ask = Box::pin(async move {
             let instance = self.instantiate(&mut store).await?;
@@ -144,7 +175,7 @@ impl Linked {
             let name = name.map_err(mistyped)?.call_async(&mut store, ()).await;
             name.map_err(|error| fault::of_guest(&error, &limits))
         });
-        match schedule::run(&runtime, NAME_TIMEOUT, ask).await {
+        match schedule::run(&runtime.ticker, NAME_TIMEOUT, ask).await {
             Some(Ok((name,))) => Ok(Some(truncate(&name, 100).to_owned())),
             Some(Err(failure)) => Err(match failure.kind {
                 ErrorKind::Crashed | ErrorKind::ResourceLimit => {
@@ -248,6 +279,7 @@ fn missing_imports(component: &Component, error: &wasmtime::Error) -> Failure {
         ComponentItem::ComponentInstance(instance) => {
             !is_offered(name) && !instance.exports(engine).all(|(_, item)| is_type(&item.ty))
         }
+        ComponentItem::Module(_) => false,
         item => !is_type(item),
     });
     let missing: Vec<_> = missing.map(|(name, _)| format!("`{name}`")).collect();
@@ -256,24 +288,4 @@ fn missing_imports(component: &Component, error: &wasmtime::Error) -> Failure {
         false => format!("it imports {}, which this host does not offer", missing.join(", ")),
     };
     invalid_handler(truncate(&reason, 1000)).with_detail(format!("{error:#}"))
-}
-
-fn isolated_job(limits: Limits) -> Job {
-    let identity = Identity {
-        call_id: String::new(),
-        trace_id: String::new(),
-        actor: Actor::Harness,
-        user: None,
-        conversation: None,
-    };
-    Job {
-        tool: Tool { name: Name::blank(), is_in_set: false },
-        arguments: String::new(),
-        identity: Arc::new(identity),
-        limits,
-        mounts: Vec::new(),
-        environment: Vec::new(),
-        services: Arc::new(Isolated),
-        keep: None,
-    }
 }

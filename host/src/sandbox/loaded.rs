@@ -70,6 +70,17 @@ impl Loaded {
         drop(self.evict());
     }
 
+    /// Does nothing if the handler has been removed meanwhile.
+    pub fn replace(&self, digest: Digest, export: Option<String>, handler: Handler) {
+        let slot = Arc::<Slot>::default();
+        let old = self.slots.write().get_mut(&(digest, export)).map(|it| {
+            _ = slot.known.set(Ok(Arc::new(handler)));
+            slot.used.store(self.clock.load(Relaxed), Relaxed);
+            std::mem::replace(it, slot)
+        });
+        drop((old, self.evict()));
+    }
+
     pub fn remove(&self, digest: &Digest) {
         let removed: Vec<_> = self.slots.write().extract_if(|key, _| key.0 == *digest).collect();
         drop(removed);

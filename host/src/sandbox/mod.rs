@@ -9,18 +9,33 @@ mod apart;
 mod cache;
 mod compile;
 mod engine;
+mod entry;
 mod go;
 mod handler;
 #[cfg(feature = "cli")]
 mod inspect;
 mod loaded;
+mod program;
+mod shared;
 mod translate;
+
+// Handlers that have pieces in common.
+mod archive;
+mod binary;
+mod changes;
+mod join;
+#[cfg(feature = "cli")]
+mod probe;
+#[cfg(feature = "cli")]
+mod snapshot;
+mod split;
 
 // One call.
 mod fault;
 mod function;
 mod guest;
 mod schedule;
+mod spares;
 mod ticker;
 
 // What a guest imports.
@@ -31,6 +46,7 @@ mod exchanges;
 mod file_guards;
 mod files;
 mod http;
+mod packed;
 mod world;
 
 use std::path::PathBuf;
@@ -48,7 +64,10 @@ use self::engine::Runtime;
 pub(crate) use self::handler::Handler;
 #[cfg(feature = "cli")]
 pub(crate) use self::inspect::{Export, inspect};
+use self::join::Form;
 use self::loaded::Loaded;
+#[cfg(feature = "cli")]
+pub(crate) use self::snapshot::{Keep, Script};
 use crate::bundle::Digest;
 use crate::call::{ErrorKind, Failure};
 use crate::manifest::{Limits, Name};
@@ -63,6 +82,8 @@ const ADDRESSES_PER_SLOT: u64 = 64 << 20;
 
 /// Ten times what the largest interpreters take to compile on two cores.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
+/// A call that can run already waits no longer for the files of a faster form of its handler.
+const IMAGE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Sandbox {
     settings: Settings,
@@ -120,13 +141,19 @@ impl Sandbox {
     }
 
     /// Finds the handler in memory or on disk, or else compiles what `fetch` gives: once, however
-    /// many callers wait, and to the end even if they all leave.
-    pub async fn load(
+    /// many callers wait, and to the end even if they all leave. `fetch` is asked for the handler's
+    /// file and its parts, by their digests.
+    pub async fn load<F: Future<Output = Result<Bytes, Failure>> + Send>(
         &self,
         code: &Code<'_>,
-        fetch: impl Future<Output = Result<Bytes, Failure>> + Send,
+        fetch: impl Fn(Digest) -> F + Send,
     ) -> Result<Arc<Handler>, Failure> {
         let handler = match self.loaded.get(code) {
+            Some(Ok(busy)) if busy.has_earned_an_image() => {
+                _ = Box::pin(tokio::time::timeout(IMAGE_PATIENCE, self.start_image(code, fetch)))
+                    .await;
+                busy
+            }
             Some(known) => known?,
             // Boxed, to keep the rare path out of every call's future.
             None => Box::pin(tokio::time::timeout(LOAD_TIMEOUT, self.first_load(code, fetch)))
@@ -140,6 +167,7 @@ impl Sandbox {
     /// Frees a handler's memory once the calls that are running it have ended.
     pub fn unload(&self, digest: &Digest) {
         self.loaded.remove(digest);
+        self.runtime.get().inspect(|runtime| runtime.spares.trim());
     }
 
     /// The timeout starts here. Dropping the future stops the guest.
@@ -147,10 +175,15 @@ impl Sandbox {
         handler.run(job)
     }
 
-    async fn first_load(
+    #[cfg(feature = "cli")]
+    pub async fn snapshot(&self, script: Script) -> Result<snapshot::Snapshot, Failure> {
+        snapshot::take(self.runtime().await?, script).await
+    }
+
+    async fn first_load<F: Future<Output = Result<Bytes, Failure>> + Send>(
         &self,
         code: &Code<'_>,
-        fetch: impl Future<Output = Result<Bytes, Failure>> + Send,
+        fetch: impl Fn(Digest) -> F + Send,
     ) -> Result<Arc<Handler>, Failure> {
         let runtime = self.runtime().await?.clone();
         let slot = self.loaded.slot(code);
@@ -159,15 +192,12 @@ impl Sandbox {
             return known;
         }
         let digest = code.digest;
-        let source = match runtime.cached(digest).await {
-            Some(component) => compile::Source::Compiled(component),
-            None => compile::Source::Wasm(fetch.await?),
-        };
+        let source = compile::Source::find(&runtime, digest, Form::Written, fetch).await?;
         let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
         let finish = async move {
             let handler = async {
-                let component = source.into_component(&runtime, digest).await?;
-                Handler::new(runtime, &component, export.as_deref()).await.map(Arc::new)
+                let program = source.into_program(&runtime, digest).await?;
+                Handler::new(runtime, program, export.as_deref()).await.map(Arc::new)
             };
             let handler = handler.await;
             loaded.settle(&slot, &handler);
@@ -175,6 +205,24 @@ impl Sandbox {
             handler
         };
         tokio::spawn(finish).await.map_err(unavailable)?
+    }
+
+    /// Fetches what an [image](join) needs, and leaves the rest to the background.
+    async fn start_image<F: Future<Output = Result<Bytes, Failure>> + Send>(
+        &self,
+        code: &Code<'_>,
+        fetch: impl Fn(Digest) -> F + Send,
+    ) -> Result<(), Failure> {
+        let (runtime, digest) = (self.runtime().await?.clone(), code.digest);
+        let source = compile::Source::find(&runtime, digest, Form::Image, fetch).await?;
+        let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
+        tokio::spawn(async move {
+            let program = source.into_program(&runtime, digest).await?;
+            let handler = Handler::new(runtime, program, export.as_deref()).await?;
+            loaded.replace(digest, export, handler);
+            Ok::<_, Failure>(())
+        });
+        Ok(())
     }
 
     async fn runtime(&self) -> Result<&Arc<Runtime>, Failure> {
@@ -232,7 +280,7 @@ mod tests {
             Code { digest: Digest::of(WASM), name: "any", export: Some("greet"), tool: None };
         let fetches = AtomicUsize::new(0);
         let load = || {
-            sandbox.load(&code, async {
+            sandbox.load(&code, |_| async {
                 fetches.fetch_add(1, Ordering::Relaxed);
                 Ok(Bytes::from_static(WASM))
             })

@@ -13,8 +13,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::engine::Runtime;
-use super::ticker::TICK;
+use super::ticker::{TICK, Ticker};
 
 /// The processor time after which a call moves. Moving costs a small fraction of it.
 const SHORT_CALL: Duration = TICK;
@@ -30,11 +29,15 @@ static BACKGROUND: LazyLock<Option<tokio::runtime::Runtime>> = LazyLock::new(|| 
         .ok()
 });
 
+pub(super) fn background() -> Option<&'static tokio::runtime::Runtime> {
+    BACKGROUND.as_ref()
+}
+
 /// Runs `guest`, which must yield at each tick. `None` if it was stopped for taking too long.
 ///
 /// Ticks alone would not stop a guest that waits, nor a timer alone one that spins.
 pub(super) async fn run<T: Send + 'static>(
-    runtime: &Arc<Runtime>,
+    ticker: &Arc<Ticker>,
     timeout: Duration,
     mut guest: BoxFuture<'static, T>,
 ) -> Option<T> {
@@ -44,7 +47,7 @@ pub(super) async fn run<T: Send + 'static>(
     let (mut busy, mut turns) = (Duration::ZERO, 0_u64);
     let here = poll_fn(|cx| {
         let resumed = Instant::now();
-        if let Poll::Ready(output) = runtime.ticker.during(|| guest.as_mut().poll(cx)) {
+        if let Poll::Ready(output) = ticker.during(|| guest.as_mut().poll(cx)) {
             return Poll::Ready(Ok(Some(output)));
         }
         busy += resumed.elapsed();
@@ -53,20 +56,20 @@ pub(super) async fn run<T: Send + 'static>(
             return Poll::Ready(Ok(None));
         }
         // One long turn may only mean that the system gave the core to another thread.
-        match (busy > SHORT_CALL && turns > 1).then(|| BACKGROUND.as_ref()).flatten() {
+        match (busy > SHORT_CALL && turns > 1).then(background).flatten() {
             Some(background) => Poll::Ready(Err(background)),
             None => Poll::Pending,
         }
     });
     match here.await {
         Ok(output) => output,
-        Err(background) => run_in(background, runtime.clone(), guest, timer).await,
+        Err(background) => run_in(background, ticker.clone(), guest, timer).await,
     }
 }
 
 async fn run_in<T: Send + 'static>(
     background: &tokio::runtime::Runtime,
-    runtime: Arc<Runtime>,
+    ticker: Arc<Ticker>,
     guest: BoxFuture<'static, T>,
     timer: impl Future<Output = ()>,
 ) -> Option<T> {
@@ -76,7 +79,7 @@ async fn run_in<T: Send + 'static>(
     let mut task = AbortOnDropHandle::new(background.spawn(poll_fn(move |cx| {
         let mut guest = shared.lock();
         let Some(running) = guest.as_mut() else { return Poll::Pending };
-        let output = ready!(runtime.ticker.during(|| running.as_mut().poll(cx)));
+        let output = ready!(ticker.during(|| running.as_mut().poll(cx)));
         *guest = None;
         Poll::Ready(output)
     })));

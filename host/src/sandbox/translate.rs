@@ -14,8 +14,19 @@ use crate::call::Failure;
 const MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
-pub(super) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
-    let compile = || engine.precompile_component(&as_component(wasm)?).map_err(cannot_run);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unit {
+    /// Or a command, which is made into one.
+    Component,
+    /// One that was split off a component.
+    Module,
+}
+
+pub(super) fn compile(engine: &Engine, unit: Unit, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
+    let compile = || match unit {
+        Unit::Component => engine.precompile_component(&as_component(wasm)?).map_err(cannot_run),
+        Unit::Module => engine.precompile_module(wasm).map_err(cannot_run),
+    };
     catch_unwind(AssertUnwindSafe(compile))
         .unwrap_or_else(|_| Err(invalid_handler("the compiler failed on it")))
 }

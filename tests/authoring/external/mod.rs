@@ -1,6 +1,7 @@
 //! Real toolchains. `.ci/toolchains.sh` installs them.
 
 mod behaviours;
+mod builds;
 mod faults;
 mod packages;
 mod templates;

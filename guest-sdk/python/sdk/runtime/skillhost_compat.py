@@ -1,6 +1,5 @@
 """Makes libraries that expect files, sockets or threads work without them."""
 
-import io
 import socket
 import sys
 import time
@@ -12,7 +11,7 @@ import skillhost_exchanges
 import skillhost_ssl
 from skillhost_hooks import Hook, on_import
 
-# The standard library imports these on first use, which would compile them in every call.
+# The standard library imports these on first use, which would run them in every call.
 PRELOADED = (
     "_strptime",
     "encodings.ascii",
@@ -34,7 +33,6 @@ PRELOADED_WITH = {
 def before_handler() -> None:
     for name in PRELOADED:
         import_module(name)
-    _keep_time_zones()
     # Left alone, it traps and leaves no traceback.
     socket.getaddrinfo = _no_sockets
     # Like the built-in, it must not become a method when a class holds it.
@@ -56,6 +54,11 @@ def before_handler() -> None:
     )
 
 
+def find_time_zones() -> None:
+    """Left alone, `zoneinfo` would import a package of `tzdata` for each region, in every call."""
+    zoneinfo.reset_tzpath([str(resources.files("tzdata") / "zoneinfo")])
+
+
 def after_handler() -> None:
     if "dateutil" in sys.modules:
         import_module("dateutil.zoneinfo").get_zonefile_instance()
@@ -69,21 +72,6 @@ def after_handler() -> None:
 def _adapter(module: str, function: str) -> Hook:
     """A skill pays for an adapter only if it uses the library."""
     return lambda library: getattr(import_module(module), function)(library)
-
-
-def _keep_time_zones() -> None:
-    data = resources.files("tzdata")
-    names = data.joinpath("zones").read_text().split()
-    zones = {name: data.joinpath("zoneinfo", name).read_bytes() for name in names}
-
-    def load(key: str) -> io.BytesIO:
-        if key not in zones:
-            raise zoneinfo.ZoneInfoNotFoundError(f"No time zone found with key {key}")
-        return io.BytesIO(zones[key])
-
-    zoneinfo.reset_tzpath(())
-    vars(import_module("zoneinfo._common"))["load_tzdata"] = load
-    zoneinfo.available_timezones = lambda: set(zones)
 
 
 def _no_sockets(*_arguments: object, **_options: object) -> NoReturn:

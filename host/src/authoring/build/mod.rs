@@ -1,14 +1,16 @@
 //! `build`: from a skill's source to its handler, with the language's own toolchain.
 
+mod install;
+mod python;
 mod rust;
 mod tool;
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+pub(crate) use self::python::snapshot;
 use self::tool::Tool;
 use super::language::{Language, SDK_FOLDER};
 use super::source::{Source, Stamp, handler_in};
@@ -39,9 +41,10 @@ pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf
     };
 
     language.install_sdk(folder).with_context(|| format!("cannot write {SDK_FOLDER}"))?;
+    let mut report = python::Report::default();
     match language {
         Language::Rust => rust::build(&job).await?,
-        Language::Python => python(&job).await?,
+        Language::Python => report = python::build(&job).await?,
         Language::Js | Language::Ts => javascript(&job).await?,
         Language::Go => go(&job).await?,
         Language::C => c(&job).await?,
@@ -49,7 +52,8 @@ pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf
 
     let mut wasm = fs::read(&job.output).context("the toolchain left no handler")?;
     wasm.extend(Stamp::new(&job.source.with_locks_of(read_source()?), language).to_bytes());
-    replace(&handler, &wasm).with_context(|| format!("cannot write {}", handler.display()))?;
+    install::install(&handler, &wasm, &report.parts)
+        .with_context(|| format!("cannot write {}", handler.display()))?;
     Ok((handler, wasm.len()))
 }
 
@@ -60,19 +64,6 @@ struct Job<'a> {
     source: Source,
     output: PathBuf,
     show: &'a dyn Fn(&str),
-}
-
-async fn python(job: &Job<'_>) -> Result<()> {
-    const GET_PYTHON: &str = "Install Python 3.11 or later from https://www.python.org/downloads/";
-    const GET_BUILDER: &str = "Install it with: pip install 'componentize-py==0.25.*'";
-
-    Tool::new(job, "componentize-py", GET_BUILDER).arg("--version").probe().await?;
-    let python = || Tool::new(job, "python3", GET_PYTHON);
-    if python().args(["-c", "import tomllib"]).probe().await?.is_none() {
-        bail!("`python3` is too old. {GET_PYTHON}");
-    }
-    let script = python().arg(format!("{SDK_FOLDER}/build.py"));
-    script.arg(job.name).arg(&job.output).args(job.source.files.keys()).run().await
 }
 
 async fn javascript(job: &Job<'_>) -> Result<()> {
@@ -132,14 +123,4 @@ async fn c(job: &Job<'_>) -> Result<()> {
         .arg(&job.output)
         .run()
         .await
-}
-
-fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    fs::create_dir_all(folder)?;
-    // Not a private temporary file: the host may run as another user.
-    let mut staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    staged.write_all(bytes)?;
-    staged.persist(file)?;
-    Ok(())
 }
