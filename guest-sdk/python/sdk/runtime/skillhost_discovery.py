@@ -7,18 +7,18 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import skillhost_modules
 import standins
 from skillhost._registry import Unfit, registry
 from skillhost._tool import Tool, finished
-from skillhost_modules import OwnModules
 
 # What `fastmcp run` and packages' entry points usually name.
 _STARTERS = ("create_server", "create_app", "create_mcp_server", "main", "serve")
 
 
-def tools(modules: OwnModules) -> dict[str, Tool]:
+def tools() -> dict[str, Tool]:
     """Runs the skill's own modules afresh."""
-    modules.forget()
+    skillhost_modules.forget()
     registry.clear()
     registry.importing = True
     try:
@@ -26,7 +26,7 @@ def tools(modules: OwnModules) -> dict[str, Tool]:
         found = _marked()
         if not found and not registry.handlers:
             for module in registry.modules or [handler]:
-                found += _started(module, modules) if standins.serves_mcp() else _functions(module)
+                found += _started(module) if standins.serves_mcp() else _functions(module)
     finally:
         registry.importing = False
     if not found and not registry.handlers:
@@ -55,10 +55,10 @@ def _marked() -> list[Tool]:
     return [tool for supply in list(registry.suppliers) for tool in supply()]
 
 
-def _started(module: ModuleType, modules: OwnModules) -> list[Tool]:
+def _started(module: ModuleType) -> list[Tool]:
     """Some servers make their tools only as they start."""
     starters: list[Any] = [vars(module).get(name) for name in _STARTERS]
-    with modules.as_program(module) as run_as_main:
+    with skillhost_modules.as_program(module) as run_as_main:
         run_as_main()
         for start in filter(_needs_no_arguments, starters):
             if _marked():

@@ -1,15 +1,16 @@
 """Imports the skill's source, and finds what it offers: one handler, or several tools."""
 
 import json
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
+from logging import Handler, Logger
 from pathlib import Path
 from typing import Any
 
 import skillhost_discovery
+import skillhost_modules
 import skillhost_review
 import standins
 from skillhost import Context
@@ -18,7 +19,6 @@ from skillhost._registry import Unfit, registry
 from skillhost._tidy import walk
 from skillhost._tool import Tool, finished
 from skillhost_environment import Environment, import_watched
-from skillhost_modules import OwnModules
 
 
 @dataclass
@@ -43,17 +43,16 @@ def load() -> Loaded:
         raise SystemExit("there is no handler.py")
     registry.root = f"{Path(spec.origin).parent}/"
     standins.install()
-    modules = OwnModules()
+    log_handlers = skillhost_modules.log_handlers()
     try:
-        tools, environment = import_watched(lambda: skillhost_discovery.tools(modules))
-        # Or each call would compile it.
-        if standins.serves_mcp() or any(b"async def" in it for it in modules.sources().values()):
+        tools, environment = import_watched(skillhost_discovery.tools)
+        # Or each call would import it.
+        is_async = any(b"async def" in it for it in skillhost_modules.sources().values())
+        if is_async or standins.serves_mcp():
             import_module("asyncio")
-        return (
-            _one_handler(tools, environment)
-            if registry.handlers
-            else _toolset(tools, environment, modules)
-        )
+        if registry.handlers:
+            return _one_handler(tools, environment)
+        return _toolset(tools, environment, skillhost_modules.log_handlers() - log_handlers)
     except Unfit as error:
         raise SystemExit(str(error)) from None
 
@@ -73,25 +72,28 @@ def _one_handler(tools: dict[str, Tool], environment: Environment) -> Loaded:
     return Loaded(lambda _, context, arguments: handle(context, arguments), None, warnings)
 
 
-def _toolset(tools: dict[str, Tool], environment: Environment, modules: OwnModules) -> Loaded:
-    review = skillhost_review.Review(modules.sources())
+def _toolset(
+    tools: dict[str, Tool], environment: Environment, log_handlers: set[tuple[Logger, Handler]]
+) -> Loaded:
+    review = skillhost_review.Review(skillhost_modules.sources())
     described = skillhost_discovery.describe(tools)
     for tool in described.values():
         _drop_unsafe_defaults(tool["parameters"], review, environment)
     warnings = [*registry.warnings, *_left_out(), *review.warnings(), *environment.warnings()]
-    modules.keep()
 
     def handle(name: str, context: Context, arguments: dict[str, Any]) -> object:
         current = tools
         environment.note_frozen(context)
         if environment.has_changed():
+            # The first run's handlers would write each line twice.
+            for logger, handler in log_handlers:
+                logger.removeHandler(handler)
             with environment.naming_unset():
-                current = skillhost_discovery.tools(modules)
+                current = skillhost_discovery.tools()
         if name not in current:
             raise LookupError(f"the code makes no tool named {name}")
         return current[name].call(context, arguments)
 
-    _calm_dotenv()
     return Loaded(handle, json.dumps(described, allow_nan=False), warnings)
 
 
@@ -118,10 +120,3 @@ def _left_out() -> list[str]:
         f"{place}: not supported, so a tool that uses it fails: {', '.join(names)}"
         for place, names in by_place.items()
     ]
-
-
-def _calm_dotenv() -> None:
-    """Its search for a `.env` file fails where there are no folders to search."""
-    for name in ("dotenv", "dotenv.main"):
-        if name in sys.modules:
-            vars(sys.modules[name])["find_dotenv"] = lambda *_arguments, **_options: ""

@@ -62,7 +62,7 @@ class _Lenient(type(BaseModel)):  # type: ignore[misc]
         return super().__new__(cls, name, bases, body, **more)
 
 
-class BaseTool(BaseModel, metaclass=_Lenient):
+class BaseTool(BaseModel, metaclass=_Lenient):  # type: ignore[metaclass]
     __preset__: ClassVar[dict[str, Any]]
     model_config = ConfigDict(arbitrary_types_allowed=True, extra="ignore")
 
