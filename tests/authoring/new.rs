@@ -96,3 +96,21 @@ fn a_handler_without_source_is_not_stale() {
     let project = Project::new();
     assert_eq!(project.shipped("calculator").cli(["check"]).ok().stdout, "");
 }
+
+#[test]
+fn check_says_where_a_manifest_has_parted_from_the_code() {
+    let project = Project::new();
+    let generated = "add: {description: Add two whole numbers and return their exact sum., \
+                     parameters: {properties: {a: {}}, required: [a]}}";
+    project.write("skills/sums/tools.generated.yaml", generated);
+    let check = |tools: &str| {
+        project.write("skills/sums/manifest.yaml", format!("name: sums\ntools:\n  {tools}"));
+        project.cli(["check"])
+    };
+    assert_eq!(check("add: {parameters: {required: [a]}}").ok().stdout, "");
+    let said = check("add: {parameters: {properties: {b: {}}}}").ok().stdout;
+    assert_contains(&said, "manifest.yaml:3: tools.add.parameters: the code takes no `b`");
+    assert_contains(&said, "the code requires `a`");
+    let said = check("adds: {description: Adds.}").exits(1).stdout;
+    assert_contains(said, "has no such tool; did you mean `add`?");
+}

@@ -1,5 +1,6 @@
 //! From nothing to a tested skill: `new`, `build` and `test`.
 
+mod adopt;
 mod build;
 mod files;
 mod foreign;
@@ -8,7 +9,9 @@ mod rebuild;
 mod scaffold;
 mod source;
 mod test;
+mod tools;
 
+pub(crate) use self::adopt::adopt;
 pub(crate) use self::build::{build, snapshot};
 pub(crate) use self::foreign::wrap;
 pub(crate) use self::language::Language;
@@ -16,6 +19,7 @@ pub(crate) use self::rebuild::{Sources, Workshops};
 pub(crate) use self::scaffold::{Scaffold, ensure_vacant};
 pub(crate) use self::source::staleness;
 pub(crate) use self::test::{Case, TESTS};
+pub(crate) use self::tools::drift;
 
 /// A path as it has to be typed in a shell.
 pub(crate) fn quoted(path: &std::path::Path) -> String {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Language, TESTS};
-use crate::bundle::{self, Digest, MANIFEST, SKILL_MD};
+use super::tools::Tools;
+use super::{Language, TESTS, quoted};
+use crate::bundle::{self, Digest, GENERATED_TOOLS, MANIFEST, SKILL_MD};
 use crate::catalog::{self, Skill};
 use crate::manifest::HandlerFile;
 use crate::parts;
@@ -22,12 +23,11 @@ pub(crate) fn staleness(skill: &Skill) -> Option<Problem> {
     let handler = handler_in(folder, skill);
     Language::of(folder)?;
     let built_from = Stamp::read(&handler)?.source;
+    let stale = |why: &str| format!("it is stale: {why}; run `skillhost build {}`", quoted(folder));
     let message = match Source::read(folder, &handler) {
-        Ok(source) if source.digest() == built_from => return None,
-        Ok(_) => format!(
-            "it is stale: its source has changed; run `skillhost build {}`",
-            super::quoted(folder)
-        ),
+        Ok(source) if source.digest() != built_from => stale("its source has changed"),
+        Ok(_) if ToolsStamp::read(&handler)?.is_of(Tools::recorded(folder)) => return None,
+        Ok(_) => stale(&format!("it was built with another {GENERATED_TOOLS}")),
         Err(error) => format!("cannot tell whether it is stale: {error}"),
     };
     Some(Problem::warning(&handler, None, message))
@@ -78,8 +78,16 @@ impl Source {
 
 fn is_source(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy().to_lowercase();
-    let about_the_skill =
-        [MANIFEST, "manifest.yml", SKILL_MD, "readme.md", TESTS, "tests", "target"];
+    let about_the_skill = [
+        MANIFEST,
+        "manifest.yml",
+        GENERATED_TOOLS,
+        SKILL_MD,
+        "readme.md",
+        TESTS,
+        "tests",
+        "target",
+    ];
     let is_test = name == "conftest.py"
         || name.starts_with("test_") && name.ends_with(".py")
         || name.contains(".test.")
@@ -123,14 +131,40 @@ impl Stamp {
     }
 
     pub fn read(handler: &Path) -> Option<Self> {
-        // Opening a pipe would hang.
-        let mut file = handler.is_file().then(|| File::open(handler))?.ok()?;
-        let mut tail = [0; Self::LEN];
-        file.seek(SeekFrom::End(-(Self::LEN as i64))).ok()?;
-        file.read_exact(&mut tail).ok()?;
+        let tail: [u8; Self::LEN] = tail(handler)?;
         let (source, sdk) = tail.strip_prefix(Self::HEADER)?.split_first_chunk()?;
         Some(Self { source: Digest(*source), sdk: Digest(sdk.try_into().ok()?) })
     }
+}
+
+/// The section before the [`Stamp`] of a handler whose tools were found in its source.
+pub(super) struct ToolsStamp(Digest);
+
+impl ToolsStamp {
+    const HEADER: &[u8] = b"\x00\x30\x0fskillhost.tools";
+    const LEN: usize = Self::HEADER.len() + size_of::<Digest>();
+
+    pub fn bytes_for(tools: &Tools) -> Vec<u8> {
+        [Self::HEADER, &tools.digest().0].concat()
+    }
+
+    fn read(handler: &Path) -> Option<Self> {
+        let tail: [u8; Self::LEN + Stamp::LEN] = tail(handler)?;
+        Some(Self(Digest(*tail.strip_prefix(Self::HEADER)?.first_chunk()?)))
+    }
+
+    fn is_of(&self, tools: Option<Tools>) -> bool {
+        tools.is_some_and(|it| it.digest() == self.0)
+    }
+}
+
+fn tail<const N: usize>(handler: &Path) -> Option<[u8; N]> {
+    // Opening a pipe would hang.
+    let mut file = handler.is_file().then(|| File::open(handler))?.ok()?;
+    let mut tail = [0; N];
+    file.seek(SeekFrom::End(-(N as i64))).ok()?;
+    file.read_exact(&mut tail).ok()?;
+    Some(tail)
 }
 
 #[cfg(test)]

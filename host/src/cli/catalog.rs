@@ -185,6 +185,7 @@ async fn check(strict: bool, global: &Global) -> Result<ExitCode> {
     let mut problems = host.check(strict).await;
     problems.extend(host.routing_problems());
     problems.extend(versions.iter().filter_map(|skill| crate::authoring::staleness(skill)));
+    problems.extend(versions.iter().flat_map(|skill| crate::authoring::drift(skill)));
     problems.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     let errors = problems.iter().filter(|problem| problem.is_error()).count();
 

@@ -1,10 +1,11 @@
 //! Puts a new handler in the place of the old one, which works until the new one is whole.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::authoring::files;
 use crate::bundle::Digest;
 
 pub(super) fn install(handler: &Path, wasm: &[u8], parts: &[PathBuf]) -> io::Result<()> {
@@ -14,10 +15,7 @@ pub(super) fn install(handler: &Path, wasm: &[u8], parts: &[PathBuf]) -> io::Res
     for part in parts {
         link(part, &folder)?;
     }
-    // Not a private temporary file: the host may run as another user.
-    let mut staged = tempfile::Builder::new().make_in(beside, |path| fs::File::create_new(path))?;
-    staged.write_all(wasm)?;
-    staged.persist(handler)?;
+    files::replace(handler, wasm)?;
 
     for old in fs::read_dir(&folder).into_iter().flatten().flatten() {
         let name = old.file_name();

@@ -13,7 +13,8 @@ use anyhow::{Context, Result, bail};
 pub(crate) use self::python::snapshot;
 use self::tool::Tool;
 use super::language::{Language, SDK_FOLDER};
-use super::source::{Source, Stamp, handler_in};
+use super::source::{Source, Stamp, ToolsStamp, handler_in};
+use super::tools::{self, Tools};
 use crate::catalog::Skill;
 use crate::error::Error;
 
@@ -51,9 +52,14 @@ pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf
     }
 
     let mut wasm = fs::read(&job.output).context("the toolchain left no handler")?;
+    let tools = report.tools.as_deref().map(Tools::from_json).transpose()?;
+    wasm.extend(tools.iter().flat_map(ToolsStamp::bytes_for));
     wasm.extend(Stamp::new(&job.source.with_locks_of(read_source()?), language).to_bytes());
     install::install(&handler, &wasm, &report.parts)
         .with_context(|| format!("cannot write {}", handler.display()))?;
+    if language == Language::Python {
+        tools::record(folder, tools.as_ref())?;
+    }
     Ok((handler, wasm.len()))
 }
 

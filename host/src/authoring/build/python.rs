@@ -21,7 +21,6 @@ pub(super) struct Report {
     /// Each is named by its digest.
     pub parts: Vec<PathBuf>,
     /// The tools that the source defines, as JSON.
-    #[expect(dead_code, reason = "nothing records them yet")]
     pub tools: Option<String>,
 }
 

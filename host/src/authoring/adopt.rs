@@ -1,0 +1,178 @@
+//! `new --from FILE.py`: a toolset from a file of Python tools, which is copied as it is.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::process::Command;
+
+use super::language::{self, Language};
+use super::{Scaffold, TESTS, files};
+use crate::bundle::{self, MANIFEST};
+use crate::error::Error;
+use crate::manifest::Name;
+use crate::{catalog, text};
+
+const HANDLER: &str = "handler.py";
+
+/// What the SDK's `survey` finds by reading the file.
+#[derive(Deserialize)]
+struct Survey {
+    root: PathBuf,
+    module: String,
+    /// Below `root`: the file, and the modules that it imports.
+    files: Vec<String>,
+    description: Option<String>,
+    /// Only those whose names are certain.
+    tools: Vec<String>,
+    declared: Vec<String>,
+    guessed: Vec<String>,
+    origins: Vec<String>,
+    variables: Vec<String>,
+    secrets: Vec<String>,
+    file_uses: Vec<String>,
+}
+
+/// This runs none of the file.
+pub(crate) async fn adopt(name: &Name, file: &Path) -> Result<Scaffold> {
+    let survey = Survey::of(file).await?;
+    let mut scaffold = Scaffold::greeter(name, Some(Language::Python));
+    let project = String::from_utf8_lossy(&scaffold.files["pyproject.toml"]).into_owned();
+    let project = project.replace("dependencies = []", &survey.dependencies()?);
+    scaffold.files.retain(|path, _| path == ".gitignore");
+
+    let handler =
+        format!("from skillhost import tools_from\n\ntools_from({})\n", json!(survey.module));
+    let mut written = BTreeMap::from([
+        (HANDLER, handler),
+        (MANIFEST, survey.manifest(name)?),
+        ("pyproject.toml", project),
+    ]);
+    written.extend((!survey.tools.is_empty()).then(|| (TESTS, survey.tests())));
+    scaffold.files.extend(written.into_iter().map(|(path, text)| (path.to_owned(), text.into())));
+    for path in &survey.files {
+        if path == HANDLER && survey.module != "handler" {
+            let message = format!("it imports a {HANDLER}, and a skill needs that name; rename it");
+            Err(Error::Invalid(message))?;
+        }
+        scaffold.files.insert(path.clone(), read(&survey.root.join(path))?);
+    }
+    scaffold.advice = survey.advice();
+    Ok(scaffold)
+}
+
+fn read(file: &Path) -> Result<Bytes, Error> {
+    catalog::read_file(file, bundle::MAX_FILE_BYTES)
+        .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", file.display())))
+}
+
+impl Survey {
+    async fn of(file: &Path) -> Result<Self> {
+        read(file)?;
+        let program = tempfile::tempdir().context("cannot make a temporary folder")?;
+        for (path, bytes) in language::embedded("python/survey") {
+            files::write(&program.path().join(path), bytes)?;
+        }
+        let mut python = Command::new("python3");
+        let output = python.arg("-I").arg(program.path()).arg(file).output().await;
+        let output = output.context("cannot run `python3`; install Python 3.11 or later")?;
+        if !output.status.success() {
+            Err(Error::Invalid(String::from_utf8_lossy(&output.stderr).trim().to_owned()))?;
+        }
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    fn manifest(&self, name: &Name) -> Result<String> {
+        let fallback = || format!("The tools of {}.", self.module);
+        let description = self.description.clone().unwrap_or_else(fallback);
+        let manifest = json!({"name": name, "version": "0.1.0", "description": description});
+        let mut manifest = serde_yaml::to_string(&manifest)?;
+        let suggested = self.suggestions();
+        if !suggested.is_empty() {
+            manifest += "# Its source suggests these. Keep only what it needs.\n# permissions:\n";
+            for line in suggested {
+                writeln!(manifest, "#   {}", text::printable(&line).replace('\n', " "))?;
+            }
+        }
+        Ok(manifest)
+    }
+
+    fn suggestions(&self) -> Vec<String> {
+        let list = |items: &[String]| json!(items).to_string().replace(',', ", ");
+        let mut lines = Vec::new();
+        if !self.origins.is_empty() {
+            lines.push(format!("network: {}", list(&self.origins)));
+        }
+        if !self.variables.is_empty() {
+            lines.push(format!("environment: {}", list(&self.variables)));
+        }
+        if !self.secrets.is_empty() {
+            let example = ["https://api.example.com".to_owned()];
+            // A secret goes to one service, and only its author knows which.
+            let origin = list(self.origins.get(..1).unwrap_or(&example));
+            lines.push("secrets:".to_owned());
+            lines
+                .extend(self.secrets.iter().map(|it| format!("  - {{name: {it}, for: {origin}}}")));
+        }
+        if let Some(place) = self.file_uses.first() {
+            lines.push(format!("filesystem: [{{read: data, as: /data}}]  # see {place}"));
+        }
+        lines
+    }
+
+    fn dependencies(&self) -> Result<String> {
+        let mut lines = String::new();
+        // A JSON string is a TOML string.
+        self.declared.iter().try_for_each(|it| write!(lines, "\n    {},", json!(it)))?;
+        for guess in &self.guessed {
+            write!(lines, "\n    {},  # guessed from an import", json!(guess))?;
+        }
+        Ok(format!("dependencies = [{lines}{}]", if lines.is_empty() { "" } else { "\n" }))
+    }
+
+    /// Nothing is known of what the tools should answer, so these only show that each exists.
+    fn tests(&self) -> String {
+        let mut text = "# `skillhost test` runs these in the sandbox. Add real cases: each has a \
+                        `tool`, its `arguments`,\n# any `http` mocks, and what to `expect`.\n"
+            .to_owned();
+        for tool in &self.tools {
+            text += &format!(
+                "- name: {tool} takes its arguments by name\n  tool: \"{tool}\"\n  arguments: [1, \
+                 2]\n  expect: invalid_arguments\n"
+            );
+        }
+        text
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let mut advice = Vec::new();
+        if !self.guessed.is_empty() {
+            advice.push(format!(
+                "These packages are guessed from imports, so check pyproject.toml before you \
+                 build: {}.",
+                self.guessed.join(", ")
+            ));
+        }
+        if !self.suggestions().is_empty() {
+            advice.push(format!(
+                "It has no permissions until you declare them. {MANIFEST} has suggestions."
+            ));
+        }
+        if self.tools.is_empty() {
+            advice.push(format!(
+                "Only a build can tell its tools' names, so there is no {TESTS} yet."
+            ));
+        }
+        if !self.file_uses.is_empty() {
+            advice.push(format!(
+                "Only Python files were copied. Copy in any that it reads at {}.",
+                self.file_uses.join(", ")
+            ));
+        }
+        advice
+    }
+}
