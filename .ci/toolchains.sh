@@ -75,7 +75,8 @@ lint_python() {
   "$TOOLS/python-guests/bin/pytest" --quiet
   componentize-py -d skillhost-sdk/wit -w tools bindings bindings
   export MYPYPATH=skillhost-sdk:skillhost-sdk/runtime:bindings
-  mypy --strict --follow-imports=silent handler.py skillhost-sdk/{*.py,builder,skillhost,runtime}
+  mypy --strict --follow-imports=silent --python-executable "$FRAMEWORKS_PYTHON" \
+    handler.py skillhost-sdk/{*.py,builder,skillhost,runtime}
   mypy --strict "$checkout/skills/convert_time/handler.py"
 }
 

@@ -4,6 +4,7 @@ mod behaviours;
 mod builds;
 mod faults;
 mod packages;
+mod python_tools;
 mod templates;
 mod toolsets;
 
