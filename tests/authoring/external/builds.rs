@@ -17,7 +17,7 @@ const MANIFEST: &str = "name: guest
 description: Does as it is told.
 parameters: {type: object}
 limits: {memory: 64MiB, timeout: 60s}
-permissions: {filesystem: [{read: mounted, as: /mounted}], env: [GREETING]}";
+permissions: {filesystem: [{read: mounted, as: /mounted}], environment: [GREETING]}";
 const HANDLER: &str = include_str!("../builds/handler.py");
 
 /// Its top level makes a table of this size.
