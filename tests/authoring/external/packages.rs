@@ -85,7 +85,7 @@ fn start(Server { url, closed, .. }: &Server, handler: &str) -> Project {
     let manifest = json!({
         "name": "guest",
         "description": "Does what its case says.",
-        "limits": {"timeout": "60s"},
+        "limits": {"timeout": "30s"},
         "permissions": {
             "network": ["https://api.test", url, closed],
             "skills": ["calculator"],
