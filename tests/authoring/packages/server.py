@@ -63,6 +63,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.reply({"id": "cus_1", "object": "customer", "email": email})
             case "/v1/chat/completions":
                 self.complete(json.loads(body))
+            case _:
+                self.reply(b"", 404)
 
     do_GET = do_HEAD = do_POST = do_PUT = answer
 

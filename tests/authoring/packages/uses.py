@@ -52,6 +52,18 @@ def use_aiohttp(url):
     return asyncio.run(ask())["body"] == "sent"
 
 
+def use_httplib2(url):
+    import httplib2
+
+    return b'"body": "sent"' in httplib2.Http().request(f"{url}/echo", "POST", "sent")[1]
+
+
+def use_platformdirs(_url):
+    import platformdirs
+
+    return not platformdirs.user_config_path("shop").exists()
+
+
 def use_httpx(url):
     import httpx
 
@@ -92,6 +104,7 @@ def use_pyjwt(url):
     import jwt
     import requests
 
+    # cryptography is installed too, and PyJWT must take it for missing.
     key = "k" * 32
     token = jwt.encode({"sub": "ada"}, key, "HS256")
     sent = requests.get(f"{url}/echo", headers={"Authorization": token}).json()

@@ -16,6 +16,8 @@ from . import uv
 from .cache import cached, digest, root
 from .resolve import Release, git_url
 
+# Part of each cached release's name. Raise it when `_install` leaves other files than before.
+REVISION = 1
 COMPILED = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll)$")
 # What an installer notes about itself and about this machine.
 INSTALLERS_NOTES = ("INSTALLER", "REQUESTED", "direct_url.json", "uv_build.json", "uv_cache.json")
@@ -46,7 +48,7 @@ def unpack(release: Release) -> Unpacked:
     if release.local:
         return _unpack_local(release.name, release.local)
     url, options = _choose(release)
-    name = f"releases/{release.name}-{digest(url.partition('#sha256=')[2] or url)}"
+    name = f"releases/{release.name}-{digest(REVISION, url.partition('#sha256=')[2] or url)}"
     return Unpacked(release.name, cached(name, lambda it: _install(release.name, url, options, it)))
 
 
@@ -125,7 +127,11 @@ def _install(name: str, url: str, options: list[str], folder: Path) -> None:
         top = file.relative_to(files).parts[0]
         if COMPILED.search(file.name):
             native.add(top.partition(".")[0])
-            file.unlink()
+            file.unlink(missing_ok=True)
+            # A folder of type stubs would be imported in its place, as an empty package.
+            stubs = file.with_name(file.name.partition(".")[0])
+            if stubs.is_dir() and not any(stubs.rglob("*.py")):
+                shutil.rmtree(stubs)
         elif top.endswith(".dist-info") and file.name in INSTALLERS_NOTES:
             file.unlink()
     for record in files.glob("*.dist-info/RECORD"):

@@ -1,11 +1,13 @@
 """Makes libraries that expect files, sockets or threads work without them."""
 
+import os
 import socket
 import sys
 import time
 import zoneinfo
 from importlib import import_module, resources
-from typing import NoReturn
+from importlib.util import find_spec
+from typing import Any, NoReturn
 
 import skillhost_exchanges
 import skillhost_ssl
@@ -28,6 +30,8 @@ PRELOADED_WITH = {
     "anyio": ("anyio._backends._asyncio",),
     "requests": ("netrc",),
 }
+# Those of Debian's user `nobody`.
+HOME, USER_ID = "/nonexistent", 65534
 
 
 def before_handler() -> None:
@@ -37,6 +41,7 @@ def before_handler() -> None:
     socket.getaddrinfo = _no_sockets
     # Like the built-in, it must not become a method when a class holds it.
     vars(time)["sleep"] = staticmethod(skillhost_exchanges.sleep)
+    _have_a_user()
     sys.modules["_ssl"] = skillhost_ssl
     on_import(
         {
@@ -44,7 +49,9 @@ def before_handler() -> None:
             "anyio._backends._asyncio": _adapter("skillhost_threads", "adapt_anyio"),
             "asyncio": lambda _asyncio: import_module("skillhost_loop"),
             "concurrent.futures.thread": _adapter("skillhost_threads", "adapt_thread_pool"),
+            "dotenv.main": _adapt_dotenv,
             "http.client": _adapter("skillhost_http_client", "adapt_http_client"),
+            "httplib2": _adapter("skillhost_http_client", "adapt_httplib2"),
             "httpx": _adapter("skillhost_httpx", "adapt_httpx"),
             "httpx2": _adapter("skillhost_httpx", "adapt_httpx"),
             "requests": _adapter("skillhost_requests", "adapt_requests"),
@@ -60,7 +67,8 @@ def find_time_zones() -> None:
 
 
 def after_handler() -> None:
-    if "dateutil" in sys.modules:
+    # Until it took its zones from tzdata, it would unpack an archive of them in every call.
+    if "dateutil" in sys.modules and not find_spec("dateutil._tzdata_impl"):
         import_module("dateutil.zoneinfo").get_zonefile_instance()
     for package, modules in PRELOADED_WITH.items():
         if package in sys.modules:
@@ -72,6 +80,24 @@ def after_handler() -> None:
 def _adapter(module: str, function: str) -> Hook:
     """A skill pays for an adapter only if it uses the library."""
     return lambda library: getattr(import_module(module), function)(library)
+
+
+def _have_a_user() -> None:
+    """Clients look for a user's settings. They expect a missing file, but not a missing user."""
+    expand = os.path.expanduser
+
+    def expanduser(path: Any) -> Any:
+        path = expand(path)
+        return HOME + path[1:] if isinstance(path, str) and path.split("/")[0] == "~" else path
+
+    vars(os.path)["expanduser"] = expanduser
+    vars(os).update(getuid=lambda: USER_ID, geteuid=lambda: USER_ID)
+
+
+def _adapt_dotenv(dotenv: Any) -> None:
+    """It searches from the working folder, and fails if that does not exist, as `/` does not."""
+    walk = dotenv._walk_to_root
+    dotenv._walk_to_root = lambda path: walk(path) if os.path.exists(path) else ()
 
 
 def _no_sockets(*_arguments: object, **_options: object) -> NoReturn:

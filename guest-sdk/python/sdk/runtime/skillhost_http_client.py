@@ -136,6 +136,12 @@ def adapt_http_client(client: Any) -> None:
     client.HTTPResponse._check_close = lambda _self: True
 
 
+def adapt_httplib2(httplib2: Any) -> None:
+    """Google's API client uses it. Its connections fall back on those of `http.client`."""
+    del httplib2.HTTPConnectionWithTimeout.connect
+    del httplib2.HTTPSConnectionWithTimeout.connect
+
+
 def adapt_urllib(urllib: Any) -> None:
     follow = urllib.OpenerDirector.open
 
