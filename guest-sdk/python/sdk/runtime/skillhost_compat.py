@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import skillhost_exchanges
+import skillhost_pwd
 import skillhost_ssl
 from skillhost_hooks import Hook, on_import
 
@@ -30,8 +31,6 @@ PRELOADED_WITH = {
     "anyio": ("anyio._backends._asyncio",),
     "requests": ("netrc",),
 }
-# Those of Debian's user `nobody`.
-HOME, USER_ID = "/nonexistent", 65534
 
 
 def before_handler() -> None:
@@ -41,7 +40,8 @@ def before_handler() -> None:
     socket.getaddrinfo = _no_sockets
     # Like the built-in, it must not become a method when a class holds it.
     vars(time)["sleep"] = staticmethod(skillhost_exchanges.sleep)
-    _have_a_user()
+    vars(os)["getuid"] = vars(os)["geteuid"] = lambda: skillhost_pwd.NOBODY.pw_uid
+    sys.modules["pwd"] = skillhost_pwd
     sys.modules["_ssl"] = skillhost_ssl
     on_import(
         {
@@ -80,18 +80,6 @@ def after_handler() -> None:
 def _adapter(module: str, function: str) -> Hook:
     """A skill pays for an adapter only if it uses the library."""
     return lambda library: getattr(import_module(module), function)(library)
-
-
-def _have_a_user() -> None:
-    """Clients look for a user's settings. They expect a missing file, but not a missing user."""
-    expand = os.path.expanduser
-
-    def expanduser(path: Any) -> Any:
-        path = expand(path)
-        return HOME + path[1:] if isinstance(path, str) and path.split("/")[0] == "~" else path
-
-    vars(os.path)["expanduser"] = expanduser
-    vars(os).update(getuid=lambda: USER_ID, geteuid=lambda: USER_ID)
 
 
 def _adapt_dotenv(dotenv: Any) -> None:
