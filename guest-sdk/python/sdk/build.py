@@ -61,14 +61,15 @@ def late_imports(file: str) -> Iterator[str]:
     except SyntaxError:
         # The sandbox's Python may be newer than this one, and reports a real fault itself.
         return
-    for function in ast.walk(tree):
-        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
-            for node in ast.walk(function):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    yield (
-                        f"{file}:{node.lineno}: an import inside a function runs again in "
-                        "every call, and the build cannot check it; move it to the top of the file"
-                    )
+    functions = (
+        it for it in ast.walk(tree) if isinstance(it, ast.FunctionDef | ast.AsyncFunctionDef)
+    )
+    inner = (node for function in functions for node in ast.walk(function))
+    if lines := sorted({it.lineno for it in inner if isinstance(it, ast.Import | ast.ImportFrom)}):
+        yield (
+            f"{file}:{', '.join(map(str, lines))}: an import inside a function runs again in "
+            "every call, and the build cannot check it; move it to the top of the file"
+        )
 
 
 if __name__ == "__main__":

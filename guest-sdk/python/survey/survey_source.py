@@ -100,27 +100,28 @@ def _parse(file: Path) -> ast.Module:
         )
 
 
-def _imports(node: ast.AST, *, needed: bool) -> Iterator[tuple[ast.Import | ast.ImportFrom, bool]]:
+def _imports(
+    node: ast.AST, *, needed: bool, late: bool = False
+) -> Iterator[tuple[ast.Import | ast.ImportFrom, bool]]:
+    """Each import, and whether the tools cannot load without it."""
+    test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
     if isinstance(node, ast.Import | ast.ImportFrom):
         yield node, needed
-    elif isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test):
-        return
-    elif (
-        isinstance(node, ast.Try)
-        or isinstance(node, ast.If)
-        and "__main__" in ast.unparse(node.test)
+    if "__main__" in test or isinstance(node, ast.Try) and _copes(node, late=late):
+        needed = False
+    late = late or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    for child in (
+        getattr(node, "orelse", ()) if "TYPE_CHECKING" in test else ast.iter_child_nodes(node)
     ):
-        needed = needed and isinstance(node, ast.Try) and not _copes(node)
-    for child in ast.iter_child_nodes(node):
-        yield from _imports(child, needed=needed)
+        yield from _imports(child, needed=needed, late=late)
 
 
-def _copes(attempt: ast.Try) -> bool:
-    """Whether the code goes on without a package that it tries to import."""
+def _copes(attempt: ast.Try, *, late: bool) -> bool:
+    """Whether the file loads without a package that it tries to import."""
     for handler in attempt.handlers:
         caught, done = ast.unparse(handler.type or ast.Pass()), ast.unparse(handler)
         if "ImportError" in caught or "ModuleNotFound" in caught:
-            return "raise" not in done and "exit(" not in done
+            return late or "raise" not in done and "exit(" not in done
     return False
 
 

@@ -18,7 +18,16 @@ PYDANTIC = [
     "pydantic.main",
     "pydantic.type_adapter",
     "pydantic.types",
+    "standins.server",
 ]
+# What the stand-in for each framework imports.
+IMPLIED = {
+    "agents": ["pydantic"],
+    "fastmcp": ["asyncio", "pydantic"],
+    "langchain": ["pydantic"],
+    "langchain_core": ["pydantic"],
+    "mcp": ["asyncio", "pydantic"],
+}
 
 
 def choose(source: Files, installed: Packages) -> list[str]:
@@ -26,8 +35,10 @@ def choose(source: Files, installed: Packages) -> list[str]:
         # One of its own modules would have been found first.
         return []
     code = b"\n".join(data for name, data in source.items() if name.endswith(".py"))
-    found = re.findall(rb"^(?:from|import) (asyncio|httpx|pydantic|requests)\b", code, re.MULTILINE)
-    names = {name.decode() for name in found} | ({"asyncio"} if b"async def" in code else set())
+    found = {it.decode() for it in re.findall(rb"^(?:from|import) (\w+)", code, re.MULTILINE)}
+    names = found & {"asyncio", "httpx", "pydantic", "requests"}
+    names |= {name for it in found for name in IMPLIED.get(it, ())}
+    names |= {"asyncio"} if b"async def" in code else set()
     # Only pydantic 2 has a core, and these modules.
     uses_pydantic = "pydantic" in names and installed.native
     return sorted(names - {"pydantic"}) + (PYDANTIC if uses_pydantic else [])

@@ -1,6 +1,7 @@
 """Imports the skill's source, and finds what it offers: one handler, or several tools."""
 
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -42,6 +43,8 @@ def load() -> Loaded:
     if spec is None or spec.origin is None:
         raise SystemExit("there is no handler.py")
     registry.root = f"{Path(spec.origin).parent}/"
+    # `argparse` needs a program's name.
+    sys.argv = sys.argv or [spec.origin]
     standins.install()
     log_handlers = skillhost_modules.log_handlers()
     try:
