@@ -22,7 +22,7 @@ async function main(name, output) {
     console.log("Reading the tools' schemas");
     const { tools, warnings } = await describe(await link("runtime/describe.ts", parts));
     warnings.forEach(warn);
-    if (tools) await writeFile(join(dirname(output), "tools.json"), JSON.stringify(tools));
+    if (tools) await writeFile(join(dirname(output), "tools.json"), tools);
   }
   console.log("Taking a snapshot of the interpreter");
   await writeFile(output, await snapshot(await link("runtime/entry.ts", parts)));

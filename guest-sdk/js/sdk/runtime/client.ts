@@ -28,7 +28,8 @@ export async function fetch(...args: ConstructorParameters<typeof Request>): Pro
       const reply = await exchange(message, false, signal);
       const location = REDIRECTS.includes(reply.status) ? header(reply, "location") : undefined;
       if (location === undefined || request.redirect === "manual") {
-        const response = new Response(decoded(reply), reply);
+        const isBodiless = message.method === "HEAD" || [204, 205, 304].includes(reply.status);
+        const response = new Response(isBodiless ? null : decoded(reply), reply);
         const url = message.url.replace(/#.*/s, "");
         return Object.assign(response, { url, redirected: hops > 0, type: "basic" });
       }

@@ -2,6 +2,7 @@
 
 import "./globals.ts";
 
+import { encodeForHost } from "../src/json.ts";
 import type { Tool } from "../src/tool.ts";
 import { type Description, isToolbox, type Toolbox } from "../src/toolbox.ts";
 import { describeWith } from "./environment.ts";
@@ -73,8 +74,7 @@ function warnOfVariables(read: string[], tools: Tools): void {
   );
 }
 
+// As text, which the build passes on without rounding any number.
 const tools = describe();
-const report = JSON.stringify({ tools, warnings }, (_, part: unknown) =>
-  typeof part === "bigint" ? JSON.rawJSON(String(part)) : part,
-);
+const report = JSON.stringify({ tools: tools && encodeForHost(tools), warnings });
 throw new Error(`REPORT ${encodeURIComponent(report)}`);

@@ -6,7 +6,7 @@ type Lowering = typeof import("./additions/lowering.ts");
 
 const lowering = (): Lowering => addition<Lowering>("lowering") as Lowering;
 const mayWait = (code: unknown): code is string =>
-  typeof code === "string" && (code.includes("async") || code.includes("await"));
+  typeof code === "string" && /\basync\b\s*[^\s=,;:).&|]|\bawait\b/.test(code);
 const lowered = (code: unknown): unknown => (mayWait(code) ? lowering().lowerScript(code) : code);
 
 function make(Native: FunctionConstructor, args: unknown[], subclass = Native): object {

@@ -12,7 +12,8 @@ type Answer<T> = (value: T, locale: string, options: Options, plain: () => unkno
 function guard<T>(prototype: object, name: string, service: string, answer?: Answer<T>, skip = 0) {
   const native = Reflect.get(prototype, name) as (...args: unknown[]) => unknown;
   function value(this: T, ...args: unknown[]): unknown {
-    const [locales, options] = [args[skip] as Locales, args[skip + 1] as Options | undefined];
+    if (args.length <= skip) return native.apply(this, args);
+    const [locales, options] = args.slice(skip) as [Locales, Options | undefined];
     if (locales === undefined && options === undefined) return native.apply(this, args);
     const locale = String([locales ?? []].flat()[0] ?? "en-US").toLowerCase();
     const answered = answer?.(this, locale, options ?? {}, () => native.call(this));

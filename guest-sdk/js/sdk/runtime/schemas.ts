@@ -8,6 +8,9 @@ import type { Description } from "../src/toolbox.ts";
 type Side = "input" | "output";
 
 const NOT_JSON = ["file", "function", "map", "nan", "promise", "set", "symbol"];
+const DATE = { type: "string", format: "date-time" };
+/** The host rounds an integer past 64 bits, and by these bounds refuses it instead. */
+const BIGINT = { type: "integer", exclusiveMinimum: -(2n ** 63n), maximum: 2n ** 64n - 1n };
 
 export function describeTool(name: string, definition: Definition): Description {
   const { description, parameters, returns } = definition;
@@ -41,12 +44,10 @@ function fromZod4(schema: $ZodType, io: Side): object {
       const place = path.filter((step) => step !== "properties").join(".") || "the schema";
       if (NOT_JSON.includes(type)) throw new Error(`${place} is a ${type}, which JSON lacks`);
       if (type !== "bigint" && type !== "date") return;
-      if (io === "input" && !coerce)
+      if (io === "input" && !coerce) {
         throw new Error(`${place} arrives as JSON; use z.coerce.${type}()`);
-      Object.assign(
-        jsonSchema,
-        type === "date" ? { type: "string", format: "date-time" } : { type: "integer" },
-      );
+      }
+      Object.assign(jsonSchema, type === "date" ? DATE : BIGINT);
     },
   });
   return converted;

@@ -6,6 +6,10 @@
   tool: order
   arguments: { item: tea, count: 0, by: "2030-01-31T09:00:00Z", account: 1 }
   expect: invalid_arguments
+- name: an integer that the host cannot hold is refused
+  tool: order
+  arguments: { item: tea, by: "2030-01-31T09:00:00Z", account: 1.0e+20 }
+  expect: invalid_arguments
 - name: a refinement speaks to the user
   tool: order
   arguments: { item: tea, by: "2030-01-31T09:00:00Z", account: 0 }
