@@ -11,7 +11,7 @@ mod source;
 mod test;
 mod tools;
 
-pub(crate) use self::adopt::adopt;
+pub(crate) use self::adopt::{adopt, adoptable};
 pub(crate) use self::build::{build, snapshot};
 pub(crate) use self::foreign::wrap;
 pub(crate) use self::language::Language;

@@ -46,8 +46,8 @@ pub(super) struct New {
     /// The handler's language; `none` makes a draft
     #[arg(long, group = "origin", ignore_case = true)]
     lang: Option<Lang>,
-    /// A Python file of tools, such as a FastMCP server, or a component made for another host
-    #[arg(long, group = "origin", value_name = "FILE.py|FILE.wasm|oci://REF")]
+    /// An MCP server in Python or TypeScript, a Python file of tools, or a component made for another host
+    #[arg(long, group = "origin", value_name = "FILE.py|FILE.ts|FILE.wasm|oci://REF")]
     from: Option<PathBuf>,
     /// The one function to call; without it, each is a tool of a set
     #[arg(long, conflicts_with = "lang", value_name = "FUNCTION")]
@@ -118,14 +118,16 @@ async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<(
     }
 
     let language = lang.and_then(Lang::language);
-    let is_python = from.as_ref().is_some_and(|it| it.extension().is_some_and(|it| it == "py"));
-    let scaffold = match &from {
-        Some(_) if is_python && export.is_some() => {
-            Err(Error::Invalid("all of a Python file's tools are taken; drop --export".into()))?
+    let adopted = from.as_deref().and_then(authoring::adoptable);
+    let scaffold = match (&from, adopted) {
+        (_, Some(_)) if export.is_some() => {
+            Err(Error::Invalid("all of a source file's tools are taken; drop --export".into()))?
         }
-        Some(from) if is_python => authoring::adopt(&name, from).await?,
-        Some(from) => authoring::wrap(&name, fetch(from, global).await?, export.as_deref())?,
-        None => Scaffold::greeter(&name, language),
+        (Some(from), Some(language)) => authoring::adopt(&name, from, language).await?,
+        (Some(from), None) => {
+            authoring::wrap(&name, fetch(from, global).await?, export.as_deref())?
+        }
+        (None, _) => Scaffold::greeter(&name, language),
     };
     scaffold.write_to(&folder)?;
 
@@ -142,7 +144,7 @@ async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<(
         (Some(_), _) => format!(
             "Next:\n  skillhost build {path}\n  skillhost test {path}\n  skillhost call {name} name=Ada"
         ),
-        (None, Some(_)) if is_python => {
+        (None, Some(_)) if adopted.is_some() => {
             format!("Next:\n  skillhost build {path}\n  skillhost show {name}")
         }
         (None, Some(_)) => format!("Next:\n  skillhost show {name}"),

@@ -3,6 +3,7 @@
 mod behaviours;
 mod builds;
 mod faults;
+mod javascript;
 mod packages;
 mod python_tools;
 mod templates;

@@ -46,7 +46,7 @@ pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf
     match language {
         Language::Rust => rust::build(&job).await?,
         Language::Python => report = python::build(&job).await?,
-        Language::Js | Language::Ts => javascript(&job).await?,
+        Language::Js | Language::Ts => report.tools = javascript(&job).await?,
         Language::Go => go(&job).await?,
         Language::C => c(&job).await?,
     }
@@ -57,7 +57,7 @@ pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf
     wasm.extend(Stamp::new(&job.source.with_locks_of(read_source()?), language).to_bytes());
     install::install(&handler, &wasm, &report.parts)
         .with_context(|| format!("cannot write {}", handler.display()))?;
-    if language == Language::Python {
+    if matches!(language, Language::Python | Language::Js | Language::Ts) {
         tools::record(folder, tools.as_ref())?;
     }
     Ok((handler, wasm.len()))
@@ -72,7 +72,8 @@ struct Job<'a> {
     show: &'a dyn Fn(&str),
 }
 
-async fn javascript(job: &Job<'_>) -> Result<()> {
+/// Returns the tools that the source describes, as JSON.
+async fn javascript(job: &Job<'_>) -> Result<Option<String>> {
     const GET_NODE: &str = "Install Node.js 20 or later, with npm, from https://nodejs.org/";
 
     if !job.folder.join("package.json").exists() {
@@ -85,7 +86,9 @@ async fn javascript(job: &Job<'_>) -> Result<()> {
     let flags = ["--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"];
     Tool::new(job, "npm", GET_NODE).arg("install").args(flags).run().await?;
     let script = Tool::new(job, "node", GET_NODE).arg(format!("{SDK_FOLDER}/build.js"));
-    script.arg(job.name).arg(&job.output).run().await
+    script.arg(job.name).arg(&job.output).run().await?;
+    let tools = job.output.with_file_name("tools.json");
+    Ok(tools.exists().then(|| fs::read_to_string(tools)).transpose()?)
 }
 
 async fn go(job: &Job<'_>) -> Result<()> {

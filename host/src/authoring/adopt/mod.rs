@@ -1,4 +1,4 @@
-//! `new --from FILE.py`: a toolset from a file of Python tools, which is copied as it is.
+//! `new --from SOURCE`: a toolset from a file of Python tools or an MCP server, which is copied as it is.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::language::{self, Language};
@@ -37,21 +37,29 @@ struct Survey {
     file_uses: Vec<String>,
 }
 
+/// The language of a file that [`adopt`] takes.
+pub(crate) fn adoptable(file: &Path) -> Option<Language> {
+    match file.extension()?.to_str()? {
+        "py" => Some(Language::Python),
+        "js" | "mjs" | "cjs" => Some(Language::Js),
+        "ts" | "mts" => Some(Language::Ts),
+        _ => None,
+    }
+}
+
 /// This runs none of the file.
-pub(crate) async fn adopt(name: &Name, file: &Path) -> Result<Scaffold> {
-    let survey = Survey::of(file).await?;
-    let mut scaffold = Scaffold::greeter(name, Some(Language::Python));
-    let project = String::from_utf8_lossy(&scaffold.files["pyproject.toml"]).into_owned();
-    let project = project.replace("dependencies = []", &survey.dependencies()?);
+pub(crate) async fn adopt(name: &Name, file: &Path, language: Language) -> Result<Scaffold> {
+    let survey = Survey::of(file, language).await?;
+    let mut scaffold = Scaffold::greeter(name, Some(language));
+    let template = |path| String::from_utf8_lossy(&scaffold.files[path]);
+    let [handler, project] = match language {
+        Language::Python => survey.python_files(&template("pyproject.toml"))?,
+        _ => survey.javascript_files(&template("package.json"))?,
+    };
+    scaffold.advice = survey.advice(project.0);
     scaffold.files.retain(|path, _| path == ".gitignore");
 
-    let handler =
-        format!("from skillhost import tools_from\n\ntools_from({})\n", json!(survey.module));
-    let mut written = BTreeMap::from([
-        (HANDLER, handler),
-        (MANIFEST, survey.manifest(name)?),
-        ("pyproject.toml", project),
-    ]);
+    let mut written = BTreeMap::from([handler, project, (MANIFEST, survey.manifest(name)?)]);
     written.extend((!survey.tools.is_empty()).then(|| (TESTS, survey.tests())));
     scaffold.files.extend(written.into_iter().map(|(path, text)| (path.to_owned(), text.into())));
     for path in &survey.files {
@@ -61,7 +69,6 @@ pub(crate) async fn adopt(name: &Name, file: &Path) -> Result<Scaffold> {
         }
         scaffold.files.insert(path.clone(), read(&survey.root.join(path))?);
     }
-    scaffold.advice = survey.advice();
     Ok(scaffold)
 }
 
@@ -71,19 +78,46 @@ fn read(file: &Path) -> Result<Bytes, Error> {
 }
 
 impl Survey {
-    async fn of(file: &Path) -> Result<Self> {
+    async fn of(file: &Path, language: Language) -> Result<Self> {
         read(file)?;
+        let (folder, [runner, flag], main, remedy) = match language {
+            Language::Python => ("python/survey", ["python3", "-I"], "", "Python 3.11"),
+            _ => ("js/survey", ["node", "--"], "survey.mjs", "Node.js 20"),
+        };
         let program = tempfile::tempdir().context("cannot make a temporary folder")?;
-        for (path, bytes) in language::embedded("python/survey") {
+        for (path, bytes) in language::embedded(folder) {
             files::write(&program.path().join(path), bytes)?;
         }
-        let mut python = Command::new("python3");
-        let output = python.arg("-I").arg(program.path()).arg(file).output().await;
-        let output = output.context("cannot run `python3`; install Python 3.11 or later")?;
+        let mut command = Command::new(runner);
+        let output = command.arg(flag).arg(program.path().join(main)).arg(file).output().await;
+        let output =
+            output.with_context(|| format!("cannot run `{runner}`; install {remedy} or later"))?;
         if !output.status.success() {
             Err(Error::Invalid(String::from_utf8_lossy(&output.stderr).trim().to_owned()))?;
         }
         Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    /// The handler and the list of packages.
+    fn python_files(&self, project: &str) -> Result<[(&'static str, String); 2]> {
+        let handler =
+            format!("from skillhost import tools_from\n\ntools_from({})\n", json!(self.module));
+        let project = project.replace("dependencies = []", &self.dependencies()?);
+        Ok([(HANDLER, handler), ("pyproject.toml", project)])
+    }
+
+    fn javascript_files(&self, project: &str) -> Result<[(&'static str, String); 2]> {
+        let handler = format!(
+            "import {{ toolsFrom }} from \"skillhost/mcp\";\n\n\
+             export const tools = toolsFrom(() => import({}));\n",
+            json!(format!("./{}", self.module))
+        );
+        let mut project: Value = serde_json::from_str(project)?;
+        for package in self.declared.iter().chain(&self.guessed) {
+            let (name, version) = package.split_once(' ').unwrap_or((package, "latest"));
+            project["dependencies"][name] = version.into();
+        }
+        Ok([("handler.js", handler), ("package.json", format!("{project:#}\n"))])
     }
 
     fn manifest(&self, name: &Name) -> Result<String> {
@@ -148,11 +182,11 @@ impl Survey {
         text
     }
 
-    fn advice(&self) -> Vec<String> {
+    fn advice(&self, project: &str) -> Vec<String> {
         let mut advice = Vec::new();
         if !self.guessed.is_empty() {
             advice.push(format!(
-                "These packages are guessed from imports, so check pyproject.toml before you \
+                "These packages are guessed from imports, so check {project} before you \
                  build: {}.",
                 self.guessed.join(", ")
             ));
