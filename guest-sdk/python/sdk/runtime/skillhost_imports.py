@@ -23,8 +23,12 @@ def identity() -> Identity:
 
 
 def well_formed(text: str) -> str:
-    """A lone surrogate would trap on its way to the host."""
-    return text.encode(errors="backslashreplace").decode()
+    """Puts U+FFFD for a lone surrogate, which would trap on its way to the host."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 class Imports:
