@@ -6,6 +6,7 @@ mod exports;
 mod files;
 mod limits;
 mod loading;
+mod messages;
 mod network;
 mod pieces;
 mod proxy;

@@ -25,6 +25,7 @@ const SUGGESTIONS: &[(&str, &str)] = &[
 
 /// The packages that the sandbox links.
 const PROVIDED: &[&str] = &[
+    "skillhost:adapter/",
     "skillhost:skill/",
     "wasi:cli/",
     "wasi:clocks/",

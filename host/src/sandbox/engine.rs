@@ -14,7 +14,7 @@ use super::guest::{Guest, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
 use super::shared::Shelf;
 use super::spares::{self, Spares};
 use super::ticker::Ticker;
-use super::{SLOTS, Settings, config, file_guards, world};
+use super::{SLOTS, Settings, config, file_guards, messages, world};
 use crate::bundle::Digest;
 
 /// Twice wasmtime's default, for interpreters that recurse on the native stack.
@@ -56,6 +56,7 @@ impl Runtime {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         world::add_to_linker(&mut linker)?;
+        messages::add_to_linker(&mut linker)?;
         config::add_to_linker(&mut linker)?;
         file_guards::add_to_linker(&mut linker)?;
         let ticker = Arc::new(Ticker::start(engine.clone())?);

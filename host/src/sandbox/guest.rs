@@ -46,6 +46,8 @@ pub(super) struct Guest {
     pub stdin: Bytes,
     pub http: Http,
     pub exchanges: Exchanges,
+    /// For a preview 1 module, between its `send` and its `receive`.
+    pub reply: Option<Vec<u8>>,
     pub environment: Vec<(String, String)>,
     mounts: Vec<Mount>,
     /// Made at first use: a small handler may never call into WASI.
@@ -67,6 +69,7 @@ impl Guest {
             identity,
             http: Http::new(services.clone()),
             exchanges: Exchanges::default(),
+            reply: None,
             services,
             limits,
             memory: Memory { left: limits.memory, is_pooled: false },

@@ -46,6 +46,7 @@ mod exchanges;
 mod file_guards;
 mod files;
 mod http;
+mod messages;
 mod packed;
 mod world;
 

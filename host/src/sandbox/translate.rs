@@ -9,6 +9,7 @@ use wasi_preview1_component_adapter_provider::{
 use wasmtime::Engine;
 
 use super::invalid_handler;
+use super::messages::adapter;
 use crate::call::Failure;
 
 const MAGIC: &[u8] = b"\0asm";
@@ -49,6 +50,7 @@ pub(super) fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Failure> {
     let adapted = wit_component::ComponentEncoder::default().module(&wasm).and_then(|encoder| {
         encoder
             .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?
+            .adapter(adapter::NAME, &adapter::module()?)?
             .encode()
     });
     adapted.map(Cow::Owned).map_err(|error| {

@@ -101,15 +101,21 @@ impl http::Host for Guest {
     }
 }
 
+impl Guest {
+    pub(super) fn start_exchange(&mut self, request: HttpRequest) -> u32 {
+        let request = HttpRequest { takes_turns: true, ..request };
+        let traffic = self.http.traffic();
+        let reply = Box::pin(traffic.send(request.clone()));
+        self.exchanges.start((!traffic.is_spent()).then_some(request), reply)
+    }
+}
+
 impl exchanges::Host for Guest {
     fn start(&mut self, request: http::Request, follow_redirects: bool) -> Result<u32> {
         if self.exchanges.len() >= MAX_REQUESTS {
             bail!("it has more than {MAX_REQUESTS} requests under way");
         }
-        let request = HttpRequest { takes_turns: true, ..outgoing(request, follow_redirects) };
-        let traffic = self.http.traffic();
-        let reply = Box::pin(traffic.send(request.clone()));
-        Ok(self.exchanges.start((!traffic.is_spent()).then_some(request), reply))
+        Ok(self.start_exchange(outgoing(request, follow_redirects)))
     }
 
     async fn next(
