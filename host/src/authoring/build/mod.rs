@@ -1,5 +1,6 @@
 //! `build`: from a skill's source to its handler, with the language's own toolchain.
 
+mod go;
 mod install;
 mod python;
 mod rust;
@@ -47,7 +48,7 @@ pub(crate) async fn build(skill: &Skill, show: &dyn Fn(&str)) -> Result<(PathBuf
         Language::Rust => rust::build(&job).await?,
         Language::Python => report = python::build(&job).await?,
         Language::Js | Language::Ts => report.tools = javascript(&job).await?,
-        Language::Go => go(&job).await?,
+        Language::Go => go::build(&job).await?,
         Language::C => c(&job).await?,
     }
 
@@ -91,18 +92,6 @@ async fn javascript(job: &Job<'_>) -> Result<Option<String>> {
     Ok(tools.exists().then(|| fs::read_to_string(tools)).transpose()?)
 }
 
-async fn go(job: &Job<'_>) -> Result<()> {
-    (job.show)("Compiling for wasip1");
-    Tool::new(job, "go", "Install Go 1.21 or later from https://go.dev/dl/")
-        .args(["build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o"])
-        .arg(&job.output)
-        .env("GOOS", "wasip1")
-        .env("GOARCH", "wasm")
-        .env("GOWORK", "off")
-        .run()
-        .await
-}
-
 async fn c(job: &Job<'_>) -> Result<()> {
     const GET_C: &str = "Install a C compiler for WASI: Zig from https://ziglang.org/download/, \
         or the WASI SDK with WASI_SDK_PATH set, or on Debian: apt install clang lld wasi-libc \
@@ -126,7 +115,7 @@ async fn c(job: &Job<'_>) -> Result<()> {
     let sources = job.source.files.keys().filter(|file| file.ends_with(".c"));
     compiler
         .args(["-O2", "-Wall", "-s", "-Wl,-z,stack-size=1048576", "-I", SDK_FOLDER])
-        .arg(format!("{SDK_FOLDER}/skillhost.c"))
+        .args(["skillhost.c", "services.c"].map(|file| format!("{SDK_FOLDER}/{file}")))
         .args(sources.map(|file| format!("./{file}")))
         .arg("-o")
         .arg(&job.output)
