@@ -11,6 +11,9 @@ apt_install clang lld wasi-libc libclang-rt-dev-wasm32
   componentize-py==0.25.1 pytest==9.2.0
 [ -x "$TOOLS/js-guests/node_modules/.bin/biome" ] ||
   npm install --silent --prefix "$TOOLS/js-guests" --save-exact typescript@7.1.2 @biomejs/biome@2.6.11
+[ -x "$TOOLS/zig/bin/pip" ] || python3 -m venv "$TOOLS/zig"
+"$TOOLS/zig/bin/pip" install --quiet --disable-pip-version-check --no-compile ziglang==0.17.0
+ln -sf "$TOOLS/zig/bin/python-zig" "$TOOLS/bin"
 ln -sf "$TOOLS"/go/bin/{go,gofmt} "$TOOLS"/python-guests/bin/componentize-py "$TOOLS/bin"
 # pydantic's core takes minutes to compile, so the tests find it ready.
 export SKILLHOST_BUILD_CACHE=${SKILLHOST_BUILD_CACHE:-$TOOLS/python-builds}
@@ -99,17 +102,25 @@ lint_ts() {
 }
 
 lint_go() {
-  go vet . skillhost
+  go vet . skillhost/...
+  GOOS=wasip1 GOARCH=wasm go vet skillhost
   diff /dev/null <(gofmt -l . "$checkout/skills/subnet_info/main.go" "$guests")
   for source in "$checkout/skills/subnet_info/main.go" "$guests/main.go"; do
     cp "$source" .
     go vet .
   done
+  cp "$guests/fake_test.go" .
+  go test .
 }
 
 lint_c() {
   skillhost build
   skillhost test
-  clang --target=wasm32-wasi -fsyntax-only -std=gnu11 -Wall -Wextra -Wpedantic -Werror \
-    -I skillhost-sdk handler.c skillhost-sdk/skillhost.c "$guests/handler.c"
+  local flags=(-std=gnu11 -Wall -Wextra -Wpedantic -Werror -I skillhost-sdk)
+  clang --target=wasm32-wasi -fsyntax-only "${flags[@]}" \
+    handler.c skillhost-sdk/{skillhost,services}.c "$guests/handler.c"
+  cc "${flags[@]}" -fsanitize=address,undefined -fno-sanitize-recover \
+    skillhost-sdk/fake.c "$guests"/{handler,fake_test}.c -o fake_test
+  ASAN_OPTIONS=detect_leaks=0 ./fake_test
+  python-zig fmt --check "$checkout/examples/zig" "$guests/handler.zig"
 }

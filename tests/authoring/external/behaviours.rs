@@ -1,11 +1,11 @@
-//! One table of behaviours, held against a real handler in every language.
-//!
-//! The cases are in `../guests`. What a case cannot say is checked here, by live calls.
+//! A real handler in every language, held to the conformance suite and to its SDK's own cases.
 
 use std::fs;
+use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::conformance::{Suite, call, fixture, log_of};
 use super::project;
 use crate::harness::{Project, assert_contains, repository};
 
@@ -14,7 +14,7 @@ use crate::harness::{Project, assert_contains, repository};
 fn rust() {
     let project = start("rust", "src/lib.rs");
     project.build("guest");
-    behaves(&project, &["common", "files", "world"]);
+    Suite::run(&project, "").is_the_row_of("Rust");
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn python() {
     assert_contains(&built, "warning: handler.py:18: GREETING is read at import");
     assert_contains(&built, "an import inside a function");
     assert!(!built.contains("native"), "{built}");
-    behaves(&project, &["common", "files", "world", "python"]);
+    Suite::run(&project, &fixture("python.yaml")).is_the_row_of("Python");
     assert_eq!(log_of(&project, "logging"), json!([{"level": "error", "message": "hello!"}]));
 }
 
@@ -37,7 +37,7 @@ fn typescript() {
     let project = start("ts", "handler.ts");
     project.edit("skills/guest/package.json", r#""skillhost":"#, r#""ms": "2.1.3", "skillhost":"#);
     project.build("guest");
-    behaves(&project, &["common", "world", "ts"]);
+    Suite::run(&project, &fixture("ts.yaml")).is_the_row_of("JS, TS");
     assert_eq!(log_of(&project, "format")[0]["message"], r#"cart has {items: [1, "two"]}"#);
 }
 
@@ -46,7 +46,19 @@ fn typescript() {
 fn go() {
     let project = start("go", "main.go");
     project.build("guest");
-    behaves(&project, &["common", "files"]);
+    let suite = Suite::run(&project, &fixture("go.yaml"));
+    suite.is_the_row_of("Go");
+
+    let ask = |op, path| call(&project, op, &format!("{}{path}", suite.server.url));
+    assert_eq!(ask("get", "/gzip")["result"], "unpacked");
+    assert_eq!(ask("together", "/meet")["result"], json!(["0", "1", "2"]));
+    let given_up = ask("give_up", "/never");
+    assert_eq!(given_up["result"], json!([true, true, true]));
+    for called in [given_up, ask("time", "/slow")] {
+        assert_eq!(called["ok"], true, "{called}");
+        let id = called["call_id"].as_str().unwrap();
+        project.cli(["replay", id, "--fail-if-none", "--trust"]).ok();
+    }
 }
 
 #[test]
@@ -54,62 +66,43 @@ fn go() {
 fn c() {
     let project = start("c", "handler.c");
     project.build("guest");
-    behaves(&project, &["common", "files"]);
+    Suite::run(&project, "").is_the_row_of("C");
 }
 
-fn fixture(name: &str) -> String {
-    fs::read_to_string(repository().join("tests/authoring/guests").join(name)).unwrap()
+/// By the recipe, as the manual gives it.
+#[test]
+#[ignore = "external: needs Zig from PyPI"]
+fn zig() {
+    let page = fs::read_to_string(repository().join("docs/languages.md")).unwrap();
+    let recipe = page.lines().find(|line| line.starts_with("python-zig ")).unwrap();
+    let project = project();
+    let build = |skill: &str, files: &[&str]| {
+        for file in files {
+            let bytes = fs::read(repository().join("examples/zig").join(file)).unwrap();
+            project.write(&format!("skills/{skill}/{file}"), bytes);
+        }
+        let folder = project.path(&format!("skills/{skill}"));
+        let built = Command::new("sh").args(["-c", recipe]).current_dir(folder).output().unwrap();
+        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    };
+    build("greet_visitor", &["skillhost.zig", "handler.zig", "manifest.yaml", "tests.yaml"]);
+    project.cli(["test"]).ok();
+
+    furnish(&project, "handler.zig");
+    build("guest", &["skillhost.zig"]);
+    Suite::run(&project, "").is_the_row_of("Zig");
 }
 
 fn start(language: &str, source: &str) -> Project {
     let project = project();
     project.cli(["new", "guest", "--lang", language]).ok();
+    furnish(&project, source);
+    project
+}
+
+fn furnish(project: &Project, source: &str) {
     project.write(&format!("skills/guest/{source}"), fixture(source.trim_start_matches("src/")));
     project.write("skills/guest/manifest.yaml", fixture("manifest.yaml"));
     project.config("vars: {GREETING: hello}").write("data/note.txt", "from a file");
     project.shipped("calculator");
-    project
-}
-
-fn behaves(project: &Project, tables: &[&str]) {
-    let cases: String = tables.iter().map(|table| fixture(&format!("{table}.yaml"))).collect();
-    project.write("skills/guest/tests.yaml", cases).cli(["test", "--trust"]).ok();
-
-    let [first, second] = [(); 2].map(|()| call(project, "random", "")["result"].clone());
-    assert_ne!(first.get(0).unwrap_or(&first), second.get(0).unwrap_or(&second));
-    assert_eq!(log_of(project, "print")[0]["message"], "hello");
-
-    if tables.contains(&"world") {
-        let called = call(project, "report", "halfway");
-        assert_eq!(called["result"], json!([called["call_id"], called["trace_id"]]));
-        let record = &trace(project, &called)[0];
-        assert_eq!(record["logs"], json!([{"level": "warn", "message": "halfway"}]));
-
-        let called = call(project, "call", "6 * 7");
-        assert_eq!(called["result"], json!({"value": 42}));
-        assert_eq!(trace(project, &called)[1]["reason"], "to test");
-    }
-
-    project.edit(
-        "skills/guest/manifest.yaml",
-        "permissions",
-        "limits: {timeout: 50ms}\npermissions",
-    );
-    assert_eq!(call(project, "spin", "")["error"]["kind"], "timeout");
-    project.edit("skills/guest/manifest.yaml", "50ms", "10s");
-}
-
-fn call(project: &Project, op: &str, text: &str) -> Value {
-    let arguments = json!({"op": op, "text": text}).to_string();
-    project.cli(["call", "guest", &arguments, "--trust", "--json"]).run().json()
-}
-
-fn trace(project: &Project, called: &Value) -> Value {
-    project.cli(["trace", called["trace_id"].as_str().unwrap(), "--json"]).ok().json()
-}
-
-fn log_of(project: &Project, op: &str) -> Value {
-    let called = call(project, op, "hello");
-    assert_eq!((&called["ok"], &called["result"]), (&json!(true), &Value::Null), "{called}");
-    trace(project, &called)[0]["logs"].take()
 }

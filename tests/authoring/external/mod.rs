@@ -2,12 +2,12 @@
 
 mod behaviours;
 mod builds;
+mod conformance;
 mod faults;
 mod javascript;
 mod packages;
 mod python_tools;
 mod templates;
-mod toolsets;
 
 use std::path::Path;
 

@@ -26,14 +26,17 @@ class Nested:
 
 @dataclass
 class Params:
-    op: str
+    op: str = ""
     text: str = ""
     flag: bool = False
     nested: Nested | None = None
+    n: int = 0
 
 
 @skill
 def run(context: Context, params: Params):
+    if context.tool != "guest":
+        return {"negate": -params.n}[context.tool]
     text = params.text
     match params.op:
         case "echo":
@@ -91,6 +94,16 @@ def run(context: Context, params: Params):
                 max_depth=1,
                 idempotency_key=text,
             )
+        case "cut":
+            return text.encode("utf-16-le")[:6].decode("utf-16-le", "surrogatepass")
+        case "bytes":
+            return list(context.http.post(text, body=b"\0\xff\n\x80").body)
+        case "same":
+            return params.n
+        case "relay":
+            context.state.set("n", params.n)
+            reply = context.http.post(text, json={"n": context.state.get("n")})
+            return context.call("calculator", reply.json())
         case "zones":
             noon = datetime.strptime(text, "%d %B %Y %H:%M").replace(tzinfo=ZoneInfo("UTC"))
             return [noon.astimezone(zone("Europe/Paris")) for zone in (ZoneInfo, tz.gettz)]

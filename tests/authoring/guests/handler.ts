@@ -1,7 +1,7 @@
 import ms from "ms";
 import { type Context, HostError, SkillError } from "skillhost";
 
-export async function run(context: Context, params) {
+async function guest(context: Context, params) {
   const { op, text } = params;
   const kindOf = (error) => ({ caught: error instanceof HostError && error.kind });
   switch (op) {
@@ -48,6 +48,19 @@ export async function run(context: Context, params) {
       const options = { reason: "to test", expectedSchema, maxDepth: 1, idempotencyKey: text };
       return context.call("calculator", { expression: text }, options);
     }
+    case "cut":
+      return text.slice(0, 3);
+    case "bytes": {
+      const reply = await context.http.post(text, { body: new Uint8Array([0, 255, 10, 128]) });
+      return [...new Uint8Array(await reply.arrayBuffer())];
+    }
+    case "same":
+      return params.n;
+    case "relay": {
+      await context.state.set("n", params.n);
+      const reply = await context.http.post(text, { json: { n: await context.state.get("n") } });
+      return context.call("calculator", await reply.json());
+    }
     case "fetch": {
       const url = new URL(text);
       url.searchParams.set("q", "é &");
@@ -92,3 +105,5 @@ export async function run(context: Context, params) {
 async function summarise(reply) {
   return [reply.status, reply.headers.get("x-tell"), await reply.json()];
 }
+
+export const tools = { guest, negate: (_, { n }) => -n };

@@ -4,7 +4,11 @@ use std::time::UNIX_EPOCH;
 use serde_json::{Value, json};
 use skillhost_sdk::{Context, Failure, Level, Result};
 
-skillhost_sdk::export!(run);
+skillhost_sdk::export!("guest" => run, "negate" => negate);
+
+fn negate(_: &Context, params: Value) -> Result<Option<i64>> {
+    Ok(params["n"].as_i64().map(|n| -n))
+}
 
 fn run(context: &Context, params: Value) -> Result<Value> {
     let text = params["text"].as_str().unwrap_or_default();
@@ -12,6 +16,7 @@ fn run(context: &Context, params: Value) -> Result<Value> {
         "echo" => json!({
             "text": text, "number": params["nested"]["list"][1], "flag": params["flag"],
         }),
+        "cut" => json!(String::from_utf8_lossy(&text.as_bytes()[..3])),
         "fail" => return Err(Failure::user(text)),
         "crash" => panic!("{text}"),
         "spin" => loop {
@@ -38,6 +43,14 @@ fn run(context: &Context, params: Value) -> Result<Value> {
                 Ok(reply) => json!([reply.status, reply.header("x-tell"), reply.json::<Value>()?]),
                 Err(error) => json!({"caught": error.kind}),
             }
+        }
+        "bytes" => json!(context.http().post(text).body(*b"\0\xff\n\x80").send()?.body),
+        "same" => params["n"].clone(),
+        "relay" => {
+            context.state().set("n", &params["n"])?;
+            let body = json!({"n": context.state().get::<u64>("n")?});
+            let reply: Value = context.http().post(text).json(&body).send()?.json()?;
+            context.skill("calculator").call(&reply)?
         }
         "state" => {
             let state = context.state();

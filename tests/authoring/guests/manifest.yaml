@@ -1,8 +1,11 @@
 name: guest
-description: Does what its op says.
 permissions:
   network: [https://api.test]
   environment: [GREETING]
   filesystem: [{read: data, as: /data}]
   skills: [calculator]
   state: true
+tools:
+  guest: {description: Does what its op says.}
+  negate: {description: Negates n.}
+  unwritten: {description: The handler lacks it.}

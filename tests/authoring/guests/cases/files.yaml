@@ -1,4 +1,3 @@
-# In every language but JavaScript.
 - name: a mounted file can be read
   arguments: {op: read, text: /data/note.txt}
   expect: from a file
