@@ -2,7 +2,7 @@
 
 import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { isAuthors, SDK, warn } from "./esbuild.js";
 
 /** Modules that standins/ replaces. */
@@ -50,6 +50,11 @@ export const standIns = {
         return { path, namespace: "lacking" };
       },
     );
+    // A server starts with `#!`, which esbuild refuses after a byte-order mark.
+    build.onLoad({ filter: /\.[cm]?[jt]s$/, namespace: "file" }, async ({ path }) => {
+      const text = isAuthors(relative(".", path)) ? await readFile(path, "utf8") : "";
+      if (text.startsWith("\ufeff#!")) return { contents: text.slice(1), loader: "default" };
+    });
     build.onLoad({ filter: /./, namespace: "lacking" }, ({ path }) => ({
       contents: `module.exports = require("./lacking.js").lacking(${JSON.stringify(path)});`,
       resolveDir: join(SDK, "standins"),

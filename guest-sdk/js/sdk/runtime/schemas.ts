@@ -10,7 +10,7 @@ type Side = "input" | "output";
 const NOT_JSON = ["file", "function", "map", "nan", "promise", "set", "symbol"];
 const DATE = { type: "string", format: "date-time" };
 /** The host rounds an integer past 64 bits, and by these bounds refuses it instead. */
-const BIGINT = { type: "integer", exclusiveMinimum: -(2n ** 63n), maximum: 2n ** 64n - 1n };
+const BIGINT = { type: "integer", exclusiveMinimum: -(2 ** 63), exclusiveMaximum: 2 ** 64 };
 
 export function describeTool(name: string, definition: Definition): Description {
   const { description, parameters, returns } = definition;
