@@ -7,6 +7,7 @@ import json
 import sys
 from pathlib import Path
 
+import survey_data
 import survey_dependencies
 import survey_hints
 from survey_source import Source
@@ -15,12 +16,16 @@ from survey_source import Source
 def main(file: str) -> None:
     source = Source(Path(file))
     declared, guessed = survey_dependencies.find(source)
+    files = dict.fromkeys([*source.trees, *survey_data.files(source)])
+    # An index may have a stranger's package of the same name.
+    nearby = {it: place for it in guessed if (place := source.in_project(it.replace("-", "_")))}
     survey = {
         "root": str(source.root),
         "module": source.module,
-        "files": [path.relative_to(source.root).as_posix() for path in source.trees],
+        "files": [path.relative_to(source.root).as_posix() for path in files],
         "declared": declared,
-        "guessed": guessed,
+        "guessed": [it for it in guessed if it not in nearby],
+        "nearby": list(map(str, nearby.values())),
         "description": survey_hints.description(source),
         "tools": survey_hints.tools(source),
         **survey_hints.permissions(source),

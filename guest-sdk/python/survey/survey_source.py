@@ -24,10 +24,19 @@ class Source:
         top = self.module.partition(".")[0]
         if top in (*_FRAMEWORKS, "skillhost", *sys.stdlib_module_names) or "." in file.stem:
             sys.exit(f"{file} could not be imported as `{self.module}`; rename it")
+        if file.name.startswith(("test_", ".")) or file.name == "conftest.py":
+            sys.exit(f"a build would leave {file.name} out, as a test or a hidden file; rename it")
         self._add(self.file)
 
     def nodes(self) -> Iterator[ast.AST]:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
+
+    def in_project(self, module: str) -> Path | None:
+        """Where a module lies that is found only through the project's own path."""
+        for above in self.root.parents[:3]:
+            if any((above / it).exists() for it in (".git", "pyproject.toml", "requirements.txt")):
+                return next(filter(_is_module, (above / module, above / "src" / module)), None)
+        return None
 
     def _add(self, file: Path) -> None:
         if file in self.trees:

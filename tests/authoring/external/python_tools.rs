@@ -109,7 +109,7 @@ fn build_records_the_tools_and_check_reports_drift() {
 }
 
 const SERVER: &str = "\u{feff}'''Tells the weather.\r\n\r\nAnd more.'''\r
-import os, yaml, bs4, httpx, uvicorn\r
+import os, yaml, bs4, httpx, uvicorn, shared\r
 from mcp.server.fastmcp import FastMCP\r
 from helpers.units import celsius\r
 open('it-ran', 'w')\r
@@ -125,15 +125,20 @@ fn a_server_is_copied_with_its_modules_and_never_run() {
     let project = Project::new();
     project
         .write("my app/wetter-dienst.py", SERVER)
-        .write("my app/helpers/units.py", "from . import table")
+        .write("my app/helpers/units.py", "from . import table\n__file__, 'a.csv', 'token.json'")
+        .write("my app/helpers/a.csv", "")
+        .write("my app/helpers/token.json", "")
+        .write("shared/__init__.py", "")
+        .write("requirements.txt", "")
         .write("my app/helpers/table.py", "")
         .write("my app/unused.py", "")
         .write("my app/.env", "API_KEY=real")
         .write("my app/requirements.txt", "mcp\nPyYAML==6.0.2  # config\npytest\n");
     let made = project.cli(["new", "w", "--from", "my app/wetter-dienst.py", "--json"]).ok().json();
-    let files = ".gitignore handler.py helpers/table.py helpers/units.py manifest.yaml \
-                 pyproject.toml tests.yaml wetter-dienst.py";
+    let files = ".gitignore handler.py helpers/a.csv helpers/table.py helpers/units.py \
+                 manifest.yaml pyproject.toml tests.yaml wetter-dienst.py";
     assert_eq!(made["files"], json!(Vec::from_iter(files.split(' '))));
+    assert_contains(made["advice"].to_string(), "shared. Copy that in");
     assert_eq!(project.read("skills/w/wetter-dienst.py"), SERVER);
     assert!(!project.path("it-ran").exists() && !project.path("my app/it-ran").exists());
 

@@ -42,6 +42,17 @@ def test_a_variable_that_the_import_demands_is_made_up_only_for_the_build(load, 
     assert skill("key") == "real"
 
 
+def test_a_value_that_must_have_some_form_can_be_given_for_the_build(load):
+    server = "import os\nKEY = os.environ['KEY']\nassert KEY[:3] == 'sk-'\ndef key(): return KEY"
+    offer = "from skillhost import tools_from\ntools_from('server')"
+    with pytest.raises(AssertionError, match="made up KEY"):
+        load(offer, server=server)
+    skill = load(f"import os\nos.environ.setdefault('KEY', 'sk-')\n{offer}", server=server)
+    assert "KEY" not in os.environ
+    os.environ["KEY"] = "sk-real"
+    assert skill("key") == "sk-real"
+
+
 def test_an_import_that_reads_nothing_runs_once(load):
     skill = load("import uuid, httpx\nID = uuid.uuid4()\nhttpx.Client()\ndef f(): 'F.'; return ID")
     os.environ["OTHER"] = "1"

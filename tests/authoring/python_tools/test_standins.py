@@ -16,6 +16,7 @@ FASTMCP = "from fastmcp import Context, FastMCP\nmcp = FastMCP('a')\n"
 )
 def test_context_lifespan_and_errors(load, package, server):
     skill = load(f"""
+        import asyncio
         from contextlib import asynccontextmanager
         from {package} import Context, {server}
         from {package}.exceptions import ToolError
@@ -30,7 +31,7 @@ def test_context_lifespan_and_errors(load, package, server):
 
         @mcp.tool()
         async def work(n: int, ctx: Context | None = None):
-            await ctx.warning("careful")
+            await asyncio.create_task(ctx.warning("careful"))
             await ctx.report_progress(1, 2)
             if n < 0:
                 raise ToolError("Too few.")
@@ -106,7 +107,7 @@ async def ask(ctx: Context):
     notes.append(LIMIT)
     await ctx.sample("?")
 @mcp.tool
-async def elicit(ctx: Context): await ctx.elicit("?")
+async def elicit(): ctx = mcp.get_context(); await ctx.elicit("?")
 if __name__ == "__main__":
     LIMIT = 3
 """)
@@ -117,6 +118,7 @@ if __name__ == "__main__":
         ":11: ask: `auth` is not applied",
         ":13: a change to `notes` lasts for one call",
         ":14: ctx.sample is not supported",
+        ":16: ctx.elicit is not supported",
         ":18: `LIMIT` is set under `__main__`",
     ]:
         assert f"handler.py{part}" in skill.warnings

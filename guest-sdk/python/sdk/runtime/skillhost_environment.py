@@ -20,6 +20,10 @@ T = TypeVar("T")
 
 # A skill's author need not hear of their settings, such as proxies and terminal sizes.
 _QUIET = {*sys.stdlib_module_names, "pydantic", "httpx", "httpx2", "requests", "dotenv", "click"}
+_MADE_UP = (
+    "A build has no environment, so it made up {}. If a value must have some form, give a "
+    "harmless one at the top of handler.py, with os.environ.setdefault."
+)
 _ADDRESS = re.compile("URL|URI|ENDPOINT|DSN", re.IGNORECASE)
 
 
@@ -111,7 +115,7 @@ def import_watched(run: Callable[[], T]) -> tuple[T, Environment]:
             wanted = _wanted(error, environment, made_up)
             if not wanted:
                 if made_up:
-                    error.add_note(f"A build has no environment. It made up {', '.join(made_up)}.")
+                    error.add_note(_MADE_UP.format(", ".join(made_up)))
                 raise
             made_up |= {
                 it: "https://example.invalid" if _ADDRESS.search(it) else "1" for it in wanted

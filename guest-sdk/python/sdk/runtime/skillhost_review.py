@@ -1,6 +1,7 @@
 """Reads a toolset's source for what would go wrong only in a call."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 
@@ -87,13 +88,23 @@ def _is_literal(node: ast.expr, enums: set[str]) -> bool:
 
 def _lacking(tree: ast.Module) -> Iterator[tuple[int, str]]:
     for function in (node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)):
-        for parameter in (it for it in ast.walk(function.args) if isinstance(it, ast.arg)):
-            annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
-            lacking = {it for kind, names in _LACKING.items() if kind in annotation for it in names}
-            for node in ast.walk(function) if lacking else ():
-                if isinstance(node, ast.Attribute) and node.attr in lacking:
-                    if (used := ast.unparse(node)) == f"{parameter.arg}.{node.attr}":
-                        yield node.lineno, f"{used} is not supported, so {function.name} fails here"
+        lacking = dict(_contexts(function))
+        for node in ast.walk(function) if lacking else ():
+            match node:
+                case ast.Attribute(value=ast.Name(id=name)) if node.attr in lacking.get(name, ()):
+                    used = f"{name}.{node.attr}"
+                    yield node.lineno, f"{used} is not supported, so {function.name} fails here"
+
+
+def _contexts(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[tuple[str, set[str]]]:
+    """The variables that hold a framework's context, and what each lacks."""
+    for parameter in ast.walk(function.args):
+        if isinstance(parameter, ast.arg) and parameter.annotation:
+            words = re.findall(r"\w+", ast.unparse(parameter.annotation))
+            yield from ((parameter.arg, _LACKING[word]) for word in words if word in _LACKING)
+    for name, value in _assigned(function.body):
+        if isinstance(value, ast.Call) and ast.unparse(value.func).endswith("get_context"):
+            yield name, _LACKING["Context"]
 
 
 def _forgotten(tree: ast.Module) -> Iterator[tuple[int, str]]:

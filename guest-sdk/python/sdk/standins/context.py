@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Coroutine, Generator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from contextvars import ContextVar
 from types import SimpleNamespace
@@ -17,11 +17,20 @@ current: ContextVar["Context"] = ContextVar("context")
 get_logger = logging.getLogger
 
 
-class _Done:
+class _Done(Coroutine[None, None, None]):
     """The work is done at once, so it is done for a plain function too, which cannot await."""
 
     def __await__(self) -> Generator[None, None, None]:
         yield from ()
+
+    def send(self, _value: None) -> NoReturn:
+        raise StopIteration
+
+    def throw(self, error: Any, *_more: Any) -> NoReturn:
+        raise error
+
+    def close(self) -> None:
+        pass
 
 
 class Context:

@@ -24,13 +24,15 @@ const HANDLER: &str = "handler.py";
 struct Survey {
     root: PathBuf,
     module: String,
-    /// Below `root`: the file, and the modules that it imports.
+    /// Below `root`: the file, the modules that it imports, and their data.
     files: Vec<String>,
     description: Option<String>,
     /// Only those whose names are certain.
     tools: Vec<String>,
     declared: Vec<String>,
     guessed: Vec<String>,
+    /// Modules that it imports from elsewhere in its project.
+    nearby: Vec<String>,
     origins: Vec<String>,
     variables: Vec<String>,
     secrets: Vec<String>,
@@ -191,6 +193,9 @@ impl Survey {
                 self.guessed.join(", ")
             ));
         }
+        for module in &self.nearby {
+            advice.push(format!("It imports {module}. Copy that in, or depend on it by its path."));
+        }
         if !self.suggestions().is_empty() {
             advice.push(format!(
                 "It has no permissions until you declare them. {MANIFEST} has suggestions."
@@ -203,7 +208,7 @@ impl Survey {
         }
         if !self.file_uses.is_empty() {
             advice.push(format!(
-                "Only Python files were copied. Copy in any that it reads at {}.",
+                "It uses files at {}. Copy in any that it needs and that are not listed above.",
                 self.file_uses.join(", ")
             ));
         }

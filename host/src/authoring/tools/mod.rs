@@ -50,7 +50,9 @@ impl Tools {
 
     /// It does not depend on how the file is laid out.
     pub fn digest(&self) -> Digest {
-        Digest::of(self.to_string())
+        Digest::of_parts(
+            self.0.iter().flat_map(|(name, tool)| [name.to_string(), tool.to_string()]),
+        )
     }
 }
 
