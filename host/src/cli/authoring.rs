@@ -47,7 +47,7 @@ pub(super) struct New {
     #[arg(long, group = "origin", ignore_case = true)]
     lang: Option<Lang>,
     /// An MCP server in Python or TypeScript, a Python file of tools, or a component made for another host
-    #[arg(long, group = "origin", value_name = "FILE.py|FILE.ts|FILE.wasm|oci://REF")]
+    #[arg(long, group = "origin", value_name = "FILE|oci://REF")]
     from: Option<PathBuf>,
     /// The one function to call; without it, each is a tool of a set
     #[arg(long, conflicts_with = "lang", value_name = "FUNCTION")]
