@@ -131,11 +131,11 @@ mod tests {
         let (mut exchanges, since) = (Exchanges::default(), Instant::now());
         let [slow, dropped, quick] =
             [("a", 5), ("b", 4), ("c", 3)].map(|(url, time)| start(&mut exchanges, url, time));
-        assert!(exchanges.next(Some(Duration::from_secs(1)), &Isolated).await.is_none());
-        exchanges.cancel(dropped, &Isolated);
-        assert_eq!(exchanges.next(None, &Isolated).await.unwrap().0, quick);
-        assert_eq!(exchanges.next(None, &Isolated).await.unwrap().0, slow);
-        assert!(exchanges.next(None, &Isolated).await.is_none());
+        assert!(exchanges.next(Some(Duration::from_secs(1)), &Isolated::default()).await.is_none());
+        exchanges.cancel(dropped, &Isolated::default());
+        assert_eq!(exchanges.next(None, &Isolated::default()).await.unwrap().0, quick);
+        assert_eq!(exchanges.next(None, &Isolated::default()).await.unwrap().0, slow);
+        assert!(exchanges.next(None, &Isolated::default()).await.is_none());
         assert_eq!(since.elapsed().as_secs(), 5);
     }
 
@@ -144,7 +144,7 @@ mod tests {
         let mut exchanges = Exchanges::default();
         let numbers = [3, 2, 1].map(|time| start(&mut exchanges, "same", time));
         for (expected, time) in numbers.into_iter().zip(1..) {
-            let (number, reply) = exchanges.next(None, &Isolated).await.unwrap();
+            let (number, reply) = exchanges.next(None, &Isolated::default()).await.unwrap();
             assert_eq!((number, reply.unwrap().status), (expected, time));
         }
     }
