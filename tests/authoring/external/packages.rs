@@ -18,7 +18,7 @@ const PAGE: &str = include_str!("../../../docs/python-packages.md");
 fn clients_and_asyncio_behave_as_on_cpython() {
     let server = Server::start();
     let project = start(&server, "clients.py");
-    project.write("skills/guest/alike.py", read("alike.py")).shipped("calculator");
+    project.write("skills/guest/alike.py", read("alike.py"));
     let dependencies = "dependencies = ['aiohttp==3.14.5']";
     project.edit("skills/guest/pyproject.toml", "dependencies = []", dependencies);
     project.build("guest");
@@ -37,14 +37,13 @@ fn clients_and_asyncio_behave_as_on_cpython() {
     project.cli(["test", "skills/guest", "--trust"]).ok();
 
     // A call that is resumed after an approval runs its races again, and they end alike.
-    project.edit("skills/calculator/manifest.yaml", "description:", GATED);
+    let gated = "invocation: {approval: required}\nname: calculator";
+    project.edit("skills/calculator/manifest.yaml", "name: calculator", gated);
     let paused = server.call(&project, "race_then_call");
     project.cli(["approve", paused["error"]["approval_id"].as_str().unwrap()]).ok();
     let resumed = server.call(&project, "race_then_call");
     assert_eq!(resumed["result"], json!([["0", "timer", "1.6"], 1, {"value": 42}]), "{resumed}");
 }
-
-const GATED: &str = "invocation: {approval: required}\ndescription:";
 
 #[test]
 #[ignore = "external: needs componentize-py, and Rust's wasm32-wasip2 target"]
@@ -81,7 +80,7 @@ fn read(name: &str) -> String {
 fn start(Server { url, closed, .. }: &Server, handler: &str) -> Project {
     let project = project();
     project.cli(["new", "guest", "--lang", "python"]).ok();
-    project.write("skills/guest/handler.py", read(handler));
+    project.write("skills/guest/handler.py", read(handler)).shipped("calculator");
     let manifest = json!({
         "name": "guest",
         "description": "Does what its case says.",
