@@ -80,6 +80,7 @@ lint_python() {
   export MYPYPATH=skillhost-sdk:skillhost-sdk/runtime:bindings
   mypy --strict --follow-imports=silent --python-executable "$FRAMEWORKS_PYTHON" \
     handler.py skillhost-sdk/{*.py,builder,skillhost,runtime}
+  mypy --strict --follow-imports=silent "$checkout"/guest-sdk/python/runner/*.py
   mypy --strict "$checkout/skills/convert_time/handler.py"
 }
 
@@ -96,6 +97,9 @@ lint_ts() {
   cp "$guests/fake.test.ts" .
   node_modules/.bin/esbuild fake.test.ts --bundle --platform=node --outfile=fake.cjs --log-level=error
   node --test fake.cjs
+  cp -r "$checkout/guest-sdk/js/runner" ../../runner
+  cp -r skillhost-sdk ../../runner
+  (cd ../../runner && npm install --silent --ignore-scripts && "$bin/tsc")
   cd "$checkout"
   "$bin/biome" ci --error-on-warnings --indent-style=space --line-width=100 \
     guest-sdk/js skills/compare_texts/handler.ts "$guests"/*.ts "$guests/../javascript"

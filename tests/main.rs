@@ -23,5 +23,6 @@ mod released;
 mod rollouts;
 mod routing;
 mod sandbox;
+mod scripts;
 mod stored;
 mod vendors;

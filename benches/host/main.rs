@@ -17,6 +17,7 @@ mod model;
 mod neighbours;
 mod project;
 mod python;
+mod scripts;
 mod server;
 mod soak;
 
@@ -27,7 +28,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
-    /// What to measure [default: all but the soak, the model and the endurance]
+    /// What to measure [default: all but the scripts, the soak, the model and the endurance]
     parts: Vec<Part>,
 
     /// An MCP server on stdio that has a tool `count_vowels(text)`
@@ -99,6 +100,8 @@ enum Part {
     Edits,
     /// The disk and memory that the tenth Python skill adds
     Tenth,
+    /// A small script beside the machine's `python3` and `node`; needs both, and componentize-py
+    Scripts,
     /// Calls mixed with faults, cancellations and swaps; fails if anything is lost or leaks
     Soak,
     /// Features mixed at random, on SQLite and Postgres; fails if an invariant breaks
@@ -132,6 +135,7 @@ fn main() -> Result<()> {
             Catalog => catalog::run(),
             Edits => python::edits(&options),
             Tenth => python::tenth(),
+            Scripts => scripts::run(),
             Soak => soak::run(options.soak_calls),
             #[cfg(target_os = "linux")]
             Model => model::run(options.model_seed, options.model_walks),

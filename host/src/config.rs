@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Actor;
-use crate::manifest::{MaxLimits, Name};
-use crate::permissions::{Origin, Permissions, Variable};
+use crate::manifest::{Manifest, MaxLimits, Name};
+use crate::permissions::{Grant, Origin, Permissions, Variable};
 use crate::policy::Policy;
 use crate::problem::Problem;
 use crate::units::{Size, Span};
@@ -36,7 +36,7 @@ pub(crate) struct Config {
     )]
     pub vars: BTreeMap<String, String>,
     /// What each skill may declare. `"*"` applies to every skill.
-    pub grants: BTreeMap<String, Permissions>,
+    pub grants: BTreeMap<String, Grant>,
     pub max_limits: MaxLimits,
     pub journal: JournalConfig,
     pub policy: Policy,
@@ -82,12 +82,22 @@ impl Config {
         (config, document.finish(Some(())).err().unwrap_or_default())
     }
 
+    /// What this skill's scripts get, if they may run.
+    pub fn for_scripts(&self, manifest: &Manifest) -> Option<Permissions> {
+        let [own, every] = [&manifest.name, Self::EVERY_SKILL].map(|key| self.grants.get(key));
+        Grant::for_scripts(&manifest.permissions, own, every)
+    }
+
     /// Whether this variable holds a secret or a token, which no guest may read.
     pub fn is_confidential(&self, name: &str) -> bool {
         matches!(name, "SKILLHOST_TOKEN" | "PGPASSWORD")
             || self.outbound.proxy_password_env.as_deref() == Some(name)
             || self.tokens.iter().any(|token| *token.env == *name)
-            || self.grants.values().flat_map(|grant| &grant.secrets).any(|it| *it.name == *name)
+            || self
+                .grants
+                .values()
+                .flat_map(|grant| &grant.permissions.secrets)
+                .any(|it| *it.name == *name)
     }
 
     fn check(&self, document: &mut Document<'_>) {
@@ -97,7 +107,7 @@ impl Config {
             {
                 document.reject(&["grants", skill], message);
             }
-            for (key, message) in grant.faults() {
+            for (key, message) in grant.permissions.faults() {
                 document.reject(&["grants", skill, key], message);
             }
         }

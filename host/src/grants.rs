@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arc_swap::ArcSwap;
 
 use crate::call::{ErrorKind, Failure};
-use crate::catalog::{Catalog, Skill};
+use crate::catalog::{Catalog, Skill, SkillKind};
 use crate::config::Config;
 use crate::manifest::Limits;
 use crate::permissions::{Denial, Mount, Network, Permissions, Surroundings, Variable};
@@ -87,6 +87,22 @@ impl Grants {
         variables.filter(|(name, _)| config.is_confidential(name)).map(|(_, it)| it.clone())
     }
 
+    /// What its scripts get, if it is an instruction skill and they may run.
+    pub fn for_scripts(&self, skill: &Skill) -> Option<Permissions> {
+        (skill.kind == SkillKind::Instructions)
+            .then(|| self.config.load().for_scripts(&skill.manifest))?
+    }
+
+    /// The skill with the arguments and the permissions of its scripts, if they may run.
+    pub fn scripted(&self, skill: &Skill) -> Option<Arc<Skill>> {
+        skill.with_scripts(self.for_scripts(skill)?)
+    }
+
+    /// The skill as it is called on this host.
+    pub fn offered(&self, skill: &Arc<Skill>) -> Arc<Skill> {
+        self.scripted(skill).unwrap_or_else(|| skill.clone())
+    }
+
     /// Decided for each call, since a link in a mount's path may have changed since the last. In a
     /// rehearsal, which has `vars` of its own, only what is real needs a grant.
     pub fn access(
@@ -113,7 +129,8 @@ impl Grants {
         }
         let implied = here.implied_grant(declared);
         let written = [name.as_str(), Config::EVERY_SKILL].map(|key| config.grants.get(key));
-        let grants: Vec<_> = written.into_iter().flatten().chain(&implied).collect();
+        let grants: Vec<_> =
+            written.into_iter().flatten().map(|it| &it.permissions).chain(&implied).collect();
         let granted = declared.grant(&grants, &here).map_err(|denial| match denial {
             Denial::Missing(missing) => denied(here.suggest_grant(skill, &missing)),
             Denial::Unresolved(why) => cannot_run(why),
@@ -231,7 +248,9 @@ impl Here<'_> {
             None => "add under `grants` in skillhost.yaml:\n",
             Some(_) => "replace its entry under `grants` in skillhost.yaml with:\n",
         };
-        let lines = existing.unwrap_or(&Permissions::default()).widened_yaml(missing);
+        let existing = existing.cloned().unwrap_or_default();
+        let mut lines = existing.permissions.widened_yaml(missing);
+        lines.extend(existing.scripts.then(|| "scripts: true".to_owned()));
         format!(
             "`{name}` declares permissions that it is not granted. To grant them, {how}\n  {name}:\n    {}",
             lines.join("\n    ")

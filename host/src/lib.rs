@@ -76,6 +76,8 @@ mod parts;
 mod permissions;
 mod policy;
 mod problem;
+mod scripts;
+mod sdk;
 mod secrets;
 mod services;
 mod text;

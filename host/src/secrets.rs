@@ -6,6 +6,8 @@ use std::fmt;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use url::Url;
 
@@ -138,11 +140,22 @@ impl Scrubber {
                     }
                 }
                 for (key, field) in fields {
+                    changed |= key == "base64" && self.encoded(field);
                     changed |= !self.spares(key, field) && self.value(field);
                 }
                 changed
             }
         }
+    }
+
+    /// A script's binary file, which no search of the text would see into.
+    fn encoded(&self, field: &mut Value) -> bool {
+        let decoded = || STANDARD.decode(field.as_str()?).ok();
+        let Some((finder, bytes)) = self.long.as_ref().and_then(|it| Some((it, decoded()?))) else {
+            return false;
+        };
+        let scrubbed = finder.replace_all_bytes(&bytes, &vec![REDACTED; finder.patterns_len()]);
+        (scrubbed != bytes).then(|| *field = STANDARD.encode(scrubbed).into()).is_some()
     }
 
     fn spares(&self, key: &str, field: &Value) -> bool {

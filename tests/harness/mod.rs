@@ -77,6 +77,15 @@ impl Project {
         self.write(&format!("{folder}/handler.wasm"), probe_wasm(name))
     }
 
+    /// Adds an instruction skill whose `steps.py` does what its arguments say, as a probe would.
+    pub fn scripted_in(&mut self, folder: &str, name: &str) -> &mut Self {
+        let skill = format!("---\nname: {name}\ndescription: Has scripts.\n---\nRun steps.py.");
+        self.write(&format!("{folder}/SKILL.md"), skill).write(&format!("{folder}/steps.py"), "[]");
+        self.write("runners/python.wasm", include_bytes!("../guests/runner.wasm"));
+        let runners = self.path("runners");
+        self.env("SKILLHOST_RUNNERS", runners.to_str().unwrap())
+    }
+
     /// Copies in the manifest and handler of a skill that the repository ships.
     pub fn shipped(&self, name: &str) -> &Self {
         for file in ["manifest.yaml", "handler.wasm"].map(|file| format!("skills/{name}/{file}")) {
@@ -130,6 +139,12 @@ pub fn probe_wasm(name: &str) -> Vec<u8> {
 /// A call that has the probe `name` take these steps.
 pub fn steps(name: &str, steps: Value) -> Call {
     Call::new(name, json!({"steps": steps}))
+}
+
+/// The arguments that have `steps.py` take these steps.
+pub fn script_steps(steps: impl IntoIterator<Item = Value>) -> Value {
+    let steps = Vec::from_iter(steps.into_iter().map(|step| step.to_string()));
+    json!({"run_script": "steps.py", "script_args": steps})
 }
 
 /// Assertions that show the whole outcome when they fail.

@@ -13,6 +13,7 @@ mod proxies;
 mod rehearsals;
 mod resuming;
 mod retention;
+mod scripts;
 mod table;
 mod toolsets;
 mod upkeep;

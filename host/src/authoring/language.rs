@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use include_dir::{Dir, DirEntry, include_dir};
+use include_dir::{Dir, DirEntry};
 
 use crate::catalog::is_passed_over;
+use crate::sdk::{GUEST_SDK, WIT};
 
 /// The folder in a skill that holds its copy of the SDK. Every build refreshes it.
 pub(super) const SDK_FOLDER: &str = "skillhost-sdk";
-
-static GUEST_SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/guest-sdk");
-static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/wit");
 
 /// Embedded files, by relative path.
 pub(super) type Files = BTreeMap<String, &'static [u8]>;

@@ -12,7 +12,7 @@ mod test;
 mod tools;
 
 pub(crate) use self::adopt::{adopt, adoptable};
-pub(crate) use self::build::{build, snapshot};
+pub(crate) use self::build::{build, fetch_packages, make_runner, snapshot};
 pub(crate) use self::foreign::wrap;
 pub(crate) use self::language::Language;
 pub(crate) use self::rebuild::{Sources, Workshops};

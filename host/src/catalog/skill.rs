@@ -9,6 +9,7 @@ use arc_swap::ArcSwapOption;
 use bytes::Bytes;
 use semver::Version;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::folder::Folder;
 use super::{files, toolset};
@@ -17,8 +18,10 @@ use crate::bundle::{self, Bundle, Digest, GENERATED_TOOLS, MANIFEST, OPENAI_YAML
 use crate::call::{ErrorKind, Failure};
 use crate::instructions::Instructions;
 use crate::manifest::{Generated, HandlerFile, Manifest, Name};
+use crate::permissions::Permissions;
 use crate::policy::{Extension, Target};
 use crate::problem::Problem;
+use crate::scripts;
 use crate::yaml::{self, Document};
 
 /// A tool of a set is one too. It shares the set's files, and has a manifest of its own.
@@ -37,6 +40,15 @@ pub(crate) struct Skill {
     origin: Arc<Origin>,
     /// Compiled again at the first call, since most skills of a large catalog never get one.
     schemas: OnceLock<Box<Schemas>>,
+    scripting: Scripting,
+}
+
+/// A grant of `scripts` changes what a skill takes and gets, and none of its files.
+enum Scripting {
+    /// As it was read, with what it last became under such a grant.
+    Off(ArcSwapOption<Skill>),
+    /// With what it is to a call for its instructions, if that gets less.
+    On(Option<Arc<Skill>>),
 }
 
 #[derive(Default)]
@@ -200,6 +212,7 @@ impl Skill {
             tools: BTreeMap::new(),
             origin: origin.clone(),
             schemas: OnceLock::new(),
+            scripting: Scripting::Off(ArcSwapOption::empty()),
             extension,
             manifest,
             instructions,
@@ -269,6 +282,46 @@ impl Skill {
             self.problem(&["tools", name], toolset::undescribed(name, known))
         };
         written.filter(|name| !self.tools.contains_key(*name)).map(problem).collect()
+    }
+
+    /// The same version, with the arguments that run its scripts and the permissions that those get.
+    /// `None` if one of its own parameters is in the way.
+    pub fn with_scripts(&self, permissions: Permissions) -> Option<Arc<Self>> {
+        let Scripting::Off(last) = &self.scripting else { return None };
+        if let Some(same) = last.load_full().filter(|it| it.manifest.permissions == permissions) {
+            return Some(same);
+        }
+        let parameters = scripts::parameters(&self.manifest.parameters)?;
+        Schema::compile(&parameters).ok()?;
+        let manifest = Manifest { parameters, returns: None, ..self.manifest.clone() };
+        let new = |manifest, reader| {
+            Arc::new(Self {
+                manifest,
+                instructions: self.instructions.clone(),
+                folder: self.folder.clone(),
+                tools: BTreeMap::new(),
+                origin: self.origin.clone(),
+                schemas: OnceLock::new(),
+                scripting: Scripting::On(reader),
+                ..*self
+            })
+        };
+        let reader = (permissions != manifest.permissions).then(|| new(manifest.clone(), None));
+        let scripted = new(Manifest { permissions, ..manifest }, reader);
+        last.store(Some(scripted.clone()));
+        Some(scripted)
+    }
+
+    pub fn runs_scripts(&self) -> bool {
+        matches!(self.scripting, Scripting::On(_))
+    }
+
+    /// What a call with these bound arguments runs as.
+    pub fn acting<'s>(self: &'s Arc<Self>, arguments: &Value) -> &'s Arc<Self> {
+        match &self.scripting {
+            Scripting::On(Some(reader)) if !scripts::is_asked_for(arguments) => reader,
+            _ => self,
+        }
     }
 
     pub fn version(&self) -> &Version {

@@ -9,9 +9,9 @@ use anyhow::Result;
 use bytes::Bytes;
 use serde_json::json;
 
-use super::Global;
 use super::call::interruptible;
 use super::output::{note, print_json, print_line};
+use super::{Global, scripts};
 use crate::authoring::{self, Case, Language, Scaffold, Sources, TESTS, quoted};
 use crate::bundle::{self, MANIFEST, SKILL_MD};
 use crate::catalog::{self, Catalog, Roots, Skill, SkillKind};
@@ -37,6 +37,9 @@ pub(super) enum Command {
     /// A step of `build`, for the Python SDK
     #[command(hide = true)]
     Snapshot,
+    /// Make a runner of scripts, for a host that needs one
+    #[command(hide = true)]
+    MakeRunner { name: String },
 }
 
 #[derive(clap::Args)]
@@ -98,6 +101,7 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         Command::Build { place, watch: true } => {
             interruptible(watch(place, global)).await.unwrap_or(Ok(true))?
         }
+        Command::MakeRunner { name } => scripts::make_runner(&name, global).await.map(|()| true)?,
         Command::Test(place) => test(place, global).await?,
         Command::Snapshot => {
             authoring::snapshot(&global.builder().sandbox()?).await.map(|()| true)?
@@ -194,6 +198,11 @@ async fn build(skills: Vec<(Arc<Skill>, PathBuf)>, global: &Global) -> Result<bo
     for (skill, folder) in skills {
         _ = global.workshops().map(|workshops| workshops.add(&folder));
         note(format!("Building {}", folder.display()));
+        if Language::of(&folder).is_none() && scripts::has_any(&skill) {
+            reports.push(scripts::build(&skill, &folder, global).await);
+            ok &= reports.last().is_some_and(|report| report["ok"] == true);
+            continue;
+        }
         let started = Instant::now();
         match authoring::build(&skill, &|line| note(format!("  {line}"))).await {
             Ok((handler, bytes)) => {
@@ -221,7 +230,7 @@ async fn build(skills: Vec<(Arc<Skill>, PathBuf)>, global: &Global) -> Result<bo
 
 async fn test(place: Place, global: &Global) -> Result<bool> {
     let mut suites = Vec::new();
-    for (skill, folder) in place.skills(global, TESTS, |it| it.join(TESTS).exists())? {
+    for (skill, folder) in place.skills(global, TESTS, |_, it| it.join(TESTS).exists())? {
         let cases = Case::read_all(&folder.join(TESTS)).map_err(Problem::into_error)?;
         suites.push((skill, folder, cases));
     }
@@ -260,7 +269,12 @@ async fn test(place: Place, global: &Global) -> Result<bool> {
 
 impl Place {
     fn sources(&self, global: &Global) -> Result<Vec<(Arc<Skill>, PathBuf)>, Error> {
-        self.skills(global, "source", |it| Language::of(it).is_some())
+        // A handler can be built whatever is wrong with the configuration.
+        let config = global.setup().map(|setup| setup.config).unwrap_or_default();
+        self.skills(global, "source", |skill, folder| {
+            Language::of(folder).is_some()
+                || config.for_scripts(&skill.manifest).is_some() && scripts::has_any(skill)
+        })
     }
 
     /// If it is one skill that is meant.
@@ -274,7 +288,7 @@ impl Place {
         &self,
         global: &Global,
         what: &str,
-        has: impl Fn(&Path) -> bool,
+        has: impl Fn(&Skill, &Path) -> bool,
     ) -> Result<Vec<(Arc<Skill>, PathBuf)>, Error> {
         if let Some(folder) = self.own_folder() {
             let skill = Skill::from_folder(&folder).map_err(Problem::into_error)?;
@@ -292,7 +306,7 @@ impl Place {
         }
         let versions = catalog.names().flat_map(|name| catalog.versions(name));
         let skills = versions.filter_map(|skill| Some((skill.clone(), skill.folder.clone()?)));
-        let skills: Vec<_> = skills.filter(|(_, folder)| has(folder)).collect();
+        let skills: Vec<_> = skills.filter(|(skill, folder)| has(skill, folder)).collect();
         if skills.is_empty() {
             return Err(Error::Invalid(format!(
                 "found no skill with {what}; start one with `skillhost new`"

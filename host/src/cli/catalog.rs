@@ -162,6 +162,13 @@ fn show(skill: &Value) -> Result<()> {
     section("Tags", items("tags").map(plain).collect());
     section("Idle", items("idle").map(plain).collect());
     section("Parameters", parameters.collect());
+    let scripts = items("scripts").map(|it| match it["reason"].as_str() {
+        Some(reason) => {
+            format!("{}  cannot run: {}", plain(&it["path"]), crate::text::one_line(reason, 1000))
+        }
+        None => format!("{}  runs", plain(&it["path"])),
+    });
+    section("Scripts", scripts.collect());
     section("Permissions", permissions);
     section("Depends on", dependencies.collect());
     section("Resources", items("resources").map(plain).collect());
@@ -186,12 +193,18 @@ async fn check(strict: bool, global: &Global) -> Result<ExitCode> {
     problems.extend(host.routing_problems());
     problems.extend(versions.iter().filter_map(|skill| crate::authoring::staleness(skill)));
     problems.extend(versions.iter().flat_map(|skill| crate::authoring::drift(skill)));
+    let scripts = super::scripts::check(&host, &versions, &mut problems).await;
     problems.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     let errors = problems.iter().filter(|problem| problem.is_error()).count();
 
     if global.json {
-        print_json(&json!({"ok": errors == 0, "checked": versions.len(), "problems": problems}))?;
+        print_json(
+            &json!({"ok": errors == 0, "checked": versions.len(), "problems": problems, "scripts": scripts}),
+        )?;
     } else {
+        for script in scripts.iter().filter(|script| script["runs"] == true) {
+            print_line(format!("ok: {}: it can run", plain(&script["file"])))?;
+        }
         for problem in &problems {
             print_line(format!(
                 "{}: {problem}",

@@ -23,6 +23,7 @@ mod remote;
 mod replay;
 mod rollout;
 mod routing;
+mod scripts;
 #[cfg(feature = "http")]
 mod serve;
 mod upkeep;

@@ -54,7 +54,8 @@ impl Dispatcher {
         let with_locks = versions.iter().filter(|it| !it.manifest.resources.is_empty());
         with_locks
             .filter_map(|skill| {
-                let bound = skill.parameters().bind(call.arguments.clone()).ok()?;
+                let bound =
+                    self.grants.offered(skill).parameters().bind(call.arguments.clone()).ok()?;
                 steps::locks(skill, &bound.value).ok()
             })
             .flatten()

@@ -39,7 +39,7 @@ use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::egress::{Gate, Outbound};
 use crate::grants::{Grants, Machine};
-use crate::handlers::Handlers;
+use crate::handlers::{Handlers, Premises};
 use crate::journal::{Journal, Keeping};
 use crate::keys::Keys;
 use crate::redaction::Redaction;
@@ -75,6 +75,7 @@ pub(crate) struct Parts {
     pub store: Arc<dyn Store>,
     pub keeping: Keeping,
     pub sandbox: Sandbox,
+    pub premises: Premises,
     pub outbound: Arc<Outbound>,
     pub approver: Option<Approver>,
     /// The process makes one call, or one batch, and exits.
@@ -88,7 +89,7 @@ impl Dispatcher {
         let Parts { config, machine, catalog, store, keeping, sandbox, approver, .. } = parts;
         let config = Arc::new(config);
         let grants = Arc::new(Grants::new(config.clone(), machine));
-        let handlers = Arc::new(Handlers::new(&store, sandbox));
+        let handlers = Arc::new(Handlers::new(&store, sandbox, parts.premises));
         let rollouts = Rollouts::new(rollouts::Parts {
             catalog,
             store: store.clone(),

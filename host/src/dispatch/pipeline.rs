@@ -31,6 +31,7 @@ use crate::catalog::Skill;
 use crate::keys::{self, Answer, Fate, Key, KeyId, Lookup};
 use crate::locks::{self, Held, Queued};
 use crate::manifest::Lock;
+use crate::scripts;
 use crate::services::{Identity, Services};
 use crate::store::Writes;
 
@@ -133,9 +134,9 @@ impl Dispatcher {
         let locks = self.bind(account, &chosen)?;
         account.row.stage = Some(Stage::Bound);
 
-        let skill = &chosen.skill;
+        let skill = chosen.skill.acting(account.arguments());
         self.require_dependencies(skill).map_err(Blame::Version.of())?;
-        let prepared = self.prepare(skill, None).await?;
+        let prepared = self.prepare(skill, account.arguments(), None).await?;
         let granted = skill.manifest.permissions.lines().into_iter();
         account.row.notes.permissions.extend(granted.map(|line| format!("granted {line}")));
 
@@ -437,7 +438,9 @@ impl Dispatcher {
         let lacks_a_mount =
             has_mounts && result.as_ref().is_err_and(|it| it.kind == ErrorKind::Unavailable);
         let mut end = account.ran(result);
-        if lacks_a_mount {
+        let exited_badly =
+            skill.runs_scripts() && end.ending.result.as_ref().is_ok_and(scripts::has_failed);
+        if lacks_a_mount || exited_badly {
             end.ending.blame = Blame::Refusal;
         }
         if end.ending.result.is_ok() {

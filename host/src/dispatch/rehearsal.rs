@@ -40,6 +40,7 @@ impl Dispatcher {
         let identity =
             Arc::new(Identity::take_from(&mut call, call_id.unwrap_or_else(call::new_id)));
         let (mut stage, mut run_time) = (None, None);
+        let skill = &self.grants.offered(skill);
         let mut result = async {
             require_allowed(
                 skill.name(),
@@ -53,7 +54,9 @@ impl Dispatcher {
             steps::locks(skill, arguments)?;
             stage = Some(Stage::Bound);
 
-            let prepared = self.prepare(skill, Some(&vars)).await.map_err(|stop| stop.failure)?;
+            let skill = skill.acting(arguments);
+            let prepared =
+                self.prepare(skill, arguments, Some(&vars)).await.map_err(|stop| stop.failure)?;
             // No child really runs, so its rules for `harness` have no say.
             let cast = prepared.cast(identity.clone(), Chain::root(skill, Actor::Skill));
             let [running, done] = cast.stages();

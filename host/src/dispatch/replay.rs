@@ -45,7 +45,8 @@ impl Dispatcher {
         if let Some(reason) = &recording.skipped {
             return skipped(reason);
         }
-        if skill.manifest.permissions.writes_files() {
+        if self.grants.offered(skill).acting(&record.arguments).manifest.permissions.writes_files()
+        {
             return skipped("it would get a writable mount");
         }
 

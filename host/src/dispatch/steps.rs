@@ -13,10 +13,12 @@ use crate::arguments::Bound;
 use crate::call::{Blame, ErrorKind, Failure, Stage, Stop};
 use crate::catalog::{Skill, SkillKind};
 use crate::grants::Access;
+use crate::handlers::Script;
 use crate::locks::Held;
 use crate::manifest::Lock;
 use crate::permissions::Mount;
 use crate::sandbox::{Handler, Job, Tool};
+use crate::scripts;
 use crate::services::{Identity, Services};
 
 /// `None` if the arguments are fit to run as they came.
@@ -32,33 +34,38 @@ pub(super) fn locks(skill: &Skill, bound: &Value) -> Result<Vec<Lock>, Failure> 
 /// A version that this host can run.
 pub(super) struct Prepared {
     pub access: Access,
-    /// An instruction skill has none.
-    handler: Option<Arc<Handler>>,
+    work: Work,
+}
+
+enum Work {
+    Handler(Arc<Handler>),
+    Script(Box<Script>),
+    Instructions,
 }
 
 /// A guest that has its role, and lacks only a world.
 pub(super) struct Cast {
     pub role: Arc<Role>,
-    handler: Option<Arc<Handler>>,
+    work: Work,
     mounts: Vec<Mount>,
     environment: Vec<(String, String)>,
 }
 
 impl Prepared {
     pub fn cast(self, identity: Arc<Identity>, chain: Chain) -> Cast {
-        let Self { mut access, handler } = self;
+        let Self { mut access, work } = self;
         let (mounts, environment) =
             (mem::take(&mut access.mounts), mem::take(&mut access.environment));
-        Cast { role: Arc::new(Role { identity, chain, access }), handler, mounts, environment }
+        Cast { role: Arc::new(Role { identity, chain, access }), work, mounts, environment }
     }
 }
 
 impl Cast {
     /// The stage that it is in while it runs, and the one that it reaches if it succeeds.
     pub fn stages(&self) -> [Stage; 2] {
-        match self.handler {
-            Some(_) => [Stage::Executing, Stage::Completed],
-            None => [Stage::Activated; 2],
+        match self.work {
+            Work::Handler(_) | Work::Script(_) => [Stage::Executing, Stage::Completed],
+            Work::Instructions => [Stage::Activated; 2],
         }
     }
 }
@@ -78,6 +85,7 @@ impl Dispatcher {
     pub(super) async fn prepare(
         &self,
         skill: &Arc<Skill>,
+        arguments: &Value,
         vars: Option<&BTreeMap<String, String>>,
     ) -> Result<Prepared, Stop> {
         if skill.kind == SkillKind::Draft {
@@ -87,21 +95,22 @@ impl Dispatcher {
         let access = self.grants.access(skill, &self.rollouts.routes().catalog, vars);
         let access = access.map_err(Blame::Host.of())?;
         let contents = self.handlers.contents(skill).await.map_err(Blame::Version.of())?;
-        let handler = self.handlers.load(skill, &contents).await.map_err(Blame::Version.of())?;
-        Ok(Prepared { access, handler })
+        let work = if skill.runs_scripts() && scripts::is_asked_for(arguments) {
+            let script = Box::pin(self.handlers.script(skill, &contents, arguments)).await?;
+            Work::Script(Box::new(script))
+        } else {
+            let handler = self.handlers.load(skill, &contents).await;
+            handler.map_err(Blame::Version.of())?.map_or(Work::Instructions, Work::Handler)
+        };
+        Ok(Prepared { access, work })
     }
 
     /// Runs the guest, and checks what it answers.
     pub(super) async fn perform(&self, cast: Cast, scene: Scene<'_>) -> Result<Value, Failure> {
-        let Cast { role, handler, mounts, environment } = cast;
+        let Cast { role, work, mounts, environment } = cast;
         let Scene { arguments, raw_arguments, world, vet, held } = scene;
         let (skill, limits) = (&role.chain.skill, role.access.limits);
-        let Some(handler) = handler else {
-            let instructions =
-                self.handlers.instruct(skill, arguments, raw_arguments, limits.output);
-            return Box::pin(instructions).await;
-        };
-        let job = Job {
+        let job = || Job {
             tool: Tool { name: skill.name().clone(), is_in_set: skill.is_tool() },
             arguments: arguments.to_string(),
             identity: role.identity.clone(),
@@ -111,7 +120,15 @@ impl Dispatcher {
             services: Arc::new(Guarded::new(role.clone(), world, vet)),
             keep: (!held.is_empty()).then(|| Box::new(held.clone()) as _),
         };
-        let result = self.handlers.run(&handler, job).await?;
+        let result = match work {
+            Work::Handler(handler) => self.handlers.run(&handler, job()).await?,
+            Work::Script(script) => Box::pin(self.handlers.run_script(*script, job())).await?,
+            Work::Instructions => {
+                let instructions =
+                    self.handlers.instruct(skill, arguments, raw_arguments, limits.output);
+                return Box::pin(instructions).await;
+            }
+        };
         if let Some(Err(detail)) = skill.returns().map(|schema| schema.check(&result)) {
             let message = "The skill's result does not have the shape that it promises.";
             return Err(Failure::new(ErrorKind::InvalidOutput, message).with_detail(detail));

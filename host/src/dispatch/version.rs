@@ -182,7 +182,9 @@ impl Dispatcher {
             arm.map_or_else(|| (serving.clone(), None), |(skill, ticket)| (skill, Some(ticket)))
         };
         let is_live = routes.live(tool.owner).any(|live| live.version() == skill.version());
-        Ok((Chosen { skill, serving: intended.unwrap_or(serving), is_live }, ticket))
+        let [skill, serving] =
+            [skill, intended.unwrap_or(serving)].map(|it| self.grants.scripted(&it).unwrap_or(it));
+        Ok((Chosen { skill, serving, is_live }, ticket))
     }
 
     async fn asked_for(&self, name: &str, version: &str) -> Result<Arc<Skill>, Failure> {
@@ -202,9 +204,10 @@ impl Dispatcher {
         let mut fingerprints: [Option<Digest>; 2] = [None; 2];
         for (skill, slot) in routes.tool(request.name()).live().zip(&mut fingerprints) {
             let asked = &request.call.arguments;
-            if let (Ok(bound), Ok(contents)) =
-                (steps::bind(skill, asked), self.handlers.contents(skill).await)
-            {
+            if let (Ok(bound), Ok(contents)) = (
+                steps::bind(&self.grants.offered(skill), asked),
+                self.handlers.contents(skill).await,
+            ) {
                 let bound = bound.as_ref().map_or(asked, |bound| &bound.value);
                 *slot = Some(fingerprint(request.user(), skill, &contents.digest, bound));
             }

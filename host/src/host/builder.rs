@@ -16,6 +16,7 @@ use crate::dispatch::{Dispatcher, Parts};
 use crate::egress::Outbound;
 use crate::error::Error;
 use crate::grants::Machine;
+use crate::handlers::Premises;
 use crate::journal::Keeping;
 use crate::problem::Problem;
 use crate::sandbox::{Sandbox, Settings};
@@ -184,6 +185,11 @@ impl Builder {
         for certificates in &config.outbound.root_certificates {
             machine.guarded.push(absolute(certificates)?);
         }
+        let mut environment = machine.environment.clone();
+        environment.retain(|name, _| !config.is_confidential(name));
+        let command = env::current_exe().ok().filter(|_| self.compiles_apart);
+        let command = command.unwrap_or_else(|| "skillhost".into());
+        let premises = Premises { cache: cache.clone(), command, environment };
         let stopping = CancellationToken::new();
         let settings = Settings {
             cache,
@@ -198,6 +204,7 @@ impl Builder {
             approver: self.approver,
             one_shot: self.one_shot,
             stopping: stopping.clone(),
+            premises,
             keeping,
             config,
             machine,

@@ -135,6 +135,8 @@ impl Host {
     /// All that an operator may want to know about one version.
     pub(crate) async fn describe(&self, spec: &str) -> Result<Value, Error> {
         let skill = self.find(spec).await?;
+        let scripts = self.scripts(&skill).await.unwrap_or_default();
+        let skill = self.offered(&skill);
         let (manifest, dispatcher) = (&skill.manifest, &self.inner.dispatcher);
         let actors: Vec<_> = Actor::ALL.iter().map(|actor| self.decide(&skill, *actor)).collect();
         let dependencies = manifest.permissions.skills.iter().map(|name| {
@@ -155,6 +157,7 @@ impl Host {
             "audience": audience(&actors),
             "actors": actors,
             "tools": Vec::from_iter(skill.tools().map(|tool| self.info(tool))),
+            "scripts": scripts,
             "front_matter": skill.instructions.as_ref().map(|it| &it.front_matter),
         });
         let mut described = json!(self.info(&skill));

@@ -13,6 +13,7 @@ mod release;
 mod replay;
 mod rollouts;
 mod routing;
+mod scripts;
 mod upkeep;
 mod watch;
 

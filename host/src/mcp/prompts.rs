@@ -48,6 +48,10 @@ pub(super) async fn get(
     let skill = skill.ok_or_else(|| unknown(&request.name))?;
     let mut arguments = request.arguments.unwrap_or_default();
     arguments.shift_remove(READ_FILE);
+    // Any client may ask as a person, so a prompt runs no script, however it spells the key.
+    if host.scripted(&skill).is_some() {
+        arguments.retain(|name, _| skill.manifest.parameters["properties"].get(name).is_some());
+    }
     let call = Call {
         // Any client may ask as a person, so this must never reach a version that has a handler.
         skill: format!("{}@{}", skill.name(), skill.version()),

@@ -32,6 +32,8 @@ pub(super) fn list(host: &Host, listing: &Listing, paging: Paging) -> Reply<List
 }
 
 pub(super) fn tool(host: &Host, skill: &Skill) -> Tool {
+    let scripted = host.scripted(skill);
+    let skill = scripted.as_deref().unwrap_or(skill);
     let manifest = &skill.manifest;
     let mut input = schema(&manifest.parameters);
     input.insert("type".into(), "object".into());
@@ -81,7 +83,7 @@ fn annotations(host: &Host, skill: &Skill) -> ToolAnnotations {
     let mut seen = HashSet::new();
     while let Some(name) = pending.pop() {
         if let Some(child) = host.skill(name.as_str()).filter(|_| seen.insert(name)) {
-            pending.extend(note(&child));
+            pending.extend(note(&host.offered(&child)));
         }
     }
     ToolAnnotations::new()

@@ -1,5 +1,6 @@
 //! What a skill declares, and whether the host grants it.
 
+mod given;
 mod grant;
 mod origin;
 mod variable;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::given::Grant;
 pub(crate) use self::grant::{Denial, Surroundings};
 pub(crate) use self::origin::{Network, Origin, OriginPattern, Reach};
 pub(crate) use self::variable::Variable;

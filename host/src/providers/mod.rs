@@ -68,7 +68,8 @@ impl Host {
 
 /// The value of a request's `tools`.
 pub(crate) fn tools(host: &Host, format: Format, actor: Actor) -> Value {
-    let skills = host.eligible(actor);
+    let mut skills = host.eligible(actor);
+    skills.iter_mut().for_each(|skill| *skill = host.offered(skill));
     definitions::tools(format, skills.iter().map(|skill| &skill.manifest))
 }
 

@@ -31,6 +31,8 @@ pub(crate) fn mark(ending: &Ending) -> Option<Mark> {
         (Blame::Caller | Blame::Host, _) => return None,
         (Blame::Nobody, _) => Mark::Success,
         (Blame::Version, _) => Mark::Fault,
+        // A script that has exited with a failure still has a result.
+        (Blame::Refusal, None) => Mark::Refusal,
         (
             Blame::Refusal,
             Some(ErrorKind::SkillError | ErrorKind::InvalidArguments | ErrorKind::UnknownSkill),

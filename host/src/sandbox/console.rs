@@ -14,6 +14,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 use super::fault::Exceeded;
 use crate::call::{ErrorKind, Failure, Level, Progress};
+use crate::scripts::Capture;
 use crate::services::Services;
 use crate::text::truncate;
 
@@ -48,6 +49,8 @@ struct Written {
     result: Vec<u8>,
     stdout: Excerpt,
     stderr: Excerpt,
+    /// A script's stdout and stderr, which are its result.
+    captured: Option<[Capture; 2]>,
     log_bytes: usize,
     reports: u32,
     reported_at: Option<Instant>,
@@ -60,6 +63,17 @@ impl Console {
 
     pub fn share(&self) -> Arc<Streams> {
         self.0.clone()
+    }
+
+    pub fn capture(&self, limit: u64) {
+        self.0.written.lock().captured = Some([Capture::new(limit), Capture::new(limit)]);
+    }
+
+    /// What is taken as the result is not logged as well.
+    pub fn take_captured(&self) -> [Capture; 2] {
+        let mut written = self.0.written.lock();
+        (written.stdout, written.stderr) = Default::default();
+        written.captured.take().unwrap_or_default()
     }
 
     /// A trap is opaque, and the panic or traceback behind it is on stderr.
@@ -135,6 +149,9 @@ struct Pipe {
 impl OutputStream for Pipe {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let mut written = self.streams.written.lock();
+        if let Some(captured) = &mut written.captured {
+            captured[usize::from(self.is_stderr)].push(&bytes);
+        }
         match self.streams.max_result_bytes {
             _ if self.is_stderr => written.stderr.push(&bytes),
             None => written.stdout.push(&bytes),

@@ -17,6 +17,10 @@ pub(super) const MAX_HANDLES: usize = 2048;
 pub(super) const MAX_OPEN: usize = 64;
 /// Twice a call's default memory: more than a tool saves, less than fills a disk.
 pub(super) const MAX_WRITTEN_BYTES: u64 = 256 << 20;
+/// In a script's own folders, which the host has to list and to remove.
+pub(super) const MAX_CREATED_FILES: usize = 10_000;
+/// Fewer, since removing them takes a descriptor for each level.
+pub(super) const MAX_CREATED_FOLDERS: usize = 1_000;
 /// A long paragraph for the user, and a deep traceback for the author.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 const MAX_DETAIL_BYTES: usize = 16 << 10;
@@ -32,6 +36,7 @@ pub(super) enum Exceeded {
     Handles,
     OpenFiles,
     Disk,
+    Created,
     Transfer,
 }
 
@@ -44,6 +49,9 @@ impl Exceeded {
             Self::Handles => format!("held more than {} handles", MAX_HANDLES),
             Self::OpenFiles => format!("held more than {} open files", MAX_OPEN),
             Self::Disk => format!("wrote more than {} to files", Size(MAX_WRITTEN_BYTES)),
+            Self::Created => format!(
+                "made too many files or folders (the limits are {MAX_CREATED_FILES} and {MAX_CREATED_FOLDERS})"
+            ),
             Self::Transfer => "handed the host too much at once".to_owned(),
         };
         Failure::new(ErrorKind::ResourceLimit, format!("The skill {what}, and was stopped."))

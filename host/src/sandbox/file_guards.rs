@@ -35,9 +35,21 @@ impl Guest {
     }
 
     fn changing_files(&self) {
-        if self.files.quota.is_some() {
+        if self.files.quota.is_some() && !self.files.private.as_ref().is_some_and(|it| it.is_all) {
             self.services.changing_files();
         }
+    }
+
+    /// Counts a script's new file or folder, unless `path` is taken.
+    async fn creating(&mut self, fd: &Fd, path: &str, is_folder: bool) -> FsResult<()> {
+        if self.files.private.is_none() {
+            return Ok(());
+        }
+        let folder = Resource::new_borrow(fd.rep());
+        let is_new =
+            self.filesystem().stat_at(folder, PathFlags::empty(), path.into()).await.is_err();
+        let private = self.files.private.as_mut().filter(|_| is_new);
+        private.map_or(Ok(()), |private| private.create(is_folder)).map_err(FsError::trap)
     }
 
     /// Hands the guest a `value` as the resource that WASI has in its place.
@@ -108,11 +120,9 @@ macro_rules! looking {
 
 impl HostDescriptor for Guest {
     changing! {
-        create_directory_at(path: String);
         remove_directory_at(path: String);
         unlink_file_at(path: String);
         rename_at(path: String, to: Fd, to_path: String) and to;
-        link_at(follow: PathFlags, path: String, to: Fd, to_path: String) and to;
         set_times(read: NewTimestamp, written: NewTimestamp);
         set_times_at(follow: PathFlags, path: String, read: NewTimestamp, written: NewTimestamp);
     }
@@ -133,6 +143,27 @@ impl HostDescriptor for Guest {
             let rest = it.read_from(offset)?;
             Ok((rest[..length.min(rest.len() as u64) as usize].to_vec(), rest.is_empty()))
         };
+    }
+
+    async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        self.refuse_packed(&fd)?;
+        self.creating(&fd, &path, true).await?;
+        self.changing_files();
+        self.filesystem().create_directory_at(fd, path).await
+    }
+
+    async fn link_at(
+        &mut self,
+        fd: Fd,
+        follow: PathFlags,
+        path: String,
+        to: Fd,
+        to_path: String,
+    ) -> FsResult<()> {
+        self.refuse_packed(&fd).and(self.refuse_packed(&to))?;
+        self.creating(&to, &to_path, false).await?;
+        self.changing_files();
+        self.filesystem().link_at(fd, follow, path, to, to_path).await
     }
 
     async fn open_at(
@@ -159,6 +190,9 @@ impl HostDescriptor for Guest {
         }
         if self.files.count_open() >= MAX_OPEN {
             return Err(FsError::trap(Exceeded::OpenFiles));
+        }
+        if how.contains(OpenFlags::CREATE) {
+            self.creating(&fd, &path, false).await?;
         }
         if writes {
             self.changing_files();

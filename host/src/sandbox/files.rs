@@ -14,7 +14,7 @@ use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxBuilder};
 
-use super::fault::{Exceeded, MAX_WRITTEN_BYTES};
+use super::fault::{Exceeded, MAX_CREATED_FILES, MAX_CREATED_FOLDERS, MAX_WRITTEN_BYTES};
 use super::packed::{Mounted, Unpacked};
 use super::unavailable;
 use crate::call::{ErrorKind, Failure};
@@ -31,15 +31,38 @@ pub(super) struct Files {
     open: Vec<Weak<File>>,
     /// Set if any mount is writable.
     pub quota: Option<Quota>,
+    /// Set for a script, which has folders of its own.
+    pub private: Option<Private>,
     /// The handler's own files.
     pub archives: Option<Arc<[Arc<Mounted>]>>,
     pub unpacked: Option<Unpacked>,
     keep: Option<Box<dyn Send + Sync>>,
 }
 
+pub(super) struct Private {
+    /// No other mount is writable, so no change to a file is an effect.
+    pub is_all: bool,
+    /// How many more it may make.
+    files: usize,
+    folders: usize,
+}
+
+impl Private {
+    pub fn beside(others: &[Mount]) -> Self {
+        let is_all = !others.iter().any(|mount| mount.writable);
+        Self { is_all, files: MAX_CREATED_FILES, folders: MAX_CREATED_FOLDERS }
+    }
+
+    pub fn create(&mut self, is_folder: bool) -> wasmtime::Result<()> {
+        let left = if is_folder { &mut self.folders } else { &mut self.files };
+        *left = left.checked_sub(1).ok_or(Exceeded::Created)?;
+        Ok(())
+    }
+}
+
 impl Files {
     pub fn new(keep: Option<Box<dyn Send + Sync>>) -> Self {
-        Self { open: Vec::new(), quota: None, archives: None, unpacked: None, keep }
+        Self { open: Vec::new(), quota: None, private: None, archives: None, unpacked: None, keep }
     }
 
     pub fn mount(
@@ -169,6 +192,7 @@ mod tests {
         drop(Files {
             open: vec![Arc::downgrade(&operation)],
             quota: Some(Quota::default()),
+            private: None,
             archives: None,
             unpacked: None,
             keep: Some(Box::new(locks.clone())),

@@ -15,9 +15,11 @@ use wasmtime_wasi::p2::bindings::CommandIndices;
 use super::ambient::Isolated;
 use super::console::Console;
 use super::engine::Runtime;
+use super::files::Private;
 use super::function::{Function, Functions};
 use super::guest::Guest;
 use super::join::Form;
+use super::process::{Exited, Process};
 use super::program::Program;
 use super::{Code, Job, Run, fault, invalid_handler, schedule, world};
 use crate::call::{ErrorKind, Failure};
@@ -118,6 +120,32 @@ impl Handler {
         run.unwrap_or_else(|| Err(fault::timeout(limits.timeout)))
             .map_err(|failure| console.explain(failure))
     }
+
+    pub(super) async fn run_script(
+        &self,
+        mut job: Job,
+        process: Process,
+    ) -> Result<Exited, Failure> {
+        let (linked, limits) = (self.linked.clone(), job.limits);
+        let (orders, private) = (std::mem::take(&mut job.arguments), Private::beside(&job.mounts));
+        // Of two at one path the last counts, which is the operator's.
+        job.mounts.splice(..0, process.private);
+        let console = Console::open(job.services.clone(), None);
+        console.capture(limits.output);
+        let mut guest = Guest::new(job, console.share());
+        let folders = process.folders.into_iter().map(|folder| folder.0);
+        guest.files.archives =
+            Some(linked.program.archives.iter().cloned().chain(folders).collect());
+        (guest.files.private, guest.stdin) = (Some(private), process.stdin);
+        let store = guest.into_store(&linked.runtime.engine)?;
+        let call = Box::pin(async move { linked.call(store, &orders).await });
+        let run = schedule::run(&self.linked.runtime.ticker, limits.timeout, call).await;
+        let code = run.unwrap_or_else(|| Err(fault::timeout(limits.timeout)));
+        let code = code.map_err(|failure| console.explain(failure))?.as_u64();
+        let code = code.ok_or_else(|| invalid_handler("the runner gave no exit code"))? as u8;
+        let [stdout, stderr] = console.take_captured();
+        Ok(Exited { code, stdout, stderr })
+    }
 }
 
 impl Linked {
@@ -134,6 +162,9 @@ impl Linked {
             }
         };
         let called = match &self.shape {
+            Shape::Skill { run, .. } if store.data().files.private.is_some() => {
+                call_runner(&mut store, instance, run, arguments).await
+            }
             Shape::Skill { run, .. } => call_skill(&mut store, instance, run, arguments).await,
             Shape::Command(command) => call_command(&mut store, instance, command).await,
             Shape::Function(function) => function.call(&mut store, instance, arguments).await,
@@ -223,6 +254,17 @@ async fn call_skill(
         Err(world::Failure::User(message)) => Err(fault::skill_error(&message)),
         Err(world::Failure::Internal(detail)) => Err(fault::crashed(&detail)),
     })
+}
+
+/// A runner gives its script's exit code, or exits with it.
+async fn call_runner(
+    store: &mut Store<Guest>,
+    instance: Instance,
+    run: &ComponentExportIndex,
+    orders: &str,
+) -> wasmtime::Result<Run> {
+    let called = call_skill(store, instance, run, orders).await;
+    called.or_else(|error| Ok(Ok(error.downcast::<I32Exit>()?.0.into())))
 }
 
 async fn call_command(

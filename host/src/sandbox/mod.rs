@@ -34,6 +34,7 @@ mod split;
 mod fault;
 mod function;
 mod guest;
+mod process;
 mod schedule;
 mod spares;
 mod ticker;
@@ -67,6 +68,7 @@ pub(crate) use self::handler::Handler;
 pub(crate) use self::inspect::{Export, inspect};
 use self::join::Form;
 use self::loaded::Loaded;
+pub(crate) use self::process::{Exited, Process, ReadOnly};
 #[cfg(feature = "cli")]
 pub(crate) use self::snapshot::{Keep, Script};
 use crate::bundle::Digest;
@@ -174,6 +176,16 @@ impl Sandbox {
     /// The timeout starts here. Dropping the future stops the guest.
     pub fn run(&self, handler: &Handler, job: Job) -> impl Future<Output = Run> {
         handler.run(job)
+    }
+
+    /// The same for a runner of scripts.
+    pub async fn run_script(
+        &self,
+        runner: &Handler,
+        job: Job,
+        process: Process,
+    ) -> Result<Exited, Failure> {
+        runner.run_script(job, process).await
     }
 
     #[cfg(feature = "cli")]

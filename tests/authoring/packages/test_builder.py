@@ -7,7 +7,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
-from builder import assemble, cache, packages, project, uv
+from builder import cache, packages, project, uv
 
 SIX = "six==1.16.0"
 
@@ -193,9 +193,3 @@ def test_a_pydantic_that_is_too_old_is_named():
 def test_a_faulty_list_is_refused(text, message):
     write("pyproject.toml", text)
     assert message in failure()
-
-
-def test_a_list_can_be_installed_into_one_folder():
-    packages.install_requirements([SIX, "idna"], Path("into"))
-    found = {it.name: it.version for it in distributions(path=["into"])}
-    assert found == {"six": "1.16.0", "idna": assemble.BASE["idna"]}

@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use super::BOT;
+use super::{BOT, SCRIPT};
+use crate::harness::script_steps;
 
 #[derive(Clone, Debug)]
 pub struct Ask {
@@ -16,7 +17,10 @@ pub struct Ask {
 
 /// Has the probe `skill` take these steps.
 pub fn ask(skill: &str, steps: impl IntoIterator<Item = Value>) -> Ask {
-    let body = json!({"arguments": {"steps": Value::from_iter(steps)}});
+    let body = match skill.split('@').next() {
+        Some(SCRIPT) => json!({"arguments": script_steps(steps)}),
+        _ => json!({"arguments": {"steps": Value::from_iter(steps)}}),
+    };
     Ask { skill: skill.to_owned(), body, token: BOT }
 }
 

@@ -19,6 +19,9 @@ pub const BOT: &str = "the-token-of-the-bot";
 pub const RIVAL: &str = "the-token-of-another-bot";
 pub const OPS: &str = "the-token-of-the-operator";
 
+/// The skill of this name is instructions with a script, in place of a probe.
+pub const SCRIPT: &str = "script";
+
 /// Lines for a manifest.
 pub const GATED: &str = "invocation: {approval: required}\n";
 pub const LOCKED: &str = "resources: ['order:{order}']\n";
@@ -65,7 +68,14 @@ impl Rig {
                     manifest += &format!("{key} {usual}\n");
                 }
             }
-            project.probe_in(&format!("skills/{name}-{version}"), name, &manifest);
+            let folder = format!("skills/{name}-{version}");
+            if name == SCRIPT {
+                project
+                    .scripted_in(&folder, name)
+                    .write(&format!("{folder}/manifest.yaml"), manifest);
+            } else {
+                project.probe_in(&folder, name, &manifest);
+            }
         }
         let postgres = matches!(store, Store::Postgres).then(Postgres::start);
         let rig = Self { replicas: Vec::new(), postgres, project, shop };
@@ -82,8 +92,11 @@ impl Rig {
     /// Writes skillhost.yaml. `more` follows its list of tokens.
     pub fn configure(&self, more: &str) {
         let state = json!(self.state());
+        let has_scripts = self.project.path("runners").exists();
+        let grants = if has_scripts { "grants: {script: {scripts: true}}" } else { "" };
         self.project.config(&format!(
             "state: {state}
+{grants}
 tokens:
   - {{name: bot, env: BOT, actors: [application, model]}}
   - {{name: rival, env: RIVAL, actors: [application]}}

@@ -5,7 +5,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 
-use super::rig::{Ask, CARD, GATED, LOCKED, ask, post};
+use super::rig::{Ask, CARD, GATED, LOCKED, SCRIPT, ask, post};
 
 pub const SKILLS: [&str; 3] = ["probe", "other", "child"];
 /// The first serves at the start, and the others are canaries. Only a pin reaches version 1.
@@ -24,7 +24,13 @@ pub fn skills() -> Vec<(String, String)> {
         skills.push((format!("{name}@1"), card.to_owned()));
         skills.extend(VERSIONS.map(|it| (format!("{name}@{it}"), format!("{card}{rules}"))));
     }
+    skills.extend(scripts());
     skills
+}
+
+/// It takes the lock too, and is never deployed.
+fn scripts() -> [(String, String); 2] {
+    [1, 2].map(|version| (format!("{SCRIPT}@{version}"), format!("{CARD}{LOCKED}")))
 }
 
 /// The same three, with `other` and `child` as the tools of one set, which is named `other`.
@@ -45,8 +51,8 @@ pub fn skills_with_a_set() -> Vec<(String, String)> {
         (format!("other@{version}"), format!("{}tools:\n{tools}", permissions("child")))
     });
     let parents =
-        versions().map(|version| (format!("probe@{version}"), permissions("other, child")));
-    parents.chain(sets).collect()
+        versions().map(|version| (format!("probe@{version}"), permissions("other, child, script")));
+    parents.chain(sets).chain(scripts()).collect()
 }
 
 /// A skill, what it does itself, and the skill that it then calls, and so on.
@@ -55,6 +61,8 @@ type Chain = &'static [(&'static str, Deed)];
 const CHAINS: &[Chain] = &[
     &[("other", Deed::Pay)],
     &[("child", Deed::Pay)],
+    &[(SCRIPT, Deed::Pay)],
+    &[("probe", Deed::Pay), (SCRIPT, Deed::Pay)],
     &[("other", Deed::PayAndFail)],
     &[("other", Deed::PayUnanswered)],
     &[("probe", Deed::Remember), ("other", Deed::Pay)],

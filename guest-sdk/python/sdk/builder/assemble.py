@@ -1,7 +1,6 @@
 """From a project's requirements to folders of packages, apart from those that come with the SDK."""
 
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -41,7 +40,7 @@ def for_skill(project: Project) -> Packages:
         releases, warnings = _with_the_sdks_pydantic(project, releases, warnings)
         packages = _unpack_own(releases)
 
-    folders = [_folder("skill", own_files)] if (own_files := _without_core(packages)) else []
+    folders = [folder_of("skill", own_files)] if (own_files := _without_core(packages)) else []
     cores, remedy = _core(releases, packages)
     if cores:
         folders += [*cores, _sdk_folder("pydantic", PYDANTIC)]
@@ -53,17 +52,6 @@ def for_skill(project: Project) -> Packages:
         without_pydantic=remedy,
         local={str(it.local): fingerprint(it.local) for it in releases if it.local},
     )
-
-
-def into_one_folder(project: Project, folder: Path) -> Packages:
-    releases, warnings = resolve(project, PINS)
-    packages = _unpack_all(releases)
-    cores, remedy = _core(releases, packages)
-    folder.mkdir(parents=True, exist_ok=True)
-    copy_into(folder, _without_core(packages))
-    for core in cores:
-        shutil.copytree(core, folder, dirs_exist_ok=True)
-    return Packages([folder], [folder] if cores else [], unusable(packages), warnings, remedy)
 
 
 def _needs_the_sdks_pydantic(
@@ -93,7 +81,7 @@ def _with_the_sdks_pydantic(
 
 
 def _unpack_own(releases: list[Release]) -> list[Unpacked]:
-    return _unpack_all(
+    return unpack_all(
         [it for it in releases if it.name == CORE or it.version != PINS.get(it.name, "")]
     )
 
@@ -128,16 +116,16 @@ def _pinned(pins: dict[str, str]) -> list[Release]:
 def _sdk_folder(name: str, pins: dict[str, str]) -> Path:
     def fill(folder: Path) -> None:
         print("Installing the SDK's", ", ".join(pins), flush=True)
-        copy_into(folder, _unpack_all(_pinned(pins)))
+        copy_into(folder, unpack_all(_pinned(pins)))
 
     return cached(f"sdk-{name}-{digest(pins)}", fill)
 
 
-def _folder(name: str, packages: list[Unpacked]) -> Path:
+def folder_of(name: str, packages: list[Unpacked]) -> Path:
     key = digest(sorted(it.folder.name for it in packages))
     return cached(f"{name}-{key}", lambda folder: copy_into(folder, packages))
 
 
-def _unpack_all(releases: list[Release]) -> list[Unpacked]:
+def unpack_all(releases: list[Release]) -> list[Unpacked]:
     with ThreadPoolExecutor(4) as pool:
         return list(map(substituted, pool.map(unpack, releases)))

@@ -87,14 +87,6 @@ def install(work: Path) -> Packages:
     return packages
 
 
-def install_requirements(wanted: list[str], folder: Path) -> Packages:
-    """Installs these requirements, and all that they need in the sandbox, into `folder`."""
-    from .assemble import into_one_folder
-
-    print("Installing", ", ".join(wanted), flush=True)
-    return into_one_folder(project.Project(project.checked(wanted)), folder)
-
-
 def _still_good(stamp: Path, key: str) -> Packages | None:
     try:
         written = json.loads(stamp.read_text())

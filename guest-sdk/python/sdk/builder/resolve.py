@@ -55,6 +55,7 @@ def resolve(
     pins: Mapping[str, str],
     unlocked: Collection[str] = (),
     also: Collection[str] = (),
+    wheels_only: bool = False,
 ) -> tuple[list[Release], list[str]]:
     """Also gives warnings. A version in the lock is preferred to one in `pins`, and that to any.
 
@@ -76,6 +77,7 @@ def resolve(
         output.write_text(_as_lock(list(preferred.values())), encoding="utf-8")
         command: list[str | Path] = ["pip", "compile", inputs, *filter(None, [project.file])]
         command += ["--universal", "--python-version", "3.14", "--excludes", left_out, "-o", output]
+        command += ["--no-build"] if wheels_only else []
         uv.run(*command, failure="the dependencies could not be resolved, as shown above")
         entries = filter(applies, read_toml(output).get("packages", []))
         releases = [Release(entry["name"], entry, scratch) for entry in entries]

@@ -16,7 +16,7 @@ import wit_world
 # `skillhost_precompile` has no files to import these from.
 NEEDED_TO_PRECOMPILE = ("importlib.util", "json", "warnings")
 # Large, and of no use in a sandbox.
-LEFT_OUT = ("_pyrepl", "ensurepip", "idlelib", "pydoc_data", "test", "tkinter", "turtledemo")
+LEFT_OUT = ("ensurepip", "idlelib", "pydoc_data", "test", "tkinter", "turtledemo")
 
 # The bindings and the standard library exist only while componentize-py runs.
 for binding in pkgutil.walk_packages(wit_world.__path__, "wit_world."):

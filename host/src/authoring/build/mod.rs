@@ -4,6 +4,7 @@ mod go;
 mod install;
 mod python;
 mod rust;
+mod scripts;
 mod tool;
 
 use std::fs;
@@ -12,12 +13,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 pub(crate) use self::python::snapshot;
+pub(crate) use self::scripts::{fetch_packages, make_runner};
 use self::tool::Tool;
 use super::language::{Language, SDK_FOLDER};
 use super::source::{Source, Stamp, ToolsStamp, handler_in};
 use super::tools::{self, Tools};
 use crate::catalog::Skill;
 use crate::error::Error;
+
+const GET_NODE: &str = "Install Node.js 20 or later, with npm, from https://nodejs.org/";
 
 /// Builds the handler, and returns its path and size. `show` gets each line that the tools print.
 ///
@@ -75,8 +79,6 @@ struct Job<'a> {
 
 /// Returns the tools that the source describes, as JSON.
 async fn javascript(job: &Job<'_>) -> Result<Option<String>> {
-    const GET_NODE: &str = "Install Node.js 20 or later, with npm, from https://nodejs.org/";
-
     if !job.folder.join("package.json").exists() {
         bail!(
             r#"there is no package.json; write {{"dependencies": {{"skillhost": "file:{SDK_FOLDER}"}}}}"#

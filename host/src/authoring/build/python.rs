@@ -24,7 +24,8 @@ pub(super) struct Report {
     pub tools: Option<String>,
 }
 
-pub(super) async fn build(job: &Job<'_>) -> Result<Report> {
+/// `python3`, and the version of componentize-py.
+pub(super) async fn toolchain<'j>(job: &Job<'j>) -> Result<(Tool<'j>, String)> {
     const GET_PYTHON: &str = "Install Python 3.11 or later from https://www.python.org/downloads/";
     const GET_BUILDER: &str = "Install it with: pip install 'componentize-py==0.25.*'";
 
@@ -34,11 +35,15 @@ pub(super) async fn build(job: &Job<'_>) -> Result<Report> {
     if python().args(["-I", "-c", "import tomllib"]).probe().await?.is_none() {
         bail!("`python3` is too old. {GET_PYTHON}");
     }
+    Ok((python(), builder.trim().to_owned()))
+}
+
+pub(super) async fn build(job: &Job<'_>) -> Result<Report> {
+    let (python, builder) = toolchain(job).await?;
     // For work on the SDK itself, which would otherwise need a new binary for each edit.
     let sdk = env::var_os("SKILLHOST_PYTHON_SDK").unwrap_or_else(|| SDK_FOLDER.into());
-    let script =
-        python().arg(Path::new(&sdk).join("build.py")).env("SKILLHOST", env::current_exe()?);
-    let script = script.arg(job.name).arg(&job.output).arg(builder.trim());
+    let script = python.arg(Path::new(&sdk).join("build.py")).env("SKILLHOST", env::current_exe()?);
+    let script = script.arg(job.name).arg(&job.output).arg(builder);
     script.args(job.source.files.keys()).run().await?;
     let report = fs::read(job.output.with_extension("json")).context("build.py left no report")?;
     Ok(serde_json::from_slice(&report)?)

@@ -78,7 +78,7 @@ pub(super) struct CatalogEntry {
 pub(super) async fn all(Request { app, .. }: Request) -> Answer<Vec<CatalogEntry>> {
     let entries = app.host.skills().into_iter().map(|skill| CatalogEntry {
         info: app.host.info(&skill),
-        permission_lines: skill.manifest.permissions.lines(),
+        permission_lines: app.host.offered(&skill).manifest.permissions.lines(),
         invocation: skill.manifest.invocation.clone(),
         actors: Actor::ALL.iter().map(|actor| app.host.decide(&skill, *actor)).collect(),
     });

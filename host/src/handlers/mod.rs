@@ -2,29 +2,45 @@
 //!
 //! Invariant: only bytes that match the version's digest are compiled or served.
 
+mod runners;
+mod scratch;
+mod scripts;
+
 use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 
+use self::runners::Runners;
+pub(crate) use self::runners::{Premises, runner_file};
+pub(crate) use self::scripts::Script;
+use self::scripts::Shelf;
 use crate::bundle::{self, Bundle, Digest};
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Contents, Skill};
 use crate::instructions::READ_FILE;
 use crate::parts;
 use crate::sandbox::{Code, Handler, Job, Sandbox};
+use crate::scripts::{how_to_run, is_fetched, may_run, without_blanks};
 use crate::store::Store;
 use crate::units::Size;
 
 pub(crate) struct Handlers {
     store: Arc<dyn Store>,
     sandbox: Sandbox,
+    pub runners: Runners,
+    shelf: Shelf,
 }
 
 impl Handlers {
-    pub fn new(store: &Arc<dyn Store>, sandbox: Sandbox) -> Self {
-        Self { store: store.clone(), sandbox }
+    pub fn new(store: &Arc<dyn Store>, sandbox: Sandbox, premises: Premises) -> Self {
+        Self {
+            store: store.clone(),
+            sandbox,
+            runners: Runners::new(premises),
+            shelf: Shelf::default(),
+        }
     }
 
     /// The timeout starts here. Dropping the future stops the guest.
@@ -149,9 +165,19 @@ impl Handlers {
             })?;
             return Ok(json!({"file": path, "content": text}));
         }
-        let body = skill.instructions.as_ref().map(|it| it.render(arguments, raw_arguments));
+        let files = self.files(skill).await?;
+        let body = skill.instructions.as_ref().map(|it| {
+            if !skill.runs_scripts() {
+                return it.render(arguments, raw_arguments);
+            }
+            let body = it.render(&without_blanks(arguments), raw_arguments);
+            match files.iter().any(|path| may_run(path)) {
+                true => format!("{body}\n\n{}", how_to_run(skill.name())),
+                false => body,
+            }
+        });
         too_large(body.as_ref().map_or(0, String::len))?;
-        Ok(json!({"instructions": body, "files": self.files(skill).await?}))
+        Ok(json!({"instructions": body, "files": files}))
     }
 
     /// The files that come with an instruction skill's SKILL.md.
@@ -163,7 +189,9 @@ impl Handlers {
 
 /// Whether this file of a version is there for the reader of its instructions.
 fn is_bundled(skill: &Skill, path: &str) -> bool {
-    skill.manifest.handler.is_none() && ![bundle::MANIFEST, bundle::SKILL_MD].contains(&path)
+    skill.manifest.handler.is_none()
+        && ![bundle::MANIFEST, bundle::SKILL_MD].contains(&path)
+        && !is_fetched(path)
 }
 
 fn code<'s>(skill: &'s Skill, contents: &Contents) -> Result<Option<(&'s str, Code<'s>)>, Failure> {
