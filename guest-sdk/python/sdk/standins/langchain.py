@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic._internal._model_construction import ModelMetaclass
 from pydantic.fields import FieldInfo
 from skillhost import SkillError, _pydantic
 from skillhost._errors import from_validation
@@ -50,7 +51,7 @@ class Manager:
     """The callbacks of a run. A tool gets `None` for them."""
 
 
-class _Lenient(type(BaseModel)):  # type: ignore[misc]
+class _Lenient(ModelMetaclass):
     """Older tools set `name = "..."` with no annotation, which pydantic 2 refuses."""
 
     def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **more: Any) -> Any:
@@ -62,7 +63,7 @@ class _Lenient(type(BaseModel)):  # type: ignore[misc]
         return super().__new__(cls, name, bases, body, **more)
 
 
-class BaseTool(BaseModel, metaclass=_Lenient):  # type: ignore[metaclass]
+class BaseTool(BaseModel, metaclass=_Lenient):
     __preset__: ClassVar[dict[str, Any]]
     model_config = ConfigDict(arbitrary_types_allowed=True, extra="ignore")
 
