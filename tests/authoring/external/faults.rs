@@ -42,3 +42,13 @@ fn a_failed_build_keeps_the_old_handler() {
     assert_contains(project.cli(["build"]).exits(1).stderr, "handler.c:1");
     assert_contains(project.cli(["test"]).ok().stderr, "stale");
 }
+
+#[test]
+#[ignore = "external: needs Go"]
+fn go_without_the_sdk_is_told_what_net_http_needs() {
+    let project = project();
+    project.cli(["new", "hello", "--lang", "go"]).ok();
+    let source = "package main\nimport \"net/http\"\nfunc main() { println(http.StatusOK) }";
+    project.write("skills/hello/main.go", source);
+    assert_contains(project.build("hello").stderr, r#"import _ "skillhost/gate""#);
+}

@@ -47,8 +47,9 @@ fn javascript() {
 
 #[test]
 #[ignore = "external: needs Go"]
-fn go() {
-    greets("go");
+fn go_links_no_http_that_it_does_not_use() {
+    let wasm = std::fs::read(greets("go").path("skills/hello/handler.wasm")).unwrap();
+    assert_eq!(memchr::memmem::find(&wasm, b"net/http.(*Transport)"), None);
 }
 
 #[test]
