@@ -53,6 +53,7 @@ impl Workshops {
         _ = self.entry(folder).map(fs::File::create);
     }
 
+    #[cfg(feature = "mcp")]
     pub fn contains(&self, folder: &Path) -> bool {
         self.entry(folder).is_some_and(|entry| entry.exists())
     }

@@ -12,7 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::translate::{self, Unit};
+use super::translate::{self, Task};
 use super::{LOAD_TIMEOUT, engine, invalid_handler, schedule, too_slow, unavailable};
 use crate::call::{ErrorKind, Failure};
 
@@ -40,10 +40,10 @@ impl Compiler {
         command.process_group(0).kill_on_drop(true).spawn().map(Self)
     }
 
-    pub async fn compile(mut self, unit: Unit, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
+    pub async fn compile(mut self, task: Task, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
         let mut stdin = self.0.stdin.take().expect("it is piped");
         let exchange = async {
-            stdin.write_u8((unit == Unit::Module).into()).await?;
+            stdin.write_u8(task as u8).await?;
             stdin.write_u64_le(wasm.len() as u64).await?;
             stdin.write_all(wasm).await?;
             self.0.wait_with_output().await
@@ -86,8 +86,8 @@ fn serve() -> wasmtime::Result<ExitCode> {
 
     let mut header = [0; 9];
     io::stdin().read_exact(&mut header)?;
-    let [is_module, length @ ..] = header;
-    let unit = if is_module == 1 { Unit::Module } else { Unit::Component };
+    let [task, length @ ..] = header;
+    let task = postcard::from_bytes(&[task])?;
     let mut wasm = vec![0; u64::from_le_bytes(length).try_into()?];
     io::stdin().read_exact(&mut wasm)?;
     // The host keeps stdin open for as long as it waits, and cannot once it is killed.
@@ -97,7 +97,7 @@ fn serve() -> wasmtime::Result<ExitCode> {
     });
 
     let engine = engine::on_demand()?;
-    let (status, output) = match translate::compile(&engine, unit, &wasm) {
+    let (status, output) = match translate::compile(&engine, task, &wasm) {
         Ok(code) => (ExitCode::SUCCESS, code),
         Err(failure) => (REFUSED.into(), serde_json::to_vec(&(failure.message, failure.detail))?),
     };

@@ -12,10 +12,11 @@ use super::engine::Runtime;
 use super::entry::Entry;
 use super::join::Form;
 use super::packed::Mounted;
+use super::pieces::{self, Pieces};
 use super::program::{Plan, Program};
 use super::shared::{Shared, Shelf};
-use super::translate::{Unit, cannot_run, compile};
-use super::{invalid_handler, join, schedule, split, unavailable};
+use super::translate::{Task, cannot_run, compile};
+use super::{schedule, split, unavailable};
 use crate::bundle::Digest;
 use crate::call::Failure;
 use crate::parts::Parts;
@@ -73,8 +74,7 @@ impl Source {
         let digest = key(digest, files.form);
         let turn = runtime.compilers.acquire().await;
         let mut compiling = pin!(async {
-            let planned = tokio::task::spawn_blocking(move || files.plan(digest)).await;
-            let (plan, inputs) = planned.map_err(unavailable)??;
+            let (plan, inputs) = files.plan(runtime, digest).await?;
             let program = assemble(runtime, &plan, &inputs).await?;
             if plan.component != digest {
                 let bytes = postcard::to_stdvec(&plan).map_err(unavailable)?;
@@ -110,34 +110,30 @@ impl Files {
         Self { handler, runtime: None, archives: Vec::new(), form: Form::Written }
     }
 
-    fn plan(self, digest: Digest) -> Result<(Plan, Inputs), Failure> {
-        let (mut plan, mut inputs) = (Plan::whole(digest), Inputs::new());
-        let mut add = |bytes: Bytes| {
-            let digest = Digest::of(&bytes);
-            inputs.insert(digest, bytes);
-            digest
-        };
-        let joined = self.runtime.zip(Parts::read(&self.handler)).map(|(runtime, (_, changes))| {
-            join::join(&runtime, changes, self.form).map_err(|error| {
-                invalid_handler("it does not fit its runtime; build it again")
-                    .with_detail(format!("{error:#}"))
-            })
-        });
-        let wasm = match joined.transpose()? {
-            Some((wasm, form)) => {
-                plan.form = form;
-                Bytes::from(wasm)
-            }
-            None => self.handler,
-        };
-        match split::split(&wasm) {
-            Some(split) => {
-                plan.component = add(split.shell.into());
-                plan.modules = split.modules.iter().map(|it| add(wasm.slice_ref(it))).collect();
-                plan.can_start_early = split.is_inert;
-            }
-            None => plan.component = add(wasm),
+    async fn plan(self, runtime: &Runtime, digest: Digest) -> Result<(Plan, Inputs), Failure> {
+        if self.runtime.is_none() && self.handler.len() < split::MIN_COMPONENT_BYTES {
+            return Ok((Plan::whole(digest), [(digest, self.handler)].into()));
         }
+        let request = pieces::request(&self.runtime.unwrap_or_default(), &self.handler, self.form);
+        let answer = perform(runtime, Task::Pieces, request.map_err(unavailable)?.into()).await?;
+        let pieces = Pieces::read(answer.into()).map_err(unavailable)?;
+        let hashed = tokio::task::spawn_blocking(move || {
+            let mut inputs = Inputs::new();
+            let mut add = |bytes: Bytes| {
+                let digest = Digest::of(&bytes);
+                inputs.insert(digest, bytes);
+                digest
+            };
+            let plan = Plan {
+                component: add(pieces.component),
+                modules: pieces.modules.into_iter().map(add).collect(),
+                archives: Vec::new(),
+                can_start_early: pieces.is_inert,
+                form: pieces.form,
+            };
+            (plan, inputs)
+        });
+        let (mut plan, mut inputs) = hashed.await.map_err(unavailable)?;
         for (path, digest, bytes) in self.archives {
             plan.archives.push((path, digest));
             inputs.insert(digest, bytes);
@@ -152,10 +148,10 @@ async fn assemble(
     inputs: &Inputs,
 ) -> Result<Program, Failure> {
     let component =
-        piece(runtime, &runtime.components, Some(Unit::Component), plan.component, inputs).await?;
+        piece(runtime, &runtime.components, Some(Task::Component), plan.component, inputs).await?;
     let (mut modules, mut archives) = (Vec::new(), Vec::new());
     for digest in &plan.modules {
-        modules.push(piece(runtime, &runtime.modules, Some(Unit::Module), *digest, inputs).await?);
+        modules.push(piece(runtime, &runtime.modules, Some(Task::Module), *digest, inputs).await?);
     }
     for (path, digest) in &plan.archives {
         let archive = piece(runtime, &runtime.archives, None, *digest, inputs).await?;
@@ -170,11 +166,11 @@ async fn assemble(
     })
 }
 
-/// From memory, from the cache, or else from its input, which is compiled as `unit` if it is code.
+/// From memory, from the cache, or else from its input, by `task` if it is code.
 async fn piece<T: Entry>(
     runtime: &Arc<Runtime>,
     shelf: &Shelf<T>,
-    unit: Option<Unit>,
+    task: Option<Task>,
     digest: Digest,
     inputs: &Inputs,
 ) -> Result<Shared<T>, Failure> {
@@ -183,8 +179,8 @@ async fn piece<T: Entry>(
             return Ok(entry);
         }
         let input = inputs.get(&digest).ok_or_else(|| unavailable("it is not in the cache"))?;
-        let bytes = match unit {
-            Some(unit) => machine_code(runtime, unit, input.clone()).await?.into(),
+        let bytes = match task {
+            Some(task) => perform(runtime, task, input.clone()).await?.into(),
             None => input.clone(),
         };
         keep(runtime, digest, bytes).await
@@ -208,12 +204,12 @@ async fn keep<T: Entry>(
     kept.await.map_err(unavailable)?.map_err(cannot_run)
 }
 
-async fn machine_code(runtime: &Runtime, unit: Unit, wasm: Bytes) -> Result<Vec<u8>, Failure> {
+async fn perform(runtime: &Runtime, task: Task, wasm: Bytes) -> Result<Vec<u8>, Failure> {
     let gives_way = runtime.settings.pooling;
     if runtime.settings.compiles_apart {
         #[cfg(feature = "cli")]
         match super::apart::Compiler::start(gives_way) {
-            Ok(compiler) => return compiler.compile(unit, &wasm).await,
+            Ok(compiler) => return compiler.compile(task, &wasm).await,
             Err(error) => tracing::warn!("compiling in this process, without limits: {error}"),
         }
     }
@@ -225,6 +221,6 @@ async fn machine_code(runtime: &Runtime, unit: Unit, wasm: Bytes) -> Result<Vec<
         .map_err(unavailable)?;
     let (sender, receiver) = oneshot::channel();
     let engine = runtime.engine.clone();
-    pool.spawn(move || _ = sender.send(compile(&engine, unit, &wasm)));
+    pool.spawn(move || _ = sender.send(compile(&engine, task, &wasm)));
     receiver.await.map_err(unavailable)?
 }

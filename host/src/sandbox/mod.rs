@@ -24,6 +24,7 @@ mod archive;
 mod binary;
 mod changes;
 mod join;
+mod pieces;
 #[cfg(feature = "cli")]
 mod probe;
 #[cfg(feature = "cli")]

@@ -16,7 +16,7 @@ use super::binary::sections;
 
 /// An imported module is linked by name at each instantiation. Below this size, a component
 /// compiles quickly and is better left whole.
-const MIN_COMPONENT_BYTES: usize = 8 << 20;
+pub(super) const MIN_COMPONENT_BYTES: usize = 8 << 20;
 /// A smaller module compiles in less time than it takes to start a compiler.
 const MIN_MODULE_BYTES: usize = 128 << 10;
 /// Each holds a descriptor. Python with a native package has five.

@@ -3,30 +3,37 @@
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use serde::Deserialize;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
 };
 use wasmtime::Engine;
 
-use super::invalid_handler;
 use super::messages::adapter;
+use super::{invalid_handler, pieces};
 use crate::call::Failure;
 
 const MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unit {
+#[derive(Clone, Copy, Deserialize)]
+pub(super) enum Task {
     /// Or a command, which is made into one.
     Component,
     /// One that was split off a component.
     Module,
+    /// A request for [`pieces`], which come before the machine code.
+    Pieces,
 }
 
-pub(super) fn compile(engine: &Engine, unit: Unit, wasm: &[u8]) -> Result<Vec<u8>, Failure> {
-    let compile = || match unit {
-        Unit::Component => engine.precompile_component(&as_component(wasm)?).map_err(cannot_run),
-        Unit::Module => engine.precompile_module(wasm).map_err(cannot_run),
+pub(super) fn compile(engine: &Engine, task: Task, input: &[u8]) -> Result<Vec<u8>, Failure> {
+    let compile = || match task {
+        Task::Component => engine.precompile_component(&as_component(input)?).map_err(cannot_run),
+        Task::Module => engine.precompile_module(input).map_err(cannot_run),
+        Task::Pieces => pieces::answer(input).map_err(|error| {
+            invalid_handler("it does not fit its runtime; build it again")
+                .with_detail(format!("{error:#}"))
+        }),
     };
     catch_unwind(AssertUnwindSafe(compile))
         .unwrap_or_else(|_| Err(invalid_handler("the compiler failed on it")))
