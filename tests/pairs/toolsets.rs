@@ -190,3 +190,51 @@ async fn a_replay_and_a_shadow_run_each_calls_own_tool() {
         assert_eq!(report["replayed"], replayed);
     }
 }
+
+#[tokio::test]
+async fn a_tool_that_the_serving_version_lacks_is_under_its_sets_rules() {
+    let rules = "invocation: {approval: required, actors: {human: deny}}";
+    let rig = Rig::new(&[
+        ("probe", "permissions: {skills: [repay]}\ninvocation: {missing_dependency: continue}"),
+        ("child", &format!("{rules}\n{}", set(""))),
+        ("child@2", &set("").replace("refund", "repay")),
+    ]);
+    let repay = pay("repay@2.0.0");
+    let by_hand = rig.project.cli(["call", "repay@2.0.0", "--actor", "human", "--json", "--trust"]);
+    assert_contains(by_hand.run().stdout, "invocation.actors.human: deny");
+    refused_below(rig.call(&ask("probe", [repay.nested()])).await, "approval_required");
+    rig.approve(&rig.call(&repay).await.is("approval_required")).await;
+    rig.call(&repay).await.is("ok");
+    rig.shop.saw(&["pay"]);
+}
+
+#[tokio::test]
+async fn a_dropped_tool_takes_the_locks_of_the_serving_set() {
+    let next = format!("{LOCKED}{}", set("").replace("refund", "repay"));
+    let rig =
+        Rig::new(&[("child", &format!("limits: {{wait: 50ms}}\n{}", set(""))), ("child@2", &next)]);
+    rig.roll_out("child", 2, 100).await;
+    let holder = hold(&rig, &held("pay").arg("order", 1)).await;
+    rig.call(&pay("refund@1.0.0").arg("order", 1)).await.is("busy");
+    rig.call(&pay("refund@1.0.0").arg("order", 2)).await.is("ok");
+    finish(&rig, holder).await.is("ok");
+}
+
+#[tokio::test]
+async fn a_stand_in_brings_back_no_dropped_tool() {
+    let secrets = "secrets: [{name: KEY, for: ['https://shop.test']}]";
+    let next = format!(
+        "permissions: {{{secrets}, network: ['https://shop.test']}}\n{}",
+        set("").replace("refund", "repay")
+    );
+    let rig = Rig::new(&[("child", &set("")), ("child@2", &next)]);
+    rig.configure(&format!("grants: {{child: {{{secrets}}}}}"));
+    let mut deploy =
+        rig.project.command(["deploy", "skills/child-2", "--accept-changes", "--trust"]);
+    assert!(deploy.env("KEY", "only-here").output().unwrap().status.success());
+    eventually("it is gone", async || rig.call(&ask("refund", [])).await.kind() == "unknown_skill")
+        .await;
+    assert_eq!(rig.call(&ask("pay", [])).await.is("ok")["version"], "1.0.0");
+    let listed = rig.get("/v1/skills").await.text;
+    assert!(listed.contains("\"pay\"") && !listed.contains("refund"), "{listed}");
+}

@@ -17,7 +17,7 @@ use crate::arguments::Schema;
 use crate::bundle::{self, Bundle, Digest, GENERATED_TOOLS, MANIFEST, OPENAI_YAML, SKILL_MD};
 use crate::call::{ErrorKind, Failure};
 use crate::instructions::Instructions;
-use crate::manifest::{Generated, HandlerFile, Manifest, Name};
+use crate::manifest::{Generated, HandlerFile, Manifest, Name, Signature};
 use crate::permissions::Permissions;
 use crate::policy::{Extension, Target};
 use crate::problem::Problem;
@@ -263,6 +263,25 @@ impl Skill {
     /// What a call by this name runs. Where that is nothing, [`Self::require`] fails on it.
     pub fn narrowed(self: &Arc<Self>, name: &str) -> Arc<Self> {
         self.callable(name).unwrap_or(self).clone()
+    }
+
+    /// Another version's `tool` under this version's rules: those for its namesake, or else the set's.
+    pub fn counterpart(self: &Arc<Self>, tool: &Self) -> Arc<Self> {
+        self.callable(tool.name()).cloned().unwrap_or_else(|| {
+            let parameters = Some(tool.manifest.parameters.clone());
+            let signature = Signature { parameters, ..Signature::default() };
+            Arc::new(Self {
+                manifest: self.manifest.of_tool(tool.name(), Default::default(), signature),
+                instructions: None,
+                folder: self.folder.clone(),
+                sensitive: tool.sensitive,
+                tools: BTreeMap::new(),
+                origin: self.origin.clone(),
+                schemas: OnceLock::new(),
+                scripting: Scripting::Off(ArcSwapOption::empty()),
+                ..**self
+            })
+        })
     }
 
     pub fn require(&self, name: &str) -> Result<(), Failure> {

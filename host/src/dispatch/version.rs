@@ -72,17 +72,18 @@ impl Dispatcher {
     ) -> Result<Arc<Skill>, Failure> {
         let routes = self.rollouts.routes();
         let tool = routes.tool(request.name());
-        // A tool that the serving version lacks can be tried in a version that has it.
+        // A tool that the serving version lacks can be tried in one that has it, on the set's terms.
         let asked_for = || {
             let version = parse_version(text::truncate(request.version()?, 64)).ok()?;
-            tool.versions().find(|it| *it.version() == version)
+            let asked = tool.versions().find(|it| *it.version() == version)?;
+            Some(routes.intended(tool.owner).or(routes.serving(tool.owner))?.counterpart(asked))
         };
-        let Some(serving) = tool.serving().or_else(asked_for) else {
+        let Some(serving) = tool.serving().cloned().or_else(asked_for) else {
             return Err(self.unknown_skill(request, &routes));
         };
         request.check_labels()?;
-        self.admit(request, serving, notes)?;
-        Ok(serving.clone())
+        self.admit(request, &serving, notes)?;
+        Ok(serving)
     }
 
     fn admit(

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 pub(crate) use self::limits::{AskedLimits, Limits, MaxLimits};
 pub(crate) use self::name::{Name, parse_version};
 pub(crate) use self::resource::{Lock, Resource};
-pub(crate) use self::tool::{Generated, Tool};
+pub(crate) use self::tool::{Generated, Signature, Tool};
 use crate::bundle;
 use crate::permissions::Permissions;
 use crate::policy::Actors;

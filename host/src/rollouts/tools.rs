@@ -43,7 +43,9 @@ impl Routes {
     /// All that can be called, each as its serving version has it, by name.
     pub fn skills(&self) -> Vec<Arc<Skill>> {
         let callables = self.owners().flat_map(Skill::callables);
-        let own = callables.filter(|it| self.owner(it.name()) == it.owner().as_str());
+        let own = callables.filter(|it| {
+            self.tool(it.name()).serving().is_some_and(|serving| Arc::ptr_eq(serving, it))
+        });
         let mut skills = Vec::from_iter(own.cloned());
         skills.sort_by(|a, b| a.name().cmp(b.name()));
         skills
@@ -67,6 +69,10 @@ impl Routes {
 impl<'r> ToolRoutes<'r> {
     /// As the stable version has it, which speaks for the name in lists, schemas and policy.
     pub fn serving(self) -> Option<&'r Arc<Skill>> {
+        // A stand-in brings back no tool that the deployed version has dropped.
+        if self.routes.intended(self.owner).is_some() {
+            self.intended()?;
+        }
         self.routes.serving(self.owner)?.callable(self.name)
     }
 
