@@ -238,3 +238,25 @@ async fn a_stand_in_brings_back_no_dropped_tool() {
     let listed = rig.get("/v1/skills").await.text;
     assert!(listed.contains("\"pay\"") && !listed.contains("refund"), "{listed}");
 }
+
+#[tokio::test]
+async fn a_rollback_takes_no_name_from_a_deployed_skill() {
+    let project = Project::new();
+    project.probe_in("one", "child", &format!("version: 1.0.0\n{}", set("")));
+    project.probe_in("two", "child", "version: 2.0.0\ntools: {pay: {description: Pays.}}");
+    project.probe_in("alone", "refund", "version: 7.0.0");
+    project.cli(["deploy", "one"]).ok();
+    project.cli(["deploy", "two", "--accept-changes"]).ok();
+    let refused = project.cli(["deploy", "alone"]).exits(1).stderr;
+    assert_contains(refused, "! name: a rollback of child to 1.0.0 would claim refund too");
+    project.cli(["deploy", "alone", "--accept-changes"]).ok();
+
+    let status = project.cli(["rollout", "rollback", "child", "--json"]).ok().json();
+    let clash = "`refund` is a tool of `child`, and also the name of a skill";
+    assert_contains(status["warnings"].to_string(), clash);
+    let call = |name| project.cli(["call", name, "--json"]).run();
+    assert_eq!(call("refund").json()["version"], "7.0.0");
+    project.cli(["disable", "refund"]).ok();
+    assert_contains(call("refund").stdout, "`refund` is disabled");
+    assert_eq!(call("pay").json()["version"], "1.0.0");
+}

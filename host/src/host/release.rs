@@ -138,7 +138,9 @@ impl Host {
                 std::time::UNIX_EPOCH,
             )?;
 
-            let changes = changes(old.as_ref().map(|it| &it.skill), &new.skill, split.is_none());
+            let old = old.as_ref().map(|it| &it.skill);
+            let mut changes = changes(old, &new.skill, split.is_none());
+            changes.extend(self.contested_names(old, &new.skill).await);
             // A shadow's changes were accepted when it was started.
             self.pass_gate(&new, &changes, plan.accept_changes || is_the_shadow).await?;
             if plan.dry_run
@@ -193,6 +195,27 @@ impl Host {
             }
         }
         Ok(versions)
+    }
+
+    /// The names that `new` takes, and that a rollback of another set would claim again.
+    async fn contested_names(&self, old: Option<&Arc<Skill>>, new: &Arc<Skill>) -> Vec<Change> {
+        let rollouts = &self.inner.dispatcher.rollouts;
+        let routes = Arc::clone(&rollouts.routes());
+        let mut names = Vec::from_iter(new.callables().map(|it| it.name()));
+        names.retain(|name| old.is_none_or(|old| old.callable(name).is_none()));
+        let mut changes = Vec::new();
+        for (set, version) in routes.previous_sets() {
+            if names.is_empty() || set == new.name() {
+                continue;
+            }
+            // One that cannot be read cannot be restored.
+            let Ok(Some(previous)) = rollouts.stored_version(set, version).await else { continue };
+            for name in names.iter().filter(|name| previous.callable(name).is_some()) {
+                let text = format!("a rollback of {set} to {version} would claim {name} too");
+                changes.push(Change { area: "name".to_owned(), text, needs_acceptance: true });
+            }
+        }
+        changes
     }
 
     /// Names every obstacle at once.

@@ -1,9 +1,11 @@
 //! Changes which versions take a skill's calls, and reports on them.
 
+use std::sync::Arc;
+
 use super::Host;
 use crate::error::Error;
 use crate::rollout::{Attribution, Figures, RolloutStatus, Steer, SteerRequest, Transition};
-use crate::rollouts::Snapshot;
+use crate::rollouts::{Routes, Snapshot};
 use crate::store::{Filter, Listing};
 
 impl Host {
@@ -105,13 +107,14 @@ impl Host {
             if is_overtaken {
                 return Err(Error::Conflict(format!("{name} has just been changed. {reason}")));
             }
+            let before = Arc::clone(&rollouts.routes());
             let is_done =
                 rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await?;
             snapshot = rollouts.snapshot(name).await?;
             if is_done {
                 let mut status = self.status(&snapshot).await?;
                 if matches!(transition, Transition::RollBack) {
-                    status.warnings.extend(self.what_stable_lacks(&snapshot).await?);
+                    status.warnings.extend(self.faults_of_stable(&snapshot, &before).await?);
                 }
                 return Ok(status);
             }
@@ -130,16 +133,23 @@ impl Host {
     }
 
     /// A rollback passes no gate, since nothing may keep a bad version in force.
-    async fn what_stable_lacks(&self, snapshot: &Snapshot) -> Result<Option<String>, Error> {
+    async fn faults_of_stable(
+        &self,
+        snapshot: &Snapshot,
+        before: &Routes,
+    ) -> Result<Vec<String>, Error> {
         let (rollouts, name) = (&self.inner.dispatcher.rollouts, &snapshot.skill);
-        let Some(version) = &snapshot.deployment.stable else { return Ok(None) };
-        let failure = rollouts
-            .stored_version(name, version)
-            .await?
-            .and_then(|it| rollouts.require_access(&it).err());
-        Ok(failure.map(|it| {
-            format!("The restored version, {version}, cannot run here: {}", it.explain())
-        }))
+        let Some(version) = &snapshot.deployment.stable else { return Ok(Vec::new()) };
+        let Some(stable) = rollouts.stored_version(name, version).await? else {
+            return Ok(Vec::new());
+        };
+        let denial = rollouts.require_access(&stable).err();
+        let denial = denial.map(|it| format!("cannot run here: {}", it.explain()));
+        let clashes = before.clashes(&stable).into_iter().map(|clash| {
+            format!("has a clash: {clash}. `skillhost show` says which of them gets the calls.")
+        });
+        let faults = denial.into_iter().chain(clashes);
+        Ok(faults.map(|fault| format!("The restored version, {version}, {fault}")).collect())
     }
 
     /// A mistyped `disable` must not look as if it had worked. But it has to work where the skill's

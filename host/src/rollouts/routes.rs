@@ -19,7 +19,7 @@ use crate::rollout::Arm;
 pub(crate) struct Routes {
     pub catalog: Arc<Catalog>,
     pub(super) stored: BTreeMap<String, Route>,
-    /// The deployed set that has each tool.
+    /// The deployed skill or set that has each callable name.
     pub(super) owners: HashMap<Name, Name>,
 }
 
@@ -106,6 +106,15 @@ impl Routes {
     pub fn is_in_good_standing(&self, name: &str, version: &Version) -> bool {
         self.live(name).any(|skill| skill.version() == version)
             || self.stored.get(name).is_some_and(|route| route.earlier.contains(version))
+    }
+
+    /// Each deployed set, with the version that a rollback would restore.
+    pub fn previous_sets(&self) -> Vec<(&Name, &Version)> {
+        let sets = self.stored.values().filter_map(|route| {
+            let set = route.stable.as_ref().filter(|it| it.is_set())?;
+            Some((set.name(), route.earlier.last()?))
+        });
+        sets.collect()
     }
 
     pub fn has_earlier(&self, name: &str) -> bool {

@@ -30,10 +30,14 @@ impl Routes {
         self.owners.get(name).or_else(in_folder).map_or(name, Name::as_str)
     }
 
-    /// Follows every change of `stored`. Of two sets that claim a name, the first has it.
+    /// Follows every change of `stored`. A rollback can make two claim a name. Then the skill that
+    /// is called so has it, or else the first set.
     pub(super) fn find_owners(&mut self) {
         self.owners = HashMap::new();
         for set in self.stored.values().flat_map(|route| route.at_hand()) {
+            if set.callable(set.name()).is_some() {
+                self.owners.insert(set.name().clone(), set.name().clone());
+            }
             for tool in set.tools() {
                 self.owners.entry(tool.name().clone()).or_insert_with(|| set.name().clone());
             }
