@@ -183,3 +183,28 @@ fn a_case_names_its_tool() {
     let ran = project.write("skills/probe/tests.yaml", "- expect: {}").cli(["test"]).exits(1);
     assert_contains(ran.stdout, "the case's `tool` must be one of: look_up, refund");
 }
+
+#[test]
+fn a_new_tool_needs_acceptance_to_waive_its_sets_rules() {
+    let rules =
+        "invocation: {approval: required, actors: {model: deny}, max_depth: 2}\nresources: [shop]";
+    let project = project(&format!("version: 1.0.0\n{rules}\ntools: {{a: {{description: A.}}}}"));
+    let deploy = |rules: &str, own: &str| {
+        let tools = format!("{{a: {{description: A.}}, b: {{description: B., {own}}}}}");
+        project.probe_in("next", "probe", &format!("version: 2.0.0\n{rules}\ntools: {tools}"));
+        project.cli(["deploy", "next"])
+    };
+    for (own, expected) in [
+        ("approval: none", "waives approval: required"),
+        ("actors: {agent: allow}", "waives actors.model: deny"),
+        ("actors: {skill: allow}", "adds actors.skill: allow"),
+        ("max_depth: 3", "waives max_depth: 2"),
+    ] {
+        let refused = deploy(rules, &format!("invocation: {{{own}}}")).exits(1).stderr;
+        assert_contains(refused, &format!("! tools.b.invocation: {expected}"));
+    }
+    let refused = deploy(&rules.replace("[shop]", "[]"), "").exits(1).stderr;
+    assert_contains(&refused, "! resources: drops write shop");
+    assert_contains(&refused, "! tools.b.resources: drops write shop");
+    deploy(rules, "invocation: {actors: {human: deny}, max_depth: 1}, resources: [till]").ok();
+}

@@ -1,6 +1,7 @@
 //! What changes between two versions, and which of it an operator must accept.
 
 mod schema;
+mod waivers;
 
 use std::fmt;
 
@@ -81,6 +82,7 @@ pub(crate) fn compare_sets(old: Option<Set<'_>>, (new, new_tools): Set<'_>) -> V
     }
     let dropped = old_tools.iter().filter(|old| !new_tools.iter().any(|it| namesake(old, it)));
     changes.extend(dropped.map(|old| change(format!("drops {}", old.manifest.name), true)));
+    changes.extend(old.into_iter().flat_map(|old| waivers::find(old, &old_tools, new, &new_tools)));
     changes
 }
 
