@@ -260,3 +260,24 @@ async fn a_rollback_takes_no_name_from_a_deployed_skill() {
     assert_contains(call("refund").stdout, "`refund` is disabled");
     assert_eq!(call("pay").json()["version"], "1.0.0");
 }
+
+#[tokio::test]
+async fn a_set_has_the_slots_of_one_skill() {
+    let rig = Rig::new(&[("child", &set("")), ("other", "limits: {wait: 50ms}")]);
+    let flood = [vec![held("pay"); 128], vec![held("refund"); 128]].concat();
+    let flood = tokio::spawn(rig.try_dispatch(&flood));
+    eventually("the host is full", async || rig.shop.paths().len() >= 128).await;
+    rig.call(&ask("other", []).key("once")).await.is("ok");
+    assert_eq!(rig.shop.paths().len(), 128);
+    flood.abort();
+}
+
+#[tokio::test]
+async fn concurrency_counts_each_tool_apart() {
+    let limits = "limits: {concurrency: 1, wait: 50ms, timeout: 60s}";
+    let rig = Rig::new(&[("child", &format!("{limits}\n{}", set("")))]);
+    let holder = hold(&rig, &held("pay")).await;
+    rig.call(&pay("pay")).await.is("busy");
+    rig.call(&pay("refund")).await.is("ok");
+    finish(&rig, holder).await.is("ok");
+}

@@ -34,6 +34,8 @@ pub(super) struct Party {
     pub skill: u64,
     /// Both together.
     pub flow: u64,
+    /// Has a share of its own, but no slots apart from its set's.
+    pub tool: u64,
 }
 
 impl Need {
@@ -73,7 +75,7 @@ impl Holdings {
 
     /// What keeps it from running, locks apart.
     pub fn lack_of_room(&self, need: &Need) -> Option<Obstacle> {
-        let (free, Party { token, skill, flow }) = (self.slots - self.seated.len(), need.party);
+        let (free, Party { token, skill, flow, .. }) = (self.slots - self.seated.len(), need.party);
         let has_slot = || {
             self.groups.get(flow) < FLOW_FACTOR * free
                 && self.groups.get(token).max(self.groups.get(skill)) < GROUP_FACTOR * free
@@ -107,7 +109,7 @@ impl Holdings {
             self.groups.add(party);
         }
         if let Some(part) = need.share {
-            self.shares.entry(party.skill).or_default().push(Holder { id, chain, part });
+            self.shares.entry(party.tool).or_default().push(Holder { id, chain, part });
         }
         for &(key, part) in &need.locks {
             let holders = self.locks.entry(key).or_default();
@@ -123,7 +125,7 @@ impl Holdings {
             self.groups.remove(need.party);
         }
         if need.share.is_some() {
-            free(&mut self.shares, &need.party.skill, need.id);
+            free(&mut self.shares, &need.party.tool, need.id);
         }
     }
 
@@ -135,7 +137,7 @@ impl Holdings {
 
     fn has_share(&self, need: &Need, counts: impl Fn(u64) -> bool) -> bool {
         need.share.is_none_or(|share| {
-            let holders = self.shares.get(&need.party.skill).into_iter().flatten();
+            let holders = self.shares.get(&need.party.tool).into_iter().flatten();
             holders.filter(|it| counts(it.chain)).map(|it| it.part).sum::<u32>() + share <= WHOLE
         })
     }
@@ -173,13 +175,13 @@ impl Counts {
         self.0.get(&group).copied().unwrap_or(0)
     }
 
-    pub fn add(&mut self, Party { token, skill, flow }: Party) {
+    pub fn add(&mut self, Party { token, skill, flow, .. }: Party) {
         for group in [token, skill, flow] {
             *self.0.entry(group).or_default() += 1;
         }
     }
 
-    pub fn remove(&mut self, Party { token, skill, flow }: Party) {
+    pub fn remove(&mut self, Party { token, skill, flow, .. }: Party) {
         for group in [token, skill, flow] {
             match self.0.get_mut(&group) {
                 Some(count) if *count > 1 => *count -= 1,

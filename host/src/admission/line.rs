@@ -152,6 +152,7 @@ impl Line {
             self.waiters.sort_by_key(|other| {
                 let wants_the_same = |(key, _)| need.locks.iter().any(|lock| lock.0 == key);
                 other.need.party.flow == need.party.flow
+                    && (other.need.share.is_none() || other.need.party.tool == need.party.tool)
                     && other.blocked_on.is_none_or(wants_the_same)
             });
         }
@@ -159,7 +160,7 @@ impl Line {
 
     fn next(&mut self) -> Option<usize> {
         // What earlier waiters keep later ones from, each lock with whether a writer wants it.
-        let (mut reserved, mut full_skills) = (HashMap::<Digest, bool>::new(), HashSet::new());
+        let (mut reserved, mut full_tools) = (HashMap::<Digest, bool>::new(), HashSet::new());
         let (holdings, mut known) = (&self.holdings, None);
         self.waiters.iter_mut().position(|waiter| {
             let (need, party) = (&*waiter.need, waiter.need.party);
@@ -167,7 +168,7 @@ impl Line {
             let kind = (party, need.share, need.is_root());
             let (_, lack) = known.filter(|(of, _)| *of == kind).unwrap_or_else(|| {
                 let lack = holdings.lack_of_room(need);
-                full_skills.extend((lack == Some(Obstacle::Share)).then_some(party.skill));
+                full_tools.extend((lack == Some(Obstacle::Share)).then_some(party.tool));
                 (kind, lack)
             });
             known = Some((kind, lack));
@@ -175,7 +176,7 @@ impl Line {
                 waiter.misses = waiter.misses.saturating_add(1);
             }
             let is_behind =
-                need.share.is_some() && !waiter.is_urgent && full_skills.contains(&party.skill);
+                need.share.is_some() && !waiter.is_urgent && full_tools.contains(&party.tool);
             if lack.is_some() || is_behind {
                 for lock in need.locks.iter().filter(|_| waiter.misses >= MAX_MISSES) {
                     *reserved.entry(lock.0).or_default() |= lock.1;

@@ -39,7 +39,10 @@ pub(crate) struct Admission {
 /// What one call needs before it starts.
 pub(crate) struct Wants<'a> {
     pub token: Option<&'a str>,
+    /// For a tool it is the set, whose tools have one part of the slots between them.
     pub skill: &'a str,
+    /// The name in the call, which `concurrency` goes by.
+    pub tool: &'a str,
     pub concurrency: Option<u32>,
     pub locks: &'a [Lock],
     /// For a nested call.
@@ -110,7 +113,7 @@ impl Admission {
     }
 
     pub async fn enter(&self, wants: Wants<'_>) -> Result<Pass, Failure> {
-        let Wants { token, skill, concurrency, locks, ancestors, wait } = wants;
+        let Wants { token, skill, tool, concurrency, locks, ancestors, wait } = wants;
         if ancestors.is_none() && self.is_draining() {
             return Err(stopping());
         }
@@ -120,10 +123,11 @@ impl Admission {
             standing: Standing { chain: id, is_awaited: false },
         });
         let (token, skill) = (self.names.hash_one(token), self.names.hash_one(skill));
+        let tool = self.names.hash_one(tool);
         let need = Arc::new(Need {
             id,
             chain: standing.chain,
-            party: Party { token, skill, flow: token.rotate_left(1) ^ skill },
+            party: Party { token, skill, tool, flow: token.rotate_left(1) ^ skill },
             share: concurrency.map(|limit| WHOLE / limit),
             locks: inherited.missing(locks)?,
         });

@@ -24,7 +24,15 @@ async fn hosts<const N: usize>() -> (tempfile::TempDir, [Arc<Admission>; N]) {
 }
 
 fn wants<'a>(token: &'a str, skill: &'a str) -> Wants<'a> {
-    Wants { token: Some(token), skill, concurrency: None, locks: &[], ancestors: None, wait: LONG }
+    Wants {
+        token: Some(token),
+        skill,
+        tool: skill,
+        concurrency: None,
+        locks: &[],
+        ancestors: None,
+        wait: LONG,
+    }
 }
 
 fn below(pass: &Pass) -> Option<Ancestors> {

@@ -302,7 +302,15 @@ impl Dispatcher {
         let (since, wait) = (Instant::now(), request.within_deadline(prepared.access.limits.wait));
         let (token, concurrency) =
             (request.call.token.as_deref(), skill.manifest.limits.concurrency);
-        let wants = Wants { token, skill: skill.name(), concurrency, locks, ancestors, wait };
+        let wants = Wants {
+            token,
+            skill: skill.owner(),
+            tool: skill.name(),
+            concurrency,
+            locks,
+            ancestors,
+            wait,
+        };
         let pass = match locks {
             [] => self.admission.enter(wants).await,
             _ => Box::pin(Patience::LEAST.after(wait).bear(self.admission.enter(wants))).await,
