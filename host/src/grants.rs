@@ -161,7 +161,7 @@ impl Grants {
         }
         Ok(Access {
             limits,
-            network: granted.network,
+            network: granted.network.public_if(skill.keeps_to_public()),
             mounts: granted.mounts,
             environment,
             secrets,

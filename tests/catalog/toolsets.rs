@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Project, assert_contains};
+use crate::model::rig::{Rig, ask};
 
 const SET: &str = "
 tags: [shop]
@@ -207,4 +208,15 @@ fn a_new_tool_needs_acceptance_to_waive_its_sets_rules() {
     assert_contains(&refused, "! resources: drops write shop");
     assert_contains(&refused, "! tools.b.resources: drops write shop");
     deploy(rules, "invocation: {actors: {human: deny}, max_depth: 1}, resources: [till]").ok();
+}
+
+#[tokio::test]
+async fn a_tool_of_a_set_with_any_public_address_reaches_no_private_one() {
+    for (network, kind) in [("true", "skill_error"), ("['${SHOP}']", "ok")] {
+        let tools = "tools: {pay: {description: Pays., permissions: {network: ['${SHOP}']}}}";
+        let rig = Rig::new(&[("child", &format!("permissions: {{network: {network}}}\n{tools}"))]);
+        let request = json!({"op": "http", "url": rig.shop.url(), "must": true});
+        rig.call(&ask("pay", [request])).await.is(kind);
+        assert_eq!(rig.shop.paths().len(), usize::from(kind == "ok"));
+    }
 }

@@ -57,6 +57,8 @@ struct Origin {
     /// The defining files as they were parsed, so that the digest covers these very bytes.
     sources: Bundle,
     contents: ArcSwapOption<Contents>,
+    /// The skill or set has `network: true`.
+    keeps_to_public: bool,
 }
 
 /// What a call to a skill does.
@@ -201,7 +203,8 @@ impl Skill {
         generated.map(|document| document.finish(Some(()))).transpose()?;
 
         let extension = instructions.as_ref().map(|it| it.extension).unwrap_or_default();
-        let origin = Arc::new(origin);
+        let keeps_to_public = manifest.permissions.network.any_public;
+        let origin = Arc::new(Origin { keeps_to_public, ..origin });
         let new = |manifest: Manifest, instructions: Option<Instructions>, sensitive| Self {
             kind: match (&manifest.handler, &instructions) {
                 (Some(_), _) => SkillKind::Handler,
@@ -240,6 +243,11 @@ impl Skill {
 
     pub fn is_tool(&self) -> bool {
         self.manifest.set.is_some()
+    }
+
+    /// An origin that a tool names only narrows its set's `network: true`, whatever is granted.
+    pub fn keeps_to_public(&self) -> bool {
+        self.origin.keeps_to_public
     }
 
     /// Those of a set, by name.

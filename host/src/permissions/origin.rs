@@ -25,6 +25,12 @@ pub(crate) enum Reach {
 }
 
 impl Network {
+    /// Keeps even the origins that were granted by name to public addresses.
+    pub fn public_if(mut self, is_public: bool) -> Self {
+        self.origins.iter_mut().filter(|_| is_public).for_each(|(_, reach)| *reach = Reach::Public);
+        self
+    }
+
     /// `None` if `url` is not permitted.
     pub fn reach(&self, url: &Url) -> Option<Reach> {
         let target = Origin::of(url)?;
