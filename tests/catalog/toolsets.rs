@@ -210,6 +210,24 @@ fn a_new_tool_needs_acceptance_to_waive_its_sets_rules() {
     deploy(rules, "invocation: {actors: {human: deny}, max_depth: 1}, resources: [till]").ok();
 }
 
+#[test]
+fn state_is_cleared_by_the_name_that_has_it() {
+    let project = Project::new();
+    let steps = r#"{"steps": [{"op": "state_set", "key": "k", "value": "v", "must": true}]}"#;
+    let remember = || project.cli(["call", "child", steps, "--trust"]).ok();
+    let clear = |name| project.cli(["state", "--clear", name, "--json"]);
+    project.probe("child", "permissions: {state: true}");
+    remember();
+    std::fs::remove_dir_all(project.path("skills/child")).unwrap();
+    project.probe("probe", "permissions: {state: true}\ntools: {child: {description: Keeps.}}");
+    remember();
+
+    assert_eq!(clear("child").ok().json()["entries"], 1);
+    let refused = clear("child").exits(2);
+    assert_contains(refused.stdout + &refused.stderr, "share their state; name `probe`");
+    assert_eq!(clear("probe").ok().json()["entries"], 1);
+}
+
 #[tokio::test]
 async fn a_tool_of_a_set_with_any_public_address_reaches_no_private_one() {
     for (network, kind) in [("true", "skill_error"), ("['${SHOP}']", "ok")] {

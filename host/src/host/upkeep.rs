@@ -20,6 +20,13 @@ impl Host {
     }
 
     pub(crate) async fn clear_state(&self, skill: &str, user: Option<&str>) -> Result<u64, Error> {
+        let set = self.owner(skill);
+        // A skill of that name may have left state behind.
+        if set != skill && self.state_use().await?.iter().all(|it| it.skill != skill) {
+            return Err(Error::Invalid(format!(
+                "`{skill}` is a tool of `{set}`, whose tools share their state; name `{set}`"
+            )));
+        }
         self.inner.dispatcher.store.clear_state(skill, user).await
     }
 
