@@ -14,7 +14,9 @@ use serde::Deserialize;
 use super::changes::inflate;
 
 /// The largest packages have 20,000 files, which take a quarter of this.
-const MAX_INDEX_BYTES: usize = 8 << 20;
+pub(super) const MAX_INDEX_BYTES: usize = 8 << 20;
+/// An index of the shortest paths takes about this many times its length once it is read.
+const INDEX_GROWTH: usize = 8;
 
 pub(super) struct Archive {
     bytes: Bytes,
@@ -46,6 +48,15 @@ impl Archive {
         Self { bytes, index: OnceLock::new() }
     }
 
+    /// The most memory that it takes, mapped or not.
+    pub fn bytes(&self) -> usize {
+        self.bytes.len() + INDEX_GROWTH * self.index_bytes()
+    }
+
+    pub fn index_bytes(&self) -> usize {
+        self.halves().map_or(0, |(index, _)| index.len())
+    }
+
     /// `path` has no empty, `.` or `..` step, and is empty for the archive itself.
     pub fn get(&self, path: &str) -> Option<Entry> {
         let index = self.index()?;
@@ -69,12 +80,16 @@ impl Archive {
         path.strip_prefix(&prefix)?.split_inclusive('/').next()
     }
 
+    /// The index and the files.
+    fn halves(&self) -> Option<(&[u8], &[u8])> {
+        let (length, rest) = self.bytes.split_first_chunk()?;
+        let length = Some(u32::from_le_bytes(*length) as usize);
+        rest.split_at_checked(length.filter(|it| *it <= MAX_INDEX_BYTES)?)
+    }
+
     fn index(&self) -> Option<&Index> {
         let read = || {
-            let (length, rest) = self.bytes.split_first_chunk()?;
-            let length = Some(u32::from_le_bytes(*length) as usize);
-            let (index, files) =
-                rest.split_at_checked(length.filter(|it| *it <= MAX_INDEX_BYTES)?)?;
+            let (index, files) = self.halves()?;
             let places = serde_json::from_slice(index).ok()?;
             Some(Index { places, files: self.bytes.slice_ref(files) })
         };

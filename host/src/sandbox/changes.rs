@@ -22,12 +22,18 @@ pub(super) struct Changes {
 }
 
 impl Changes {
+    /// The size of the memory, without unpacking them.
+    pub fn memory_of(packed: &[u8]) -> Option<u64> {
+        Some(u64::from(u32::from_le_bytes(*packed.first_chunk()?)) * WASM_PAGE as u64)
+    }
+
     pub fn unpack(packed: &[u8]) -> Result<Self> {
         let (pages, deflated) = packed.split_first_chunk().context("it is cut short")?;
         let pages = u32::from_le_bytes(*pages);
         let size = pages as usize * WASM_PAGE;
         ensure!(size <= MAX_MEMORY_BYTES, "it starts with over {}", Size(MAX_MEMORY_BYTES as u64));
-        let changes = Self { pages, encoded: inflate(deflated, 2 * size)? };
+        // Between two runs lies more than a header takes.
+        let changes = Self { pages, encoded: inflate(deflated, size + RUN_HEADER_BYTES)? };
 
         let (mut read, mut end) = (0, 0);
         for (address, run) in changes.runs() {

@@ -71,6 +71,7 @@ impl Source {
             Self::Compiled(program) => return Ok(program),
             Self::Files(files) => files,
         };
+        super::bounds::check(&files, runtime.settings.max_memory)?;
         let digest = key(digest, files.form);
         let turn = runtime.compilers.acquire().await;
         let mut compiling = pin!(async {

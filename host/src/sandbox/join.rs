@@ -36,7 +36,7 @@ pub(super) fn join(runtime: &[u8], changes: &[u8], wanted: Form) -> Result<(Vec<
     let (runtime, changes) = (unpack(runtime)?, Changes::unpack(changes)?);
     Ok(match (wanted, changes.dirtied_bytes()) {
         (Form::Written, 1..=MAX_WRITTEN_BYTES) => (with_writer(&runtime, &changes)?, Form::Written),
-        _ => (with_image(&runtime, &changes)?, Form::Image),
+        _ => (with_image(&runtime, changes)?, Form::Image),
     })
 }
 
@@ -45,11 +45,11 @@ pub(super) fn unpack(runtime: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Replaces the memory and its contents in the first module, which is where a runtime has them.
-pub(super) fn with_image(runtime: &[u8], changes: &Changes) -> Result<Vec<u8>> {
+pub(super) fn with_image(runtime: &[u8], mut changes: Changes) -> Result<Vec<u8>> {
     let (mut component, mut is_first) = (Component::new(), true);
     for section in sections(runtime)? {
         if section.id == MODULE && std::mem::take(&mut is_first) {
-            component.section(&ModuleSection(&rewritten(section.data, changes)?));
+            component.section(&ModuleSection(&rewritten(section.data, &mut changes)?));
         } else {
             component.section(&section);
         }
@@ -57,7 +57,8 @@ pub(super) fn with_image(runtime: &[u8], changes: &Changes) -> Result<Vec<u8>> {
     Ok(component.finish())
 }
 
-fn rewritten(original: &[u8], changes: &Changes) -> Result<Module> {
+/// Uses up the changes, so that the memory is held twice at most.
+fn rewritten(original: &[u8], changes: &mut Changes) -> Result<Module> {
     let mut module = Module::new();
     for section in sections(original)? {
         if section.id == SectionId::Memory as u8 {
@@ -68,11 +69,13 @@ fn rewritten(original: &[u8], changes: &Changes) -> Result<Module> {
         } else if section.id == SectionId::Data as u8 {
             // As one segment it is dense, which wasmtime asks of an image that it is to map.
             let image = image(&section, changes)?;
+            changes.encoded = Vec::new();
             let mut data = Vec::with_capacity(image.len() + 16);
             let (segments, active) = (1, 0);
             data.extend([segments, active]);
             ConstExpr::i32_const(0).encode(&mut data);
             image[..].encode(&mut data);
+            drop(image);
             module.section(&RawSection { id: section.id, data: &data });
         } else {
             module.section(&section);

@@ -22,6 +22,7 @@ mod translate;
 // Handlers that have pieces in common.
 mod archive;
 mod binary;
+mod bounds;
 mod changes;
 mod join;
 mod pieces;

@@ -62,6 +62,8 @@ impl Program {
         let share =
             |image: Range<*const u8>, holders| (image.end.addr() - image.start.addr()) / holders;
         let modules = self.modules.iter().map(|it| share(it.image_range(), it.holders()));
-        share(self.component.image_range(), self.component.holders()) + modules.sum::<usize>()
+        let archives = self.archives.iter().map(|it| it.archive.bytes() / it.archive.holders());
+        share(self.component.image_range(), self.component.holders())
+            + modules.chain(archives).sum::<usize>()
     }
 }

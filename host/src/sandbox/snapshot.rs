@@ -73,7 +73,7 @@ pub(super) async fn take(runtime: &Arc<Runtime>, script: Script) -> Result<Snaps
     let kept = script.keep.zip(changes).map(|(keep, changes)| match keep {
         Keep::Handler => Ok(parts.write(&changes.pack())),
         Keep::Runtime => {
-            let joined = join::with_image(&join::unpack(&script.runtime)?, &changes)?;
+            let joined = join::with_image(&join::unpack(&script.runtime)?, changes)?;
             anyhow::Ok(changes::deflate(&joined))
         }
     });
