@@ -10,6 +10,7 @@ import { steerButton } from "./steer.js";
 
 export async function skillPage({ holder }, name) {
   const skill = await get(path`skills/${name}`);
+  const owner = skill.set ?? skill.name;
   const reload = () => dispatchEvent(new Event("hashchange"));
   const lines = (texts) => (texts.length ? texts.map((text) => h("code.line", text)) : none());
   const decisions = skill.actors.map(({ actor, allowed, rule }) => [
@@ -52,7 +53,7 @@ export async function skillPage({ holder }, name) {
       h(
         "div.row",
         h("a.button", { href: path`#/calls?skill=${skill.name}` }, "Its calls"),
-        steerButton(skill.disabled ? "enable" : "disable", { skill: skill.name }, reload),
+        steerButton(skill.disabled ? "enable" : "disable", { skill: owner }, reload),
       ),
     ),
     h(
