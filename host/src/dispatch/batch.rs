@@ -1,9 +1,14 @@
 //! The tool calls of one message: in message order where they conflict, else in parallel.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::{Duration, Instant};
 
 use futures::TryFutureExt;
 use futures::future::join_all;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::patience::Patience;
@@ -15,6 +20,9 @@ use crate::manifest::{Lock, parse_version};
 
 /// Models make a handful of calls at once, and seldom more than a few dozen.
 const MAX_BATCH: usize = 256;
+
+/// About two small calls. Whoever else has a request waits this long for a thread at most.
+const SLICE: Duration = Duration::from_micros(100);
 
 impl Dispatcher {
     pub async fn batch(self: &Arc<Self>, calls: Vec<Call>) -> Result<Vec<Outcome>, Error> {
@@ -38,8 +46,7 @@ impl Dispatcher {
                 self.call_in_turn(call, None, &rivals).await
             });
         }
-        // One task will do: the sandbox moves a guest that computes for long to another thread.
-        Ok(join_all(running).await)
+        Ok(in_slices(running).await)
     }
 
     /// The locks of each version that could get this call. This only decides the order: the call
@@ -60,5 +67,39 @@ impl Dispatcher {
             })
             .flatten()
             .collect()
+    }
+}
+
+/// Runs them in one task, which will do since the sandbox moves a guest that computes for long to
+/// another thread. But a hundred that wake together must not keep this one from its sockets.
+async fn in_slices<F: Future>(calls: Vec<F>) -> Vec<F::Output> {
+    // When the slice began, and the calls that it had no time for, in order.
+    let slice = &Mutex::new((Instant::now(), Vec::<Waker>::new()));
+    let mut all = pin!(join_all(calls.into_iter().map(|call| async move {
+        let mut call = pin!(call);
+        poll_fn(|cx| {
+            if let (began, left) = &mut *slice.lock()
+                && began.elapsed() > SLICE
+            {
+                left.push(cx.waker().clone());
+                return Poll::Pending;
+            }
+            call.as_mut().poll(cx)
+        })
+        .await
+    })));
+    loop {
+        let run = poll_fn(|cx| {
+            slice.lock().0 = Instant::now();
+            match all.as_mut().poll(cx) {
+                Poll::Pending if slice.lock().1.is_empty() => Poll::Pending,
+                polled => Poll::Ready(polled),
+            }
+        });
+        if let Poll::Ready(outputs) = run.await {
+            return outputs;
+        }
+        tokio::task::yield_now().await;
+        std::mem::take(&mut slice.lock().1).into_iter().for_each(Waker::wake);
     }
 }
