@@ -13,6 +13,6 @@ done
 CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}") \
   cargo build --release --target wasm32-wasip2
 
-install -m 644 "$target"/wasm32-wasip2/release/{foreign,probe,probe-command,runner,vowels,vowels-command}.wasm .
+install -m 644 "$target"/wasm32-wasip2/release/{concurrent,foreign,probe,probe-command,runner,vowels,vowels-command}.wasm .
 LC_ALL=C shasum -a 256 Cargo.{toml,lock} ./*/Cargo.toml ./*/src/*.rs ./*/*.wit ../../wit/*.wit \
   > sources.sha256

@@ -1,6 +1,7 @@
 //! Real guests against the sandbox and the gate. Every server is a mock of the test's own.
 
 mod arrival;
+mod concurrent;
 mod echoes;
 mod exports;
 mod files;
@@ -9,6 +10,7 @@ mod loading;
 mod messages;
 mod network;
 mod pieces;
+mod proposals;
 mod proxy;
 mod secrets;
 mod shapes;

@@ -62,6 +62,15 @@ impl Source {
         Ok(Self::Files(files))
     }
 
+    /// Code for the concurrent engine is in that engine's cache, so `find` never has it.
+    pub async fn is_concurrent(&self) -> bool {
+        let Self::Files(Files { handler, .. }) = self else { return false };
+        let wasm = handler.clone();
+        tokio::task::spawn_blocking(move || super::features::is_concurrent(&wasm))
+            .await
+            .unwrap_or(false)
+    }
+
     pub async fn into_program(
         self,
         runtime: &Arc<Runtime>,
@@ -209,7 +218,7 @@ async fn perform(runtime: &Runtime, task: Task, wasm: Bytes) -> Result<Vec<u8>, 
     let gives_way = runtime.settings.pooling;
     if runtime.settings.compiles_apart {
         #[cfg(feature = "cli")]
-        match super::apart::Compiler::start(gives_way) {
+        match super::apart::Compiler::start(gives_way, runtime.tasks) {
             Ok(compiler) => return compiler.compile(task, &wasm).await,
             Err(error) => tracing::warn!("compiling in this process, without limits: {error}"),
         }

@@ -2,7 +2,10 @@
 //! short without failing the call.
 
 use std::collections::VecDeque;
+use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -47,6 +50,7 @@ pub(super) struct Streams {
 #[derive(Default)]
 struct Written {
     result: Vec<u8>,
+    has_overflowed: bool,
     stdout: Excerpt,
     stderr: Excerpt,
     /// A script's stdout and stderr, which are its result.
@@ -108,6 +112,10 @@ impl Streams {
 
     pub fn stderr(self: &Arc<Self>) -> impl StdoutStream + use<> {
         Pipe { streams: self.clone(), is_stderr: true }
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.written.lock().has_overflowed
     }
 
     pub fn take_result(&self) -> Vec<u8> {
@@ -182,9 +190,30 @@ impl StdoutStream for Pipe {
         Box::new(self.clone())
     }
 
-    /// Only WASI 0.3 asks for this, and it is not linked.
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
-        Box::new(tokio::io::sink())
+        Box::new(self.clone())
+    }
+}
+
+/// For WASI 0.3, where a write can only fail. A guest past its limit is told that nobody reads.
+impl AsyncWrite for Pipe {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let (pipe, bytes) = (self.get_mut(), &bytes[..bytes.len().min(WRITE_PERMIT)]);
+        let written = OutputStream::write(pipe, Bytes::copy_from_slice(bytes));
+        pipe.streams.written.lock().has_overflowed |= written.is_err();
+        Poll::Ready(written.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
     }
 }
 

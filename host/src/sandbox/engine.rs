@@ -14,7 +14,7 @@ use super::guest::{Guest, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
 use super::shared::Shelf;
 use super::spares::{self, Spares};
 use super::ticker::Ticker;
-use super::{SLOTS, Settings, config, file_guards, messages, world};
+use super::{SLOTS, Settings, config, file_guards, messages, p3, world};
 use crate::bundle::Digest;
 
 /// Twice wasmtime's default, for interpreters that recurse on the native stack.
@@ -36,7 +36,15 @@ const RESIDENT_BYTES_UNSCANNED: usize = 128 << 10;
 /// Under this limit on addresses, reserving 4 GiB for each memory would soon fail.
 const AMPLE_ADDRESS_SPACE: u64 = 1 << 40;
 
+/// How many a guest may have at once.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tasks {
+    One,
+    Several,
+}
+
 pub(super) struct Runtime {
+    pub tasks: Tasks,
     pub engine: Engine,
     pub linker: Linker<Guest>,
     pub ticker: Arc<Ticker>,
@@ -50,8 +58,8 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    pub fn start(settings: &Settings) -> wasmtime::Result<Self> {
-        let engine = engine(settings)?;
+    pub fn start(settings: &Settings, tasks: Tasks) -> wasmtime::Result<Self> {
+        let engine = engine(settings, tasks)?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
@@ -59,8 +67,12 @@ impl Runtime {
         messages::add_to_linker(&mut linker)?;
         config::add_to_linker(&mut linker)?;
         file_guards::add_to_linker(&mut linker)?;
+        if tasks == Tasks::Several {
+            p3::add_to_linker(&mut linker)?;
+        }
         let ticker = Arc::new(Ticker::start(engine.clone())?);
         Ok(Self {
+            tasks,
             linker,
             spares: Spares::new(ticker.clone()),
             ticker,
@@ -81,22 +93,26 @@ impl Runtime {
 }
 
 /// Pooled and on-demand engines compile alike, so servers and commands share one cache.
-fn engine(settings: &Settings) -> wasmtime::Result<Engine> {
+fn engine(settings: &Settings, tasks: Tasks) -> wasmtime::Result<Engine> {
     if settings.pooling && has_ample_addresses() {
-        match Engine::new(config().allocation_strategy(pool())) {
+        match Engine::new(config(tasks).allocation_strategy(pool())) {
             Ok(engine) => return Ok(engine),
             Err(error) => tracing::warn!("calls will be slower without a pool: {error:#}"),
         }
     }
-    on_demand()
+    on_demand(tasks)
 }
 
-pub(super) fn on_demand() -> wasmtime::Result<Engine> {
-    let mut config = config();
+pub(super) fn on_demand(tasks: Tasks) -> wasmtime::Result<Engine> {
+    let mut config = config(tasks);
     if !has_ample_addresses() {
         // Memories are bounds-checked instead, and move when they outgrow their reservation.
         config.memory_reservation(0).memory_guard_size(64 << 10);
         config.memory_reservation_for_growth(8 << 20);
+        config
+            .gc_heap_reservation(0)
+            .gc_heap_guard_size(64 << 10)
+            .gc_heap_reservation_for_growth(8 << 20);
     }
     Engine::new(&config)
 }
@@ -105,11 +121,11 @@ fn has_ample_addresses() -> bool {
     getrlimit(Resource::As).current.is_none_or(|limit| limit >= AMPLE_ADDRESS_SPACE)
 }
 
-pub(super) fn config() -> Config {
+pub(super) fn config(tasks: Tasks) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
-        .concurrency_support(false)
+        .concurrency_support(tasks == Tasks::Several)
         .max_wasm_stack(WASM_STACK_BYTES)
         .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES)
         .wasm_memory64(false)

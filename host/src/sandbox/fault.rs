@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use wasmtime::component::ResourceTableError;
-use wasmtime::{PoolConcurrencyLimitError, Trap, WasmBacktrace};
+use wasmtime::{GcHeapOutOfMemory, PoolConcurrencyLimitError, Trap, WasmBacktrace};
 
 use super::unavailable;
 use crate::call::{ErrorKind, Failure};
@@ -62,7 +62,15 @@ impl Exceeded {
             return Some(*exceeded);
         }
         if let Some(trap) = error.downcast_ref::<Trap>() {
-            return (*trap == Trap::StackOverflow).then_some(Self::Stack);
+            return match trap {
+                Trap::StackOverflow => Some(Self::Stack),
+                Trap::AllocationTooLarge => Some(Self::Memory),
+                _ => None,
+            };
+        }
+        // The collector passes over the limiter's refusal, and fails only if collecting does not help.
+        if error.is::<GcHeapOutOfMemory<()>>() {
+            return Some(Self::Memory);
         }
         if let Some(ResourceTableError::Full) = error.downcast_ref() {
             return Some(Self::Handles);

@@ -34,7 +34,7 @@ impl Guest {
         self.packed(fd).map_or(Ok(()), |_| Err(ErrorCode::NotPermitted.into()))
     }
 
-    fn changing_files(&self) {
+    pub fn changing_files(&self) {
         if self.files.quota.is_some() && !self.files.private.as_ref().is_some_and(|it| it.is_all) {
             self.services.changing_files();
         }

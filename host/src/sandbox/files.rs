@@ -29,6 +29,8 @@ const SETTLE_INTERVAL: Duration = Duration::from_millis(2);
 /// So once all of them are closed, nothing can still be writing.
 pub(super) struct Files {
     open: Vec<Weak<File>>,
+    /// Each open of WASI 0.3 that is under way has a clone.
+    pub opening: Option<Arc<()>>,
     /// Set if any mount is writable.
     pub quota: Option<Quota>,
     /// Set for a script, which has folders of its own.
@@ -62,7 +64,15 @@ impl Private {
 
 impl Files {
     pub fn new(keep: Option<Box<dyn Send + Sync>>) -> Self {
-        Self { open: Vec::new(), quota: None, private: None, archives: None, unpacked: None, keep }
+        Self {
+            open: Vec::new(),
+            opening: None,
+            quota: None,
+            private: None,
+            archives: None,
+            unpacked: None,
+            keep,
+        }
     }
 
     pub fn mount(
@@ -191,6 +201,7 @@ mod tests {
         let (locks, operation) = (Arc::new(()), Arc::new(tempfile::tempfile().unwrap()));
         drop(Files {
             open: vec![Arc::downgrade(&operation)],
+            opening: None,
             quota: Some(Quota::default()),
             private: None,
             archives: None,

@@ -93,6 +93,9 @@ impl Guest {
         let mut store = Store::new(engine, self);
         store.limiter(|guest| &mut guest.memory);
         store.set_max_component_handles(MAX_HANDLES);
+        if let Some(tasks_and_streams) = store.concurrent_resource_table() {
+            tasks_and_streams.set_max_capacity(MAX_HANDLES);
+        }
         // Tokio's own yield lets the thread poll for I/O and timers before the guest goes on.
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))

@@ -51,10 +51,15 @@ enum Shape {
         name: ComponentExportIndex,
         run: ComponentExportIndex,
     },
-    Command(CommandIndices),
+    Command(Command),
     Function(Function),
     /// Each tool is the function of its name.
     Functions(Functions),
+}
+
+enum Command {
+    P2(CommandIndices),
+    P3(wasmtime_wasi::p3::bindings::CommandIndices),
 }
 
 type SkillRun<'a> = wasmtime::component::TypedFunc<(&'a str,), (Result<String, world::Failure>,)>;
@@ -235,7 +240,8 @@ impl Shape {
         if let Some((name, run)) = index("name").zip(index("run")) {
             return Ok(Self::Skill { name, run });
         }
-        Ok(match CommandIndices::new(pre) {
+        let p3 = |_| wasmtime_wasi::p3::bindings::CommandIndices::new(pre).map(Command::P3);
+        Ok(match CommandIndices::new(pre).map(Command::P2).or_else(p3) {
             Ok(command) => Self::Command(command),
             Err(_) => Self::Functions(Functions::of(component)),
         })
@@ -270,10 +276,19 @@ async fn call_runner(
 async fn call_command(
     store: &mut Store<Guest>,
     instance: Instance,
-    command: &CommandIndices,
+    command: &Command,
 ) -> wasmtime::Result<Run> {
-    let command = command.load(&mut *store, &instance)?;
-    let succeeded = match command.wasi_cli_run().call_run(&mut *store).await {
+    let status = match command {
+        Command::P2(command) => {
+            command.load(&mut *store, &instance)?.wasi_cli_run().call_run(&mut *store).await
+        }
+        // Boxed, to keep it out of every other call's future.
+        Command::P3(command) => Box::pin(super::p3::run(store, instance, command)).await,
+    };
+    if store.data().console.has_overflowed() {
+        return Err(fault::Exceeded::Output.into());
+    }
+    let succeeded = match status {
         Ok(status) => status.is_ok(),
         Err(error) => error.downcast::<I32Exit>()?.0 == 0,
     };
@@ -311,7 +326,8 @@ fn missing_imports(component: &Component, error: &wasmtime::Error) -> Failure {
         Some(("skillhost:skill", interface)) => interface.contains("@1."),
         Some((package, interface)) => {
             package.strip_prefix("wasi:").is_some_and(|package| WASI.contains(&package))
-                && interface.contains("@0.2.")
+                && (interface.contains("@0.2.")
+                    || interface.contains("@0.3.") && !interface.contains("-rc"))
         }
         None => false,
     };

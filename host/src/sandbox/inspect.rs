@@ -5,6 +5,7 @@ use serde_json::Value;
 use wasmtime::component::Component;
 use wasmtime::{Engine, OptLevel};
 
+use super::engine::Tasks;
 use super::function::Function;
 use super::{engine, translate};
 
@@ -26,7 +27,7 @@ pub(crate) struct Export {
 /// Compiles `wasm`, which takes seconds for a large one, and runs none of it.
 pub(crate) fn inspect(wasm: &[u8]) -> anyhow::Result<Inspection> {
     let wasm = translate::as_component(wasm).map_err(|failure| anyhow!(failure.message))?;
-    let component = Engine::new(engine::config().cranelift_opt_level(OptLevel::None))
+    let component = Engine::new(engine::config(Tasks::Several).cranelift_opt_level(OptLevel::None))
         .and_then(|engine| Component::from_binary(&engine, &wasm))
         .map_err(|error| anyhow!("it is not a component that this host can run: {error:#}"))?;
 
@@ -40,7 +41,7 @@ pub(crate) fn inspect(wasm: &[u8]) -> anyhow::Result<Inspection> {
     let ty = component.component_type();
     let imports = ty.imports(component.engine()).map(|(name, _)| name.to_owned()).collect();
     let exports: Vec<_> = exports.collect();
-    let is_command = has("wasi:cli/run@0.2.0");
+    let is_command = has("wasi:cli/run@0.2.0") || has("wasi:cli/run@0.3.0");
     anyhow::ensure!(
         is_skill || is_command || !exports.is_empty(),
         "it exports no function whose parameters and result JSON can hold"

@@ -10,6 +10,7 @@ mod cache;
 mod compile;
 mod engine;
 mod entry;
+mod features;
 mod go;
 mod handler;
 #[cfg(feature = "cli")]
@@ -50,6 +51,7 @@ mod file_guards;
 mod files;
 mod http;
 mod messages;
+mod p3;
 mod packed;
 mod world;
 
@@ -64,7 +66,7 @@ use tokio::sync::OnceCell;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::apart::act_as_compiler;
-use self::engine::Runtime;
+use self::engine::{Runtime, Tasks};
 pub(crate) use self::handler::Handler;
 #[cfg(feature = "cli")]
 pub(crate) use self::inspect::{Export, inspect};
@@ -93,6 +95,8 @@ const IMAGE_PATIENCE: Duration = Duration::from_secs(1);
 pub(crate) struct Sandbox {
     settings: Settings,
     runtime: OnceCell<Arc<Runtime>>,
+    /// For WASI 0.3. It is apart, since an engine that lets guests have tasks slows every call.
+    concurrent: OnceCell<Arc<Runtime>>,
     loaded: Arc<Loaded>,
 }
 
@@ -142,7 +146,12 @@ pub(crate) type Run = Result<Value, Failure>;
 
 impl Sandbox {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, runtime: OnceCell::new(), loaded: Arc::new(Loaded::new()) }
+        Self {
+            settings,
+            runtime: OnceCell::new(),
+            concurrent: OnceCell::new(),
+            loaded: Arc::new(Loaded::new()),
+        }
     }
 
     /// Finds the handler in memory or on disk, or else compiles what `fetch` gives: once, however
@@ -172,7 +181,7 @@ impl Sandbox {
     /// Frees a handler's memory once the calls that are running it have ended.
     pub fn unload(&self, digest: &Digest) {
         self.loaded.remove(digest);
-        self.runtime.get().inspect(|runtime| runtime.spares.trim());
+        self.runtime.get().into_iter().chain(self.concurrent.get()).for_each(|it| it.spares.trim());
     }
 
     /// The timeout starts here. Dropping the future stops the guest.
@@ -200,14 +209,13 @@ impl Sandbox {
         code: &Code<'_>,
         fetch: impl Fn(Digest) -> F + Send,
     ) -> Result<Arc<Handler>, Failure> {
-        let runtime = self.runtime().await?.clone();
         let slot = self.loaded.slot(code);
         let turn = slot.turn().await;
         if let Some(known) = slot.get() {
             return known;
         }
         let digest = code.digest;
-        let source = compile::Source::find(&runtime, digest, Form::Written, fetch).await?;
+        let (runtime, source) = self.find(digest, Form::Written, fetch).await?;
         let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
         let finish = async move {
             let handler = async {
@@ -228,8 +236,8 @@ impl Sandbox {
         code: &Code<'_>,
         fetch: impl Fn(Digest) -> F + Send,
     ) -> Result<(), Failure> {
-        let (runtime, digest) = (self.runtime().await?.clone(), code.digest);
-        let source = compile::Source::find(&runtime, digest, Form::Image, fetch).await?;
+        let digest = code.digest;
+        let (runtime, source) = self.find(digest, Form::Image, fetch).await?;
         let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
         tokio::spawn(async move {
             let program = source.into_program(&runtime, digest).await?;
@@ -240,13 +248,37 @@ impl Sandbox {
         Ok(())
     }
 
+    /// With the runtime that it needs.
+    async fn find<F: Future<Output = Result<Bytes, Failure>> + Send>(
+        &self,
+        digest: Digest,
+        form: Form,
+        fetch: impl Fn(Digest) -> F + Send,
+    ) -> Result<(Arc<Runtime>, compile::Source), Failure> {
+        let mut runtime = self.runtime().await?;
+        let source = compile::Source::find(runtime, digest, form, fetch).await?;
+        if source.is_concurrent().await {
+            runtime = self.start(&self.concurrent, Tasks::Several).await?;
+        }
+        Ok((runtime.clone(), source))
+    }
+
     async fn runtime(&self) -> Result<&Arc<Runtime>, Failure> {
+        self.start(&self.runtime, Tasks::One).await
+    }
+
+    async fn start<'c>(
+        &self,
+        cell: &'c OnceCell<Arc<Runtime>>,
+        tasks: Tasks,
+    ) -> Result<&'c Arc<Runtime>, Failure> {
         let start = || async {
             let settings = self.settings.clone();
-            let started = tokio::task::spawn_blocking(move || Runtime::start(&settings)).await;
+            let started =
+                tokio::task::spawn_blocking(move || Runtime::start(&settings, tasks)).await;
             started.map_err(unavailable)?.map(Arc::new).map_err(unavailable)
         };
-        self.runtime.get_or_try_init(start).await
+        cell.get_or_try_init(start).await
     }
 }
 

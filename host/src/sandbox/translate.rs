@@ -10,7 +10,7 @@ use wasi_preview1_component_adapter_provider::{
 use wasmtime::Engine;
 
 use super::messages::adapter;
-use super::{invalid_handler, pieces};
+use super::{features, invalid_handler, pieces};
 use crate::call::Failure;
 
 const MAGIC: &[u8] = b"\0asm";
@@ -27,9 +27,18 @@ pub(super) enum Task {
 }
 
 pub(super) fn compile(engine: &Engine, task: Task, input: &[u8]) -> Result<Vec<u8>, Failure> {
+    let name_the_lack = |failure: Failure| match features::lacking(engine, input).join(" and ") {
+        lacking if lacking.is_empty() => failure,
+        lacking => Failure {
+            detail: failure.detail,
+            ..invalid_handler(format!("it needs {lacking}, which this host does not run"))
+        },
+    };
     let compile = || match task {
-        Task::Component => engine.precompile_component(&as_component(input)?).map_err(cannot_run),
-        Task::Module => engine.precompile_module(input).map_err(cannot_run),
+        Task::Component => as_component(input)
+            .and_then(|it| engine.precompile_component(&it).map_err(cannot_run))
+            .map_err(name_the_lack),
+        Task::Module => engine.precompile_module(input).map_err(cannot_run).map_err(name_the_lack),
         Task::Pieces => pieces::answer(input).map_err(|error| {
             invalid_handler("it does not fit its runtime; build it again")
                 .with_detail(format!("{error:#}"))
