@@ -17,7 +17,7 @@ done
 
 check_clients() (
   PATH="$TOOLS/node22/bin:$PATH"
-  mypy --strict --python-executable "$CLIENTS_PYTHON" examples/python/agent.py
+  mypy --strict --python-executable "$CLIENTS_PYTHON" examples/python/agent.py examples/migration/service.py
   examples/typescript/node_modules/.bin/tsc --project examples/typescript
   tests/mcp/clients/node_modules/.bin/biome ci --indent-style=space --line-width=100 \
     examples/typescript/agent.ts tests/mcp/clients/*.mjs

@@ -14,7 +14,8 @@ build_release_1() (
   # So the source gets new timestamps, and the build is removed whether or not it succeeds.
   trap 'cargo clean --quiet --package skillhost; rm -rf "$work"' EXIT
   git archive "$commit" | tar -xm -C "$work"
-  # With the example, features resolve as they do for the tests, so dependencies are shared.
+  # With today's manifest, and with the example, every dependency is shared with the tests.
+  cp Cargo.toml Cargo.lock "$work"
   (cd "$work" && cargo build --quiet --locked --bins --examples)
   install -D "$CARGO_TARGET_DIR/debug/skillhost" "$SKILLHOST_RELEASE_1.new"
 )

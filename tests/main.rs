@@ -20,6 +20,7 @@ mod model;
 mod pairs;
 mod policy;
 mod released;
+mod remote;
 mod rollouts;
 mod routing;
 mod sandbox;

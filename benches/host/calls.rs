@@ -15,31 +15,31 @@ use crate::extism::Extism;
 use crate::measure::{Contender, contender, heading, median, race};
 use crate::project::{self, PARAMETERS, Project, RETURNS, VOWELS, arguments};
 
-struct Embedded {
+pub struct Embedded {
     host: Host,
     runtime: Runtime,
 }
 
 impl Embedded {
-    fn start(project: &Project) -> Result<Self> {
+    pub fn start(project: &Project) -> Result<Self> {
         let runtime = Runtime::new()?;
         Ok(Self { host: runtime.block_on(project.host())?, runtime })
     }
 
-    fn call(&self, skill: &str, arguments: Value) -> Result<Value> {
+    pub fn call(&self, skill: &str, arguments: Value) -> Result<Value> {
         Ok(self.runtime.block_on(self.host.call(Call::new(skill, arguments))).result?)
     }
 
-    fn count(&self, skill: &str) -> Result<()> {
+    pub fn count(&self, skill: &str) -> Result<()> {
         ensure!(self.call(skill, arguments())?["count"] == VOWELS);
         Ok(())
     }
 
-    fn counter<'a>(&'a self, label: &str, skill: &'a str) -> Contender<'a> {
+    pub fn counter<'a>(&'a self, label: &str, skill: &'a str) -> Contender<'a> {
         contender(label, move || self.count(skill))
     }
 
-    fn stop(&self) -> Result<()> {
+    pub fn stop(&self) -> Result<()> {
         Ok(self.runtime.block_on(self.host.shutdown())?)
     }
 }
@@ -82,6 +82,8 @@ pub fn features(options: &Options) -> Result<()> {
     project.small("recorded", "permissions: {state: true}")?;
     let command = include_bytes!("../../tests/guests/vowels-command.wasm");
     project.skill("command", &format!("{PARAMETERS}\n{RETURNS}"), command)?;
+    let concurrent = include_bytes!("../../tests/guests/concurrent.wasm");
+    project.skill("concurrent", &format!("{PARAMETERS}\n{RETURNS}"), concurrent)?;
     for language in &options.language {
         project.run(&["new", language, "--lang", language])?;
         project.run(&["build", &format!("skills/{language}")])?;
@@ -91,6 +93,7 @@ pub fn features(options: &Options) -> Result<()> {
     let mut contenders = vec![
         embedded.counter("The small Rust skill", "vowels"),
         embedded.counter("As a WASI command", "command"),
+        embedded.counter("As a WASI 0.3 command", "concurrent"),
         embedded.counter("With a lock", "locked"),
         embedded.counter("On record before it runs", "recorded"),
     ];

@@ -17,6 +17,7 @@ mod model;
 mod neighbours;
 mod project;
 mod python;
+mod remote;
 mod scripts;
 mod server;
 mod soak;
@@ -86,6 +87,8 @@ enum Part {
     Calls,
     /// What a command, a lock, a recorded call and other languages cost
     Features,
+    /// A call to a service, beside a direct request
+    Remote,
     /// Two threads against one
     Threads,
     /// Round trips over MCP's stdio
@@ -120,7 +123,7 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let options = Options::parse();
-    let mut all = vec![Calls, Features, Threads, Mcp, Neighbours, Flood, Catalog];
+    let mut all = vec![Calls, Features, Remote, Threads, Mcp, Neighbours, Flood, Catalog];
     if options.language.iter().any(|language| language == "python") {
         all.extend([Edits, Tenth]);
     }
@@ -128,6 +131,7 @@ fn main() -> Result<()> {
         match part {
             Calls => calls::whole(&options),
             Features => calls::features(&options),
+            Remote => remote::run(),
             Threads => calls::threads(),
             Mcp => mcp::round_trips(&options),
             Neighbours => neighbours::run(),

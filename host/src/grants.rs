@@ -9,10 +9,10 @@ use arc_swap::ArcSwap;
 
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::{Catalog, Skill, SkillKind};
-use crate::config::Config;
-use crate::manifest::Limits;
-use crate::permissions::{Denial, Mount, Network, Permissions, Surroundings, Variable};
-use crate::secrets::Secret;
+use crate::config::{Config, SecretSource};
+use crate::manifest::{Endpoint, Limits, Remote};
+use crate::permissions::{Denial, Grant, Mount, Network, Permissions, Surroundings, Variable};
+use crate::secrets::{Pending, Secret};
 use crate::services::{Identity, Refusal, RefusalKind, Scope, StateOp};
 
 /// Keys are identifiers, and have to fit a database index.
@@ -21,6 +21,7 @@ const MAX_STATE_KEY_BYTES: usize = 1024;
 const MAX_STATE_VALUE_BYTES: usize = 1 << 20;
 
 /// What the builder found out about the machine.
+#[derive(Clone)]
 pub(crate) struct Machine {
     /// Where relative paths start.
     pub base: PathBuf,
@@ -50,6 +51,10 @@ pub(crate) struct Access {
     /// With a placeholder for each secret.
     pub environment: Vec<(String, String)>,
     pub secrets: Vec<Secret>,
+    /// Those that come from elsewhere than the environment.
+    pub pending: Vec<Pending>,
+    /// For a remote handler.
+    pub endpoint: Option<Endpoint>,
     state: bool,
 }
 
@@ -69,16 +74,36 @@ impl Grants {
         self.revision.load(Ordering::Acquire)
     }
 
-    /// Takes the grants and variables of `new`. Says whether they differ from those in force.
+    /// Takes the grants, variables and secrets of `new`. Says whether they differ from those in force.
     pub fn replace(&self, new: Config) -> bool {
         let old = self.config.load_full();
-        let differs = (&new.grants, &new.vars) != (&old.grants, &old.vars);
+        let differs =
+            (&new.grants, &new.vars, &new.secrets) != (&old.grants, &old.vars, &old.secrets);
         if differs {
-            let config = Config { grants: new.grants, vars: new.vars, ..Config::clone(&old) };
+            let config = Config {
+                grants: new.grants,
+                vars: new.vars,
+                secrets: new.secrets,
+                ..Config::clone(&old)
+            };
             self.config.store(Arc::new(config));
             self.revision.fetch_add(1, Ordering::Release);
         }
         differs
+    }
+
+    pub fn config(&self) -> arc_swap::Guard<Arc<Config>> {
+        self.config.load()
+    }
+
+    /// For a manifest that the operator has just dictated.
+    pub fn as_if_granted(&self, skill: &Skill) -> Self {
+        let grant = Grant { permissions: skill.manifest.permissions.clone(), scripts: false };
+        let grants = [(skill.owner().to_string(), grant)].into();
+        Self::new(
+            Arc::new(Config { grants, ..Config::clone(&self.config.load()) }),
+            self.machine.clone(),
+        )
     }
 
     /// The values of every secret and token that a configuration names.
@@ -124,7 +149,7 @@ impl Grants {
                 over.join("\n  ")
             ))
         })?;
-        if *declared == Permissions::default() {
+        if *declared == Permissions::default() && skill.manifest.remote().is_none() {
             return Ok(Access { limits, ..Access::default() });
         }
         let implied = here.implied_grant(declared);
@@ -144,23 +169,37 @@ impl Grants {
             let value = here.lookup(variable).map_err(cannot_run)?;
             environment.extend(value.map(|value| (variable.to_string(), value.clone())));
         }
-        let mut secrets = Vec::new();
+        let (mut secrets, mut pending) = (Vec::new(), Vec::new());
         for (variable, origins) in granted.secrets {
-            let value = match self.machine.environment.get(&*variable) {
-                _ if rehearsal.is_some() => String::new(),
-                Some(value) if !value.is_empty() => value.clone(),
-                _ => {
-                    return Err(cannot_run(format!(
-                        "set the secret {variable} in the host's environment"
-                    )));
-                }
-            };
-            let secret = Secret::new(&variable, value, origins);
+            let secret = Secret::new(&variable, String::new(), origins);
             environment.push((variable.to_string(), secret.placeholder().to_string()));
-            secrets.push(secret);
+            let mut login = String::new();
+            let source = match config.secrets.get(&variable).unwrap_or(&SecretSource::Environment) {
+                _ if rehearsal.is_some() => continue,
+                SecretSource::Environment => {
+                    secrets.push(secret.with_value(here.secret(&variable).map_err(cannot_run)?));
+                    continue;
+                }
+                SecretSource::File(file) => SecretSource::File(self.machine.base.join(file)),
+                source @ SecretSource::OAuth(oauth) => {
+                    here.secret(&oauth.client_secret_env)
+                        .map_err(cannot_run)?
+                        .trim_end_matches(['\r', '\n'])
+                        .clone_into(&mut login);
+                    source.clone()
+                }
+                SecretSource::Caller => SecretSource::Caller,
+            };
+            pending.push(Pending { secret, source, login });
         }
+        let endpoint = skill
+            .manifest
+            .remote()
+            .map(|remote| here.endpoint(remote, declared, &environment, &granted.network));
         Ok(Access {
             limits,
+            pending,
+            endpoint: endpoint.transpose().map_err(cannot_run)?,
             network: granted.network.public_if(skill.keeps_to_public()),
             mounts: granted.mounts,
             environment,
@@ -179,7 +218,12 @@ impl Grants {
         if mount.host.starts_with("/proc") {
             return Err(format!("the folder {folder} is the host's own, and is never mounted"));
         }
-        if let Some(path) = self.machine.private().find(overlaps) {
+        let config = self.config.load();
+        let files = config.secrets.values().filter_map(|source| match source {
+            SecretSource::File(file) => Some(self.machine.base.join(file)),
+            _ => None,
+        });
+        if let Some(path) = self.machine.private().chain(&Vec::from_iter(files)).find(overlaps) {
             let path = path.display();
             return Err(format!("the folder {folder} overlaps {path}, which no skill may see"));
         }
@@ -238,6 +282,51 @@ impl Here<'_> {
             return Err(format!("{name} holds a secret or a token, which no skill may read"));
         }
         Ok(self.config.vars.get(name).or_else(|| self.machine.environment.get(name)))
+    }
+
+    /// The host's environment is open to it only as far as the grants have seen.
+    fn endpoint(
+        &self,
+        remote: &Remote,
+        declared: &Permissions,
+        environment: &[(String, String)],
+        network: &Network,
+    ) -> Result<Endpoint, String> {
+        let endpoint = remote.resolve(|name| {
+            let is_in_network = declared
+                .network
+                .origins
+                .iter()
+                .any(|it| it.to_string().contains(&format!("${{{name}}}")));
+            let is_written = self
+                .rehearsal
+                .into_iter()
+                .chain([&self.config.vars])
+                .any(|vars| vars.contains_key(&**name));
+            match environment.iter().find(|it| it.0 == **name) {
+                Some((_, value)) => Ok(value.clone()),
+                None if is_in_network || is_written || declared.environment.contains(name) => {
+                    self.variable(name)
+                }
+                None => Err(format!(
+                    "its handler has {name}, which is not under `vars` and not in its `permissions`"
+                )),
+            }
+        })?;
+        let url = url::Url::parse(&endpoint.url)
+            .map_err(|error| format!("its handler's URL is faulty ({error})"))?;
+        match network.reach(&url) {
+            Some(_) => Ok(endpoint),
+            None => Err(format!(
+                "{} is not in its `permissions.network`",
+                url.origin().ascii_serialization()
+            )),
+        }
+    }
+
+    fn secret(&self, name: &str) -> Result<String, String> {
+        let value = self.machine.environment.get(name).filter(|value| !value.is_empty());
+        value.cloned().ok_or_else(|| format!("set the secret {name} in the host's environment"))
     }
 
     fn suggest_grant(&self, skill: &Skill, missing: &Permissions) -> String {

@@ -45,6 +45,7 @@ mod host;
 // Owners, each of one invariant. `rollouts` uses the others, which do not use each other.
 mod admission;
 mod approvals;
+mod credentials;
 mod grants;
 mod handlers;
 mod keys;
@@ -56,6 +57,7 @@ mod catalog;
 mod egress;
 mod journal;
 mod locks;
+mod remote;
 mod replay;
 mod rollout;
 mod router;

@@ -12,25 +12,43 @@ use serde_json::Value;
 use url::Url;
 
 use crate::bundle::Digest;
+use crate::config::SecretSource;
 use crate::permissions::Origin;
 
 /// What stands where a [`Scrubber`] removed something.
 pub(crate) const REDACTED: &str = "[redacted]";
 
-/// A value from the host's environment, which the guest knows only by its placeholder.
+/// A value which the guest knows only by its placeholder.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Secret {
     name: String,
     value: String,
     placeholder: String,
     origins: Vec<Origin>,
+    is_lent: bool,
 }
 
 impl Secret {
     pub fn new(name: &str, value: String, origins: Vec<Origin>) -> Self {
         // The suffix keeps the placeholder of KEY from being a prefix of that of KEY_2.
         let placeholder = format!("skillhost_secret_{name}_{}", &Digest::of(name).hex()[..8]);
-        Self { name: name.to_owned(), value, placeholder, origins }
+        Self { name: name.to_owned(), value, placeholder, origins, is_lent: false }
+    }
+
+    pub fn with_value(&self, value: String) -> Self {
+        Self { value, ..self.clone() }
+    }
+
+    pub fn lent(&self, value: String) -> Self {
+        Self { value, is_lent: true, ..self.clone() }
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.is_lent
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn value(&self) -> &str {
@@ -46,6 +64,14 @@ impl Secret {
     pub fn is_for(&self, url: &Url) -> bool {
         self.origins.iter().any(|origin| origin.matches(url))
     }
+}
+
+/// A secret that has no value yet, and where that is to come from.
+pub(crate) struct Pending {
+    pub secret: Secret,
+    pub source: SecretSource,
+    /// For OAuth, the client's secret.
+    pub login: String,
 }
 
 impl fmt::Debug for Secret {

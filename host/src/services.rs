@@ -15,6 +15,8 @@ pub(crate) trait Services: Send + Sync {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal>;
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal>;
     async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure>;
+    /// Sends a request that no outcome depends on. So it is not recorded, and goes only when live.
+    async fn tidy(&self, _: HttpRequest) {}
     /// Hears of a request that it has not answered: the guest may not make it, or gave up on it.
     fn refused(&self, _: Event) {}
     /// How the guest's wait for these overlapping requests is to end.

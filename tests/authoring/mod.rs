@@ -24,7 +24,7 @@ impl Project {
         self
     }
 
-    fn edit(&self, file: &str, from: &str, to: &str) -> &Self {
+    pub fn edit(&self, file: &str, from: &str, to: &str) -> &Self {
         let text = self.read(file);
         assert!(text.contains(from), "{file} has no {from:?}");
         self.write(file, text.replace(from, to))

@@ -11,6 +11,7 @@ mod masking;
 mod pins;
 mod proxies;
 mod rehearsals;
+mod remote;
 mod resuming;
 mod retention;
 mod scripts;

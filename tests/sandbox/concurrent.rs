@@ -22,7 +22,7 @@ fn call(arguments: Value) -> Call {
 
 #[tokio::test]
 async fn a_command_has_the_same_contract_beside_one_of_0_2() {
-    let project = project("");
+    let mut project = project("");
     let host = project.probe("probe", "").host().await;
     let arguments = json!({"op": "echo", "text": "退款"});
     for skill in ["tasks", "probe"] {
@@ -40,8 +40,10 @@ async fn a_command_has_the_same_contract_beside_one_of_0_2() {
     assert_contains(refused.fails_with(ErrorKind::SkillError).message, "AccessDenied");
 
     // A command compiles in another process, and the second finds its work.
+    let cache = project.path("own cache");
+    project.env("SKILLHOST_CACHE", cache.to_str().unwrap());
     for _ in 0..2 {
-        project.cli(["--cache", "own cache", "call", "tasks", "op=echo"]).ok();
+        project.cli(["call", "tasks", "op=echo"]).ok();
     }
 }
 
@@ -99,6 +101,13 @@ async fn files_have_the_same_guards() {
     assert_eq!(ask("read", 1).await.succeeds(), "ababab");
     let rows = json!(host.calls(CallQuery::new()).await.unwrap());
     assert_eq!(json!([rows[0]["effect"], rows[1]["effect"]]), json!(["none", "happened"]));
+    // Listings that are left unread count as handles, and as no open files.
+    project.write("data/folder/g", "");
+    let listed = ask("list", 400).await.succeeds();
+    assert_eq!(listed.as_array().unwrap().len(), 2);
+    for kind in ["RegularFile", "Directory"] {
+        assert_contains(listed.to_string(), kind);
+    }
     assert_eq!(ask("hoard", 20).await.succeeds(), 20);
     assert_contains(
         ask("hoard", 100).await.fails_with(ErrorKind::ResourceLimit).message,

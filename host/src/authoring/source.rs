@@ -34,7 +34,7 @@ pub(crate) fn staleness(skill: &Skill) -> Option<Problem> {
 }
 
 pub(super) fn handler_in(folder: &Path, skill: &Skill) -> PathBuf {
-    folder.join(skill.manifest.handler.as_ref().map_or(HandlerFile::DEFAULT, |it| &it.file))
+    folder.join(skill.manifest.handler_file().map_or(HandlerFile::DEFAULT, |it| &it.file))
 }
 
 /// The files in a skill's folder that may go into its handler.

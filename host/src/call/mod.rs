@@ -4,6 +4,7 @@ mod actor;
 mod effect;
 mod ending;
 mod failure;
+mod lent;
 mod outcome;
 
 use std::borrow::Cow;
@@ -19,6 +20,7 @@ pub use self::actor::Actor;
 pub(crate) use self::effect::Effect;
 pub(crate) use self::ending::{Blame, Ending, Stop};
 pub use self::failure::{ErrorKind, Failure};
+pub(crate) use self::lent::Lent;
 pub use self::outcome::{Outcome, Stage};
 pub(crate) use self::outcome::{OutcomeJson, milliseconds};
 use crate::bundle::Digest;
@@ -51,6 +53,7 @@ pub struct Call {
     /// The text after the name in an explicit request.
     pub(crate) raw_arguments: Option<String>,
     pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub(crate) secrets: Lent,
     /// Asked in place of the host's own.
     pub(crate) approver: Option<Approver>,
 }
@@ -73,6 +76,7 @@ impl Call {
             traceparent: None,
             raw_arguments: None,
             progress: None,
+            secrets: Lent::default(),
             approver: None,
         }
     }
@@ -109,6 +113,13 @@ impl Call {
     #[must_use]
     pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.idempotency_key = Some(key.into());
+        self
+    }
+
+    /// Lends the call a secret that is `from: caller` in `skillhost.yaml`, such as its user's token.
+    #[must_use]
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.secrets.add(name.into(), value.into());
         self
     }
 

@@ -17,7 +17,7 @@ use crate::arguments::Schema;
 use crate::bundle::{self, Bundle, Digest, GENERATED_TOOLS, MANIFEST, OPENAI_YAML, SKILL_MD};
 use crate::call::{ErrorKind, Failure};
 use crate::instructions::Instructions;
-use crate::manifest::{Generated, HandlerFile, Manifest, Name, Signature};
+use crate::manifest::{Backend, Generated, HandlerFile, Manifest, Name, Signature};
 use crate::permissions::Permissions;
 use crate::policy::{Extension, Target};
 use crate::problem::Problem;
@@ -66,7 +66,7 @@ struct Origin {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum SkillKind {
-    /// It runs a WebAssembly handler.
+    /// It runs a handler: WebAssembly in the sandbox, or a remote service.
     Handler,
     /// It returns the body of a SKILL.md.
     Instructions,
@@ -184,7 +184,7 @@ impl Skill {
             }
             if has_default_handler && manifest.handler.is_none() {
                 let file = HandlerFile::DEFAULT.to_owned();
-                manifest.handler = Some(HandlerFile { file, export: None });
+                manifest.handler = Some(Backend::File(HandlerFile { file, export: None }));
             }
             if let Some(instructions) = &mut instructions {
                 fill_in(manifest, instructions, &document);
@@ -399,7 +399,7 @@ impl Skill {
     pub fn bundle(&self) -> io::Result<Bundle> {
         let folder =
             self.origin.found.as_ref().ok_or_else(|| io::Error::other("it has no folder"))?;
-        let mut paths = match (&self.manifest.handler, self.kind) {
+        let mut paths = match (self.manifest.handler_file(), self.kind) {
             (Some(handler), _) => vec![handler.file.clone()],
             (None, SkillKind::Instructions) => files::bundled(folder)?,
             (None, _) => Vec::new(),
@@ -408,7 +408,7 @@ impl Skill {
         let mut size = 0;
         while let Some(path) = paths.pop() {
             let bytes = self.read_file(&path)?;
-            if self.manifest.handler.as_ref().is_some_and(|handler| handler.file == path) {
+            if self.manifest.handler_file().is_some_and(|handler| handler.file == path) {
                 paths.extend(crate::parts::paths(&path, &bytes).map(|(path, _)| path));
             }
             size += bytes.len() as u64;

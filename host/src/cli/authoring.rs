@@ -10,6 +10,7 @@ use bytes::Bytes;
 use serde_json::json;
 
 use super::call::interruptible;
+use super::lending::Lending;
 use super::output::{note, print_json, print_line};
 use super::{Global, scripts};
 use crate::authoring::{self, Case, Language, Scaffold, Sources, TESTS, quoted};
@@ -49,12 +50,17 @@ pub(super) struct New {
     /// The handler's language; `none` makes a draft
     #[arg(long, group = "origin", ignore_case = true)]
     lang: Option<Lang>,
-    /// An MCP server in Python or TypeScript, a Python file of tools, or a component made for another host
-    #[arg(long, group = "origin", value_name = "FILE|oci://REF")]
+    /// An MCP server's source or URL, a Python file of tools, or a component made for another host
+    #[arg(long, group = "origin", value_name = "FILE|URL|oci://REF")]
     from: Option<PathBuf>,
     /// The one function to call; without it, each is a tool of a set
     #[arg(long, conflicts_with = "lang", value_name = "FUNCTION")]
     export: Option<String>,
+    /// A header for the server, such as 'Authorization: Bearer ${TOKEN}' (repeatable)
+    #[arg(long = "header", conflicts_with_all = ["lang", "export"], value_name = "HEADER")]
+    headers: Vec<String>,
+    #[command(flatten)]
+    lending: Lending,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -110,7 +116,8 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<()> {
+async fn new(command: New, global: &Global) -> Result<()> {
+    let New { name, lang, from, export, headers, lending } = command;
     let roots = global.setup()?.roots;
     let no_root = || Error::Invalid("`skills` in skillhost.yaml names no folder".into());
     let folder = roots.paths.first().ok_or_else(no_root)?.join(name.as_str());
@@ -122,16 +129,20 @@ async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<(
     }
 
     let language = lang.and_then(Lang::language);
-    let adopted = from.as_deref().and_then(authoring::adoptable);
-    let scaffold = match (&from, adopted) {
-        (_, Some(_)) if export.is_some() => {
-            Err(Error::Invalid("all of a source file's tools are taken; drop --export".into()))?
+    let url = from.as_deref().and_then(Path::to_str).filter(|text| is_url(text));
+    let adopted = from.as_deref().filter(|_| url.is_none()).and_then(authoring::adoptable);
+    let scaffold = match (&from, url, adopted) {
+        _ if export.is_some() && (adopted.is_some() || url.is_some()) => Err(Error::Invalid(
+            "all of a file's or server's tools are taken; drop --export".into(),
+        ))?,
+        (_, Some(url), _) => {
+            let (host, lent) = (global.store_host().await?, lending.lent()?);
+            authoring::pin(&host, &name, url, &headers, &lent).await?
         }
-        (Some(from), Some(language)) => authoring::adopt(&name, from, language).await?,
-        (Some(from), None) => {
-            authoring::wrap(&name, fetch(from, global).await?, export.as_deref())?
-        }
-        (None, _) => Scaffold::greeter(&name, language),
+        _ if !headers.is_empty() => Err(Error::Invalid("--header is for a server's URL".into()))?,
+        (Some(from), _, Some(language)) => authoring::adopt(&name, from, language).await?,
+        (Some(from), ..) => authoring::wrap(&name, fetch(from, global).await?, export.as_deref())?,
+        (None, ..) => Scaffold::greeter(&name, language),
     };
     scaffold.write_to(&folder)?;
 
@@ -157,6 +168,10 @@ async fn new(New { name, lang, from, export }: New, global: &Global) -> Result<(
         }
     });
     Ok(())
+}
+
+fn is_url(text: &str) -> bool {
+    url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 #[cfg_attr(not(feature = "oci"), expect(unused_variables))]

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::lending::Lending;
 use super::{DENIED, Global, output};
 use crate::call::{Actor, Approver, Call, Outcome};
 use crate::catalog::SkillKind;
@@ -49,14 +50,17 @@ pub(super) struct Caller {
     /// Repeats with this key return the first outcome, for 24 hours
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
+    #[command(flatten)]
+    lending: Lending,
     /// Approve it, if it needs approval
     #[arg(long, short)]
     yes: bool,
 }
 
 impl Caller {
-    pub fn apply(&self, call: Call, default_actor: Actor) -> Call {
-        Call {
+    pub fn apply(&self, call: Call, default_actor: Actor) -> Result<Call, Error> {
+        Ok(Call {
+            secrets: self.lending.lent()?,
             actor: self.actor.unwrap_or(default_actor),
             user: self.user.clone(),
             conversation: self.conversation.clone(),
@@ -64,7 +68,7 @@ impl Caller {
             idempotency_key: self.idempotency_key.clone(),
             approver: self.yes.then(|| Approver::new(super::operator(), async |_| true)),
             ..call
-        }
+        })
     }
 }
 
@@ -75,7 +79,7 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
         true => explicit_call(&host, skill, &arguments).await?,
         false => Call::new(skill, read_arguments(&arguments)?),
     };
-    let mut call = caller.apply(call, Actor::Human);
+    let mut call = caller.apply(call, Actor::Human)?;
     if io::stderr().is_terminal() {
         call.progress = Some(Arc::new(|progress| {
             let total = progress.total.map(|total| format!("/{total}")).unwrap_or_default();

@@ -3,10 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::Global;
+use super::lending::Lending;
 use super::output::{self, plain, print_json, print_line};
+use crate::call::Lent;
 use crate::config::Config;
 use crate::host::Tolerance;
 use crate::manifest::Manifest;
@@ -29,6 +32,11 @@ pub(super) enum Command {
         /// Also hold each SKILL.md to the Agent Skills specification
         #[arg(long)]
         strict: bool,
+        /// Also ask each MCP server whether its tools are still as the manifest has them
+        #[arg(long)]
+        servers: bool,
+        #[command(flatten)]
+        lending: Lending,
     },
     /// Print a file's JSON Schema, for editors
     Schema { file: SchemaOf },
@@ -49,7 +57,9 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
             let described = global.host().await?.describe(&skill).await?;
             if global.json { print_json(&described)? } else { show(&described)? }
         }
-        Command::Check { strict } => return check(strict, global).await,
+        Command::Check { strict, servers, lending } => {
+            return check(strict, servers.then_some(lending.lent()?), global).await;
+        }
         Command::Schema { file } => {
             // The draft that editors know best. Defaults are in the descriptions.
             let settings = schemars::generate::SchemaSettings::draft07().with_transform(
@@ -144,6 +154,7 @@ fn show(skill: &Value) -> Result<()> {
         "Kind",
         vec![plain(&skill["kind"]) + if skill["disabled"] == true { " (disabled)" } else { "" }],
     );
+    section("Handler", vec![plain(&skill["remote"])]);
     section("Set", vec![plain(&skill["set"])]);
     section(
         "Tools",
@@ -186,11 +197,21 @@ fn show(skill: &Value) -> Result<()> {
     Ok(())
 }
 
-async fn check(strict: bool, global: &Global) -> Result<ExitCode> {
+/// With `servers`, it asks them, and has these secrets to do it.
+async fn check(strict: bool, servers: Option<Lent>, global: &Global) -> Result<ExitCode> {
     let host = global.build(global.builder().one_shot(Tolerance::Everything)).await?;
     let versions = host.folder_versions();
     let mut problems = host.check(strict).await;
     problems.extend(host.routing_problems());
+    if let Some(lent) = &servers {
+        problems.extend(
+            join_all(
+                versions.iter().map(|skill| crate::authoring::server_drift(&host, skill, lent)),
+            )
+            .await
+            .concat(),
+        );
+    }
     problems.extend(versions.iter().filter_map(|skill| crate::authoring::staleness(skill)));
     problems.extend(versions.iter().flat_map(|skill| crate::authoring::drift(skill)));
     let scripts = super::scripts::check(&host, &versions, &mut problems).await;

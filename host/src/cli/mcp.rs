@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::Global;
 use super::call::interruptible;
+use super::lending::Lending;
 use crate::call::{Actor, Call};
 use crate::mcp::{self, Tools};
 
@@ -17,6 +18,8 @@ pub(super) enum Command {
         /// The person on whose behalf every call is made
         #[arg(long)]
         user: Option<String>,
+        #[command(flatten)]
+        lending: Lending,
         /// How skills are offered as tools
         #[arg(long, value_enum, default_value_t)]
         tools: Tools,
@@ -27,8 +30,12 @@ pub(super) enum Command {
 }
 
 pub(super) async fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
-    let Command::Mcp { actor, user, tools, watch } = command;
-    let template = Call { user, ..Call::new("", serde_json::Value::Null).actor(actor) };
+    let Command::Mcp { actor, user, lending, tools, watch } = command;
+    let template = Call {
+        user,
+        secrets: lending.lent()?,
+        ..Call::new("", serde_json::Value::Null).actor(actor)
+    };
     // A signal is how clients end a server, so it is no failure.
     let stop = async { drop(interruptible(std::future::pending::<()>()).await) };
     mcp::serve_stdio(global.server_host(watch).await?, tools, template, stop).await?;

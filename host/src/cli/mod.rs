@@ -13,6 +13,7 @@ mod feedback;
 mod fleet;
 mod global;
 mod journal;
+mod lending;
 mod logging;
 #[cfg(feature = "mcp")]
 mod mcp;

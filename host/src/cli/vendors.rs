@@ -41,7 +41,7 @@ pub(super) async fn run(command: Command, global: &Global) -> anyhow::Result<Exi
         Command::Tools { format, actor } => providers::tools(&global.host().await?, format, actor),
         Command::Dispatch { format, caller } => {
             let message = read_message()?;
-            let template = caller.apply(Call::new("", Value::Null), Actor::Model);
+            let template = caller.apply(Call::new("", Value::Null), Actor::Model)?;
             let host = global.host().await?;
             interruptible(providers::dispatch(&host, format, message, &template)).await??
         }

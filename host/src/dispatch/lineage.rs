@@ -10,6 +10,7 @@ use super::guard::Role;
 use super::trail::Trail;
 use crate::admission::Standing;
 use crate::bundle::Digest;
+use crate::call::Lent;
 use crate::keys::Frame;
 use crate::redaction::Masks;
 use crate::services::{Identity, SkillRequest};
@@ -19,6 +20,9 @@ pub(super) struct Lineage {
     /// That of its row. A resumed guest is told the first call's ids instead.
     pub identity: Arc<Identity>,
     pub token: Option<String>,
+    pub secrets: Lent,
+    /// For a remote handler, the key that stands for the call's.
+    pub key: Option<Digest>,
     pub standing: Standing,
     pub traceparent: Option<String>,
     /// When the first call of the chain arrived, by the store's clock.

@@ -10,11 +10,12 @@ use tokio::time::Instant;
 use super::Dispatcher;
 use super::lineage::{Lineage, Parent, Resumption};
 use super::trail::Trail;
+use crate::bundle::Digest;
 use crate::call::{
     Actor, Call, Effect, Exchange, Failure, Level, LogLine, Notes, Outcome, Progress, milliseconds,
 };
-use crate::egress::Egress;
 use crate::error::Error;
+use crate::remote::KEY_HEADER;
 use crate::services::{
     Event, HttpRequest, HttpResponse, Refusal, RefusalKind, Scope, Services, SkillRequest, StateOp,
     StateReply,
@@ -26,6 +27,8 @@ const MAX_DENIALS: usize = 20;
 /// As many as one would read in a trace, and as long.
 const MAX_REQUESTS: usize = 50;
 const MAX_URL_BYTES: usize = 2 << 10;
+/// The result is in hand by then, and must not wait long.
+const TIDYING: Duration = Duration::from_millis(250);
 /// Any other is a guest's own text.
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -55,7 +58,7 @@ impl Live {
         request: SkillRequest,
         resumption: Option<Resumption>,
     ) -> Result<Value, Failure> {
-        let Lineage { identity, token, traceparent, trail, .. } = &*self.lineage;
+        let Lineage { identity, token, secrets, traceparent, trail, .. } = &*self.lineage;
         let call = Call {
             actor: Actor::Skill,
             user: identity.user.clone(),
@@ -63,6 +66,7 @@ impl Live {
             trace_id: Some(identity.trace_id.clone()),
             idempotency_key: request.idempotency_key.clone(),
             token: token.clone(),
+            secrets: secrets.clone(),
             traceparent: traceparent.clone(),
             ..Call::new(&request.name, request.arguments.as_str().into())
         };
@@ -113,6 +117,13 @@ fn begin(trail: &mut Trail, request: &HttpRequest) -> usize {
     usize::MAX
 }
 
+fn with_key(mut request: HttpRequest, key: Option<&Digest>) -> HttpRequest {
+    request.headers.retain_mut(|(name, value)| {
+        (&**name, &**value) != KEY_HEADER || key.map(|key| *value = key.hex()).is_some()
+    });
+    request
+}
+
 fn behalf(lineage: &Lineage, scope: Scope) -> OnBehalf<'_> {
     let user = lineage.identity.user.as_deref().filter(|_| scope == Scope::User);
     OnBehalf { user, since: lineage.since }
@@ -121,16 +132,18 @@ fn behalf(lineage: &Lineage, scope: Scope) -> OnBehalf<'_> {
 #[async_trait]
 impl Services for Live {
     async fn http(&self, request: HttpRequest) -> Result<HttpResponse, Refusal> {
-        let Lineage { role, traceparent, trail, .. } = &*self.lineage;
-        let egress = Egress {
-            network: &role.access.network,
-            secrets: &role.access.secrets,
-            traceparent: traceparent.as_deref(),
-        };
+        let Lineage { role, traceparent, trail, key, .. } = &*self.lineage;
+        let keyed = role.access.endpoint.is_some().then(|| with_key(request.clone(), key.as_ref()));
         let (since, listed) = (Instant::now(), begin(&mut trail.lock(), &request));
-        let (reply, effect) = self.dispatcher.gate.send(request.clone(), &egress).await;
+        let sent = keyed.as_ref().unwrap_or(&request);
+        let trip = self.dispatcher.send(sent, &role.access, traceparent.as_deref()).await;
         // At one go, or a refusal could come between the effect and its place in the recording.
         let mut trail = trail.lock();
+        trail.is_stalled |= trip.is_err();
+        let (reply, effect) = match trip {
+            Ok(trip) => (trip.reply, trip.effect),
+            Err(no_token) => (Err(no_token), Effect::None),
+        };
         trail.answered(effect);
         trail.waited += since.elapsed();
         if let Some(exchange) = trail.requests.get_mut(listed) {
@@ -139,6 +152,12 @@ impl Services for Live {
         }
         self.note_in(&mut trail, Event::Http { request, reply: reply.clone() });
         reply
+    }
+
+    async fn tidy(&self, request: HttpRequest) {
+        let Lineage { role, traceparent, deadline, .. } = &*self.lineage;
+        let sent = self.dispatcher.send(&request, &role.access, traceparent.as_deref());
+        _ = tokio::time::timeout_at((Instant::now() + TIDYING).min(*deadline), sent).await;
     }
 
     async fn state(&self, scope: Scope, op: StateOp) -> Result<StateReply, Refusal> {

@@ -16,11 +16,13 @@ mod chain;
 mod guard;
 mod lineage;
 mod live;
+mod outfit;
 mod recorder;
 mod resume;
 mod trail;
 
 // Calls that have no effect.
+mod listing;
 mod rehearsal;
 mod replay;
 mod shadow;
@@ -37,6 +39,7 @@ use crate::approvals::Approvals;
 use crate::call::Approver;
 use crate::catalog::Catalog;
 use crate::config::Config;
+use crate::credentials::Credentials;
 use crate::egress::{Gate, Outbound};
 use crate::grants::{Grants, Machine};
 use crate::handlers::{Handlers, Premises};
@@ -59,6 +62,8 @@ pub(crate) struct Dispatcher {
     keys: Keys,
     pub admission: Admission,
     redaction: Redaction,
+    pub outbound: Arc<Outbound>,
+    credentials: Credentials,
     gate: Gate,
     shadow: shadow::Shadow,
     pub observers: RwLock<Vec<Observer>>,
@@ -107,6 +112,8 @@ impl Dispatcher {
             keys: Keys::new(&store),
             admission: Admission::new(&store, sandbox::slots()),
             redaction: Redaction::new(grants.confidential(&config)),
+            outbound: parts.outbound.clone(),
+            credentials: Credentials::new(parts.outbound.clone()),
             gate: Gate::new(parts.outbound),
             shadow: shadow::Shadow::new(),
             observers: RwLock::default(),

@@ -136,7 +136,8 @@ impl Dispatcher {
 
         let skill = chosen.skill.acting(account.arguments());
         self.require_dependencies(skill).map_err(Blame::Version.of())?;
-        let prepared = self.prepare(skill, account.arguments(), None).await?;
+        let mut prepared = self.prepare(skill, account.arguments(), None).await?;
+        self.equip(&mut prepared.access, &account.request.call.secrets).map_err(unequipped)?;
         let granted = skill.manifest.permissions.lines().into_iter();
         account.row.notes.permissions.extend(granted.map(|line| format!("granted {line}")));
 
@@ -256,6 +257,7 @@ impl Dispatcher {
             Stop { failure, blame: if is_narrower { Blame::Refusal } else { Blame::Caller } }
         })?;
         account.bound(bound);
+        account.row.masks.require_nothing_lent(account.arguments()).map_err(Blame::Caller.of())?;
         let (asked, bound) = (&account.request.call.arguments, account.arguments());
         chosen.locks(asked, bound).map_err(|failure| {
             let is_narrower = steps::locks(&chosen.serving, bound).is_ok();
@@ -403,6 +405,7 @@ impl Dispatcher {
             Some(parent) => parent.lineage.role.chain.then(skill, parent.request.max_depth),
             None => Chain::root(skill, request.call.actor),
         };
+        let is_remote = prepared.access.endpoint.is_some();
         let has_mounts = !prepared.access.mounts.is_empty();
         let cast = prepared.cast(identity_told(request, resumption.as_ref()), chain);
         let [running, done] = cast.stages();
@@ -413,7 +416,14 @@ impl Dispatcher {
             identity: request.identity.clone(),
             token: request.call.token.clone(),
             standing: pass.standing,
-            traceparent: request.traceparent(),
+            secrets: request.call.secrets.clone(),
+            key: is_remote
+                .then(|| KeyId::of(&request.call, request.user()))
+                .flatten()
+                .map(|id| Digest::of_parts([&b"remote"[..], &id.key.0])),
+            traceparent: request
+                .traceparent()
+                .or_else(|| is_remote.then(|| request.own_traceparent())?),
             since: request.since,
             started,
             deadline,
@@ -465,6 +475,12 @@ fn turned_away(failure: Failure) -> Stop {
     Stop { failure, blame: if is_limit { Blame::Refusal } else { Blame::Host } }
 }
 
+/// A version may ask for a secret that its callers do not send.
+fn unequipped(failure: Failure) -> Stop {
+    let is_unsent = failure.kind == ErrorKind::PermissionDenied;
+    Stop { failure, blame: if is_unsent { Blame::Refusal } else { Blame::Host } }
+}
+
 fn identity_told(request: &Request<'_>, resumption: Option<&Resumption>) -> Arc<Identity> {
     let Some(Resumption { frame, .. }) = resumption else { return request.identity.clone() };
     let (call_id, trace_id) = (frame.call_id.clone(), frame.trace_id.clone());
@@ -473,6 +489,7 @@ fn identity_told(request: &Request<'_>, resumption: Option<&Resumption>) -> Arc<
 
 fn trail(skill: &Skill, held: Held, is_resumed: bool) -> Trail {
     let mut trail = Trail::new(held, is_resumed);
+    trail.is_remote = skill.manifest.remote().is_some();
     if skill.manifest.permissions.writes_files() {
         trail.recorder.skip("it has a writable mount");
     } else if skill.returns().is_some_and(Schema::is_sensitive) {

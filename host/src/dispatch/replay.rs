@@ -70,7 +70,10 @@ impl Dispatcher {
             cut: cut.map(|failure| (playback.ran_out(), failure.clone())),
         };
         let (outcome, run_time) = self.rehearse(skill, call, rehearsal).await;
+        // To a remote handler, a request that the recording lacks is a service out of reach.
+        let asked_a_service = skill.manifest.remote().is_some() && run_time.is_some();
         if let Err(failure) = &outcome.result
+            && !asked_a_service
             && matches!(
                 failure.kind,
                 ErrorKind::NotEligible | ErrorKind::PermissionDenied | ErrorKind::Unavailable

@@ -79,7 +79,17 @@ impl<'a> Request<'a> {
     /// The `traceparent` for what this call sends. Its span is the last 16 digits of its id.
     pub fn traceparent(&self) -> Option<String> {
         let mut fields = self.call.traceparent.as_ref()?.split('-');
-        let (trace, flags) = (fields.nth(1)?, fields.nth(1)?);
-        Some(format!("00-{trace}-{}-{flags}", &self.identity.call_id[16..]))
+        Some(self.span_in(fields.nth(1)?, fields.nth(1)?))
+    }
+
+    /// The same where the caller sent none, if its trace has an id in W3C's form.
+    pub fn own_traceparent(&self) -> Option<String> {
+        let trace = &self.identity.trace_id;
+        let is_hex = trace.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+        (trace.len() == 32 && is_hex).then(|| self.span_in(trace, "01"))
+    }
+
+    fn span_in(&self, trace: &str, flags: &str) -> String {
+        format!("00-{trace}-{}-{flags}", &self.identity.call_id[16..])
     }
 }

@@ -17,6 +17,7 @@ use crate::handlers::Script;
 use crate::locks::Held;
 use crate::manifest::Lock;
 use crate::permissions::Mount;
+use crate::remote::{self, Client};
 use crate::sandbox::{Handler, Job, Tool};
 use crate::scripts;
 use crate::services::{Identity, Services};
@@ -40,6 +41,7 @@ pub(super) struct Prepared {
 enum Work {
     Handler(Arc<Handler>),
     Script(Box<Script>),
+    Remote,
     Instructions,
 }
 
@@ -64,7 +66,9 @@ impl Cast {
     /// The stage that it is in while it runs, and the one that it reaches if it succeeds.
     pub fn stages(&self) -> [Stage; 2] {
         match self.work {
-            Work::Handler(_) | Work::Script(_) => [Stage::Executing, Stage::Completed],
+            Work::Handler(_) | Work::Script(_) | Work::Remote => {
+                [Stage::Executing, Stage::Completed]
+            }
             Work::Instructions => [Stage::Activated; 2],
         }
     }
@@ -95,7 +99,9 @@ impl Dispatcher {
         let access = self.grants.access(skill, &self.rollouts.routes().catalog, vars);
         let access = access.map_err(Blame::Host.of())?;
         let contents = self.handlers.contents(skill).await.map_err(Blame::Version.of())?;
-        let work = if skill.runs_scripts() && scripts::is_asked_for(arguments) {
+        let work = if access.endpoint.is_some() {
+            Work::Remote
+        } else if skill.runs_scripts() && scripts::is_asked_for(arguments) {
             let script = Box::pin(self.handlers.script(skill, &contents, arguments)).await?;
             Work::Script(Box::new(script))
         } else {
@@ -123,6 +129,22 @@ impl Dispatcher {
         let result = match work {
             Work::Handler(handler) => self.handlers.run(&handler, job()).await?,
             Work::Script(script) => Box::pin(self.handlers.run_script(*script, job())).await?,
+            Work::Remote => {
+                let (remote, endpoint) = skill
+                    .manifest
+                    .remote()
+                    .zip(role.access.endpoint.as_ref())
+                    .expect("it was prepared as a remote one");
+                let services = job().services;
+                Box::pin(remote::call(
+                    remote,
+                    &skill.manifest,
+                    Client::new(endpoint, &services),
+                    arguments,
+                    limits,
+                ))
+                .await?
+            }
             Work::Instructions => {
                 let instructions =
                     self.handlers.instruct(skill, arguments, raw_arguments, limits.output);

@@ -28,8 +28,10 @@ pub(super) struct Trail {
     effect: Effect,
     unanswered: usize,
     last_child: Option<Setback>,
-    /// The store was out of reach for a read, which is a passing refusal too.
+    /// The store was out of reach for a read, or an issuer for a token: a passing refusal too.
     pub is_stalled: bool,
+    /// Its handler is a service, which is `unavailable` only if it has not been asked to act.
+    pub is_remote: bool,
     /// The first passing refusal of a child since the last effect.
     pub refused: Option<Refused>,
     /// It is being resumed, and has not come to the refused call yet.
@@ -134,7 +136,13 @@ impl Trail {
 
     /// `result` is the guest's, or says why it was stopped.
     pub fn ending(&self, result: Result<Value, Failure>, spent_consent: bool) -> (Ending, Fate) {
-        let effect = if self.unanswered > 0 { Effect::Unknown } else { self.effect };
+        let effect = match &result {
+            Err(failure) if self.is_remote && failure.kind == ErrorKind::Unavailable => {
+                Effect::None
+            }
+            _ if self.unanswered > 0 => Effect::Unknown,
+            _ => self.effect,
+        };
         let mut ending = Ending { blame: self.blame(&result), result, effect };
         // No guest can fail with such a kind: the sandbox did not start.
         let never_ran = ending.kind().is_some_and(ErrorKind::is_passing);
@@ -165,6 +173,7 @@ impl Trail {
             ErrorKind::SkillError => Blame::Refusal,
             // An instruction skill has no such file.
             ErrorKind::InvalidArguments => Blame::Caller,
+            ErrorKind::Unavailable if self.is_remote && !self.is_stalled => Blame::Version,
             ErrorKind::Busy | ErrorKind::Unavailable | ErrorKind::Cancelled => Blame::Host,
             _ => Blame::Version,
         }

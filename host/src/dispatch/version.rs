@@ -12,6 +12,7 @@ use crate::approvals::{Petition, fingerprint};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes};
 use crate::catalog::Skill;
+use crate::credentials::Credentials;
 use crate::keys::{Frame, cannot_resume};
 use crate::manifest::{Approval, Lock, MissingDependency, parse_version};
 use crate::policy::Decision;
@@ -82,6 +83,9 @@ impl Dispatcher {
             return Err(self.unknown_skill(request, &routes));
         };
         request.check_labels()?;
+        if !request.call.secrets.is_empty() {
+            Credentials::check_lent(&request.call.secrets, &self.grants.config())?;
+        }
         self.admit(request, &serving, notes)?;
         Ok(serving)
     }

@@ -8,6 +8,7 @@ mod client;
 mod coding;
 mod echo;
 mod hop;
+mod issuer;
 mod outbound;
 mod reply;
 mod spelling;
@@ -52,26 +53,32 @@ pub(crate) struct Egress<'a> {
     pub traceparent: Option<&'a str>,
 }
 
+/// What came of a request.
+pub(crate) struct Trip {
+    pub reply: Result<HttpResponse, Refusal>,
+    /// `None` if no byte can have left, `Happened` if every hop that left was answered, and
+    /// `Unknown` otherwise.
+    pub effect: Effect,
+    pub was_redirected: bool,
+}
+
 impl Gate {
     pub fn new(outbound: Arc<Outbound>) -> Self {
         Self { clients: Clients::new(outbound) }
     }
 
-    /// The effect is `None` if no byte can have left, `Happened` if every hop that left was
-    /// answered, and `Unknown` otherwise. Whoever drops this future must assume `Unknown`.
-    pub async fn send(
-        &self,
-        request: HttpRequest,
-        egress: &Egress<'_>,
-    ) -> (Result<HttpResponse, Refusal>, Effect) {
+    /// Whoever drops this future must assume that the effect is unknown.
+    pub async fn send(&self, request: HttpRequest, egress: &Egress<'_>) -> Trip {
         let mut journey = Journey {
             clients: &self.clients,
             network: egress.network,
             swap: Swap::new(egress.secrets),
             effect: Effect::None,
+            was_redirected: false,
         };
         let reply = journey.follow(&request, egress.traceparent).await;
-        (reply.map_err(|refusal| journey.explain(refusal)), journey.effect)
+        let reply = reply.map_err(|refusal| journey.explain(refusal));
+        Trip { reply, effect: journey.effect, was_redirected: journey.was_redirected }
     }
 }
 
@@ -83,6 +90,7 @@ struct Journey<'a> {
     /// A hop starts only once the last was answered, and the answer to a retry stands for the
     /// attempts before it. So the latest attempt that left decides.
     effect: Effect,
+    was_redirected: bool,
 }
 
 impl Journey<'_> {
@@ -102,6 +110,7 @@ impl Journey<'_> {
             match location {
                 // The location is already scrubbed, so a secret cannot ride along in it.
                 Some((_, to)) if request.follow_redirects && hop::is_redirect(response.status) => {
+                    self.was_redirected = true;
                     hop.redirect(response.status, to)?;
                 }
                 _ => return Ok(response),
@@ -163,7 +172,7 @@ impl Journey<'_> {
 
     fn echoes(&self, hop: &Hop) -> Option<Echoes> {
         let of_login = self.relay(hop).and_then(Proxy::echoes);
-        self.swap.echoes().into_iter().chain(of_login).reduce(Echoes::and)
+        self.swap.echoes(Some(&hop.url)).into_iter().chain(of_login).reduce(Echoes::and)
     }
 
     /// Makes what went wrong with the last attempt true of the whole request.
@@ -179,7 +188,7 @@ impl Journey<'_> {
         if kind == Unreachable && self.effect != Effect::None {
             kind = OutcomeUnknown;
         }
-        if let Some(echoes) = self.swap.echoes() {
+        if let Some(echoes) = self.swap.echoes(None) {
             message = echoes.text(&message);
         }
         Refusal { kind, message }

@@ -11,11 +11,11 @@ use http::HeaderValue;
 use reqwest::{Certificate, ClientBuilder};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use url::{Host, Url};
+use url::Url;
 
 use super::echo::Echoes;
 use crate::config::OutboundConfig;
-use crate::permissions::Origin;
+use crate::permissions::{Origin, is_this_machine};
 
 /// What a guest reads where a reply quotes the proxy's login.
 const LOGIN_STAND_IN: &str = "[proxy login]";
@@ -133,6 +133,7 @@ impl Proxy {
         Some(Echoes::new([(login, LOGIN_STAND_IN), (&*STANDARD.encode(login), LOGIN_STAND_IN)]))
     }
 
+    /// To a proxy, this machine's names would mean its own.
     fn carries(&self, url: &Url) -> bool {
         !is_this_machine(url) && !self.direct.iter().any(|origin| origin.matches(url))
     }
@@ -147,18 +148,6 @@ impl Proxy {
         let mut value = value.expect("base64 is ASCII");
         value.set_sensitive(true);
         rule.custom_http_auth(value)
-    }
-}
-
-/// To a proxy, these would mean the proxy's machine.
-fn is_this_machine(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => {
-            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
-        }
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
     }
 }
 

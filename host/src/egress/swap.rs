@@ -4,16 +4,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::Method;
 use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, HeaderValue};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
+use url::Url;
 
 use super::echo::Echoes;
 use super::hop::Hop;
 use super::invalid;
 use crate::secrets::Secret;
 use crate::services::Refusal;
-
-/// Everything but RFC 3986's unreserved characters.
-const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+use crate::text::ESCAPED_IN_URL;
 
 /// The secrets of one request, through all of its hops.
 pub(super) struct Swap<'a> {
@@ -70,15 +69,17 @@ impl<'a> Swap<'a> {
 
     /// Leaves the placeholder for each secret, so that a link to the next page still works.
     /// `None` if the call has no secrets.
-    pub fn echoes(&self) -> Option<Echoes> {
-        let secrets = self.secrets.iter().map(|secret| (secret.value(), secret.placeholder()));
+    pub fn echoes(&self, from: Option<&Url>) -> Option<Echoes> {
+        // A caller chooses what it lends, and must not thereby rewrite what other origins say.
+        let may_echo = |it: &&Secret| !it.is_lent() || from.is_none_or(|url| it.is_for(url));
+        let secrets = self.secrets.iter().filter(may_echo).map(|it| (it.value(), it.placeholder()));
         let basic = self.basic.iter().map(|(sent, written)| (sent.as_str(), written.as_str()));
         (!self.secrets.is_empty()).then(|| Echoes::new(secrets.chain(basic)))
     }
 }
 
 fn query_encoded(value: &str) -> String {
-    utf8_percent_encode(value, IN_QUERY).to_string()
+    utf8_percent_encode(value, ESCAPED_IN_URL).to_string()
 }
 
 /// The credentials of a Basic header, encoded and decoded.
@@ -122,11 +123,19 @@ mod tests {
         let basic = STANDARD.encode("me:s\"/ 1");
         assert_eq!(swap.request(&hop).unwrap().headers()[AUTHORIZATION], format!("Basic {basic}"));
 
-        let echoes = swap.echoes().unwrap();
+        let echoes = swap.echoes(None).unwrap();
         assert_eq!(echoes.text(&basic), STANDARD.encode(format!("me:{key}")));
         for echo in ["s\"/ 1", "s%22%2F%201", "s%22%2F+1", r#"s\"/ 1"#, r#"s\"\/ 1"#] {
             assert_eq!(echoes.text(echo), key);
         }
+    }
+
+    #[test]
+    fn a_lent_value_changes_only_the_replies_of_its_own_origins() {
+        let lent = [secret("")[0].lent("blocked".into())];
+        let from = |url: &str| Swap::new(&lent).echoes(Some(&url.parse().unwrap())).unwrap();
+        assert_eq!(from("https://a.test").text("blocked"), lent[0].placeholder());
+        assert_eq!(from("https://b.test").text("blocked"), "blocked");
     }
 
     #[test]

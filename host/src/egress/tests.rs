@@ -32,7 +32,8 @@ async fn send(method: &str, url: &str) -> (Result<HttpResponse, Refusal>, Effect
     let origins = vec![(url.parse().unwrap(), Reach::Named)];
     let network = Network { any_public: false, origins };
     let egress = Egress { network: &network, secrets: &[], traceparent: None };
-    Gate::new(Arc::default()).send(request(method, url), &egress).await
+    let trip = Gate::new(Arc::default()).send(request(method, url), &egress).await;
+    (trip.reply, trip.effect)
 }
 
 /// Gives each answer on a connection of its own, and then refuses connections.
@@ -165,7 +166,7 @@ async fn a_proxy_never_hides_that_a_request_may_have_left() {
             stream.write_all(answer.as_bytes()).await.unwrap();
         };
         let sent = gate.send(request("POST", &format!("{scheme}://shop.test")), &egress);
-        let ((reply, reported), ()) = tokio::join!(sent, serve);
+        let (Trip { reply, effect: reported, .. }, ()) = tokio::join!(sent, serve);
         let heard = reply.as_ref().err().map(|refusal| refusal.kind);
         assert_eq!((heard, reported), (kind, effect), "{scheme} {answer:?}: {reply:?}");
     }

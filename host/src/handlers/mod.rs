@@ -195,7 +195,7 @@ fn is_bundled(skill: &Skill, path: &str) -> bool {
 }
 
 fn code<'s>(skill: &'s Skill, contents: &Contents) -> Result<Option<(&'s str, Code<'s>)>, Failure> {
-    let Some(handler) = &skill.manifest.handler else { return Ok(None) };
+    let Some(handler) = skill.manifest.handler_file() else { return Ok(None) };
     let digest = contents.files.get(&handler.file).copied();
     let digest = digest
         .ok_or_else(|| unreadable(skill).with_detail(format!("{} is missing", handler.file)))?;

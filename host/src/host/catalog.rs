@@ -9,12 +9,13 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::Host;
-use crate::call::{Actor, Failure};
+use crate::call::{Actor, Failure, Lent};
 use crate::catalog::{Catalog, Skill, SkillKind};
 use crate::error::Error;
 use crate::manifest::parse_version;
 use crate::policy::Decision;
 use crate::problem::Problem;
+use crate::remote::Listing;
 use crate::text;
 
 /// A skill, as the version that serves it describes it.
@@ -34,6 +35,9 @@ pub struct SkillInfo {
     pub tags: Vec<String>,
     /// What a call to it does.
     pub kind: SkillKind,
+    /// If its handler is a service, which is not sandboxed, this says so and where it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
     /// Versions in the folders that get no traffic.
     pub idle: Vec<String>,
     /// Whether `disable` has switched it off.
@@ -58,6 +62,7 @@ impl Host {
             description: skill.manifest.description.clone(),
             tags: skill.manifest.tags.clone(),
             kind: skill.kind,
+            remote: skill.manifest.remote().map(|remote| remote.describe()),
             idle: idle.map(|skill| skill.version().to_string()).collect(),
             disabled: routes.disabled(name).is_some(),
         }
@@ -130,6 +135,16 @@ impl Host {
     /// One of [`Self::files`], or SKILL.md itself.
     pub(crate) async fn read_file(&self, skill: &Arc<Skill>, path: &str) -> Result<Bytes, Failure> {
         self.inner.dispatcher.handlers.read_file(skill, path).await
+    }
+
+    /// With the skill's own grants, or else with what it declares if it is `trusted`.
+    pub(crate) async fn tools_of_server(
+        &self,
+        skill: &Skill,
+        trusted: bool,
+        lent: &Lent,
+    ) -> Result<Listing, Failure> {
+        self.inner.dispatcher.list_tools(skill, trusted, lent).await
     }
 
     /// All that an operator may want to know about one version.

@@ -100,6 +100,10 @@ impl Host {
         self.inner.dispatcher.rehearse(skill, call, rehearsal).await.0
     }
 
+    pub(crate) fn outbound(&self) -> &Arc<crate::egress::Outbound> {
+        &self.inner.dispatcher.outbound
+    }
+
     pub(crate) fn config(&self) -> &Config {
         &self.inner.dispatcher.config
     }

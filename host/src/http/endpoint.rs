@@ -72,7 +72,7 @@ impl Endpoint {
         let has_subject = path.contains('{');
         let handler = move |State(app): State<Arc<App>>, request: axum::extract::Request| async move {
             let (mut parts, body) = request.into_parts();
-            let holder = app.tokens.holder(&parts.headers)?;
+            let holder = app.tokens.holder(&parts.headers).await?;
             holder.require(access)?;
             // A call takes a caller's place whoever makes it.
             let is_operating = access != Access::Caller || parts.method == Method::GET;

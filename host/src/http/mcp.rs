@@ -20,10 +20,12 @@ pub(super) async fn handle(
     request: Request,
 ) -> Result<Response, ApiError> {
     let (mut parts, body) = request.into_parts();
-    let holder = app.tokens.holder(&parts.headers)?;
+    let holder = app.tokens.holder(&parts.headers).await?;
     parts.extensions.insert(Caller {
         actor: holder.actor(None)?,
         token: holder.name.clone(),
+        user: holder.user.clone(),
+        secrets: super::lending::lent(&parts.headers)?,
         traceparent: Traceparent::of(&parts.headers).map(Traceparent::into_string),
     });
     let mut place = app.requests.take(holder.name.as_deref(), parts.uri.path())?;

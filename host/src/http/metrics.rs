@@ -124,7 +124,7 @@ pub(super) async fn scrape(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
-    app.tokens.holder(&headers)?;
+    app.tokens.holder(&headers).await?;
     let store_bytes = tokio::time::timeout(STORE_PATIENCE, app.host.store_bytes()).await;
     let text = encode(&app, store_bytes.ok().and_then(Result::ok))
         .map_err(|error| Kind::Unavailable.because(error.to_string()))?;

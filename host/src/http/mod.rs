@@ -8,9 +8,11 @@ mod connections;
 mod console;
 mod endpoint;
 mod error;
+mod lending;
 mod limits;
 mod mcp;
 mod metrics;
+mod oidc;
 mod openapi;
 mod otel;
 #[cfg(feature = "otlp")]
@@ -26,7 +28,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
@@ -39,6 +41,7 @@ use self::connections::Connections;
 use self::error::Kind;
 use self::limits::{FairPlaces, Places};
 use self::metrics::Metrics;
+use self::oidc::{METADATA, SignIn};
 use self::site::Site;
 use self::tokens::Tokens;
 use crate::{Error, Host};
@@ -90,11 +93,17 @@ impl Server {
     pub async fn bind(host: Host, options: Options) -> Result<Self> {
         let Options { address, allowed_hosts, max_requests, mcp_tools } = options;
         let on_network = !address.ip().to_canonical().is_loopback();
-        let (tokens, fresh_token) = match &host.config().tokens[..] {
-            [] if on_network => return Err(needs_tokens(&format!("listening on {address}"))),
-            [] if !allowed_hosts.is_empty() => return Err(needs_tokens("`--allow-host`")),
-            [] => Tokens::open(),
-            tokens => (Tokens::configured(tokens, |name| host.env(name).map(str::to_owned))?, None),
+        let sign_in = host.config().oidc.clone().map(|it| SignIn::new(it, host.outbound().clone()));
+        let (tokens, fresh_token) = match (&host.config().tokens[..], sign_in) {
+            ([], None) if on_network => {
+                return Err(needs_tokens(&format!("listening on {address}")));
+            }
+            ([], None) if !allowed_hosts.is_empty() => return Err(needs_tokens("`--allow-host`")),
+            ([], None) => Tokens::open(),
+            (tokens, sign_in) => (
+                Tokens::configured(tokens, sign_in, |name| host.env(name).map(str::to_owned))?,
+                None,
+            ),
         };
         let listener = TcpListener::bind(address).await;
         let listener = listener
@@ -163,6 +172,8 @@ fn router(app: &Arc<App>) -> Router {
         .fold(console::router(), |router, endpoint| router.route(endpoint.path, endpoint.handler))
         .route("/v1/openapi.json", get(document))
         .route("/mcp", any(mcp::handle))
+        .route(METADATA, get(resource_metadata))
+        .route(&format!("{METADATA}/mcp"), get(resource_metadata))
         .route("/metrics", get(metrics::scrape))
         .route("/healthz", get(|| async { Json(json!({"ok": true})) }))
         .route("/readyz", get(ready))
@@ -181,18 +192,40 @@ async fn ready(State(app): State<Arc<App>>) -> Response {
     }
 }
 
+async fn resource_metadata(State(app): State<Arc<App>>, headers: HeaderMap) -> Response {
+    match &app.tokens.sign_in {
+        Some(sign_in) => Json(sign_in.metadata(authority(&headers))).into_response(),
+        None => Kind::NotFound.because("This server has no `oidc`.").into_response(),
+    }
+}
+
+fn authority(headers: &HeaderMap) -> &str {
+    headers.get(header::HOST).and_then(|it| it.to_str().ok()).unwrap_or_default()
+}
+
 async fn around_every_request(
     State(app): State<Arc<App>>,
     request: Request,
     next: Next,
 ) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
+    let asked = app.tokens.sign_in.as_ref().map(|sign_in| {
+        let headers = request.headers();
+        (sign_in, authority(headers).to_owned(), headers.contains_key(header::AUTHORIZATION))
+    });
     let mut response = match app.site.check(request.headers()) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
     app.metrics.response(route.as_ref(), response.status());
+    let asked = asked.filter(|_| response.status() == StatusCode::UNAUTHORIZED);
+    let challenge = asked.and_then(|(it, authority, had_token)| {
+        HeaderValue::try_from(it.challenge(&authority, had_token)).ok()
+    });
     let headers = response.headers_mut();
+    if let Some(challenge) = challenge {
+        headers.insert(header::WWW_AUTHENTICATE, challenge);
+    }
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response

@@ -9,8 +9,9 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::error::{ApiError, Kind};
+use super::oidc::{Person, SignIn};
 use crate::call::Actor;
-use crate::config::Token;
+use crate::config::{Oidc, Token};
 use crate::error::Error;
 
 /// Shorter tokens can be guessed, since wrong guesses are not slowed down.
@@ -21,6 +22,7 @@ pub(super) struct Tokens {
     known: Vec<([u8; 32], Arc<Holder>)>,
     /// Whom a request without a token counts as, if it is let in.
     anonymous: Option<Arc<Holder>>,
+    pub sign_in: Option<SignIn>,
 }
 
 /// What a request's token lets it do.
@@ -29,6 +31,8 @@ pub(super) struct Tokens {
 pub(super) struct Holder {
     /// Null for a request without a token.
     pub name: Option<String>,
+    /// The user of all its calls, if it is a JWT.
+    pub user: Option<String>,
     /// The first is the default.
     pub actors: Vec<Actor>,
     pub admin: bool,
@@ -49,6 +53,7 @@ pub(super) enum Access {
 impl Tokens {
     pub fn configured(
         tokens: &[Token],
+        sign_in: Option<SignIn>,
         env: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, Error> {
         let mut known = Vec::new();
@@ -70,11 +75,16 @@ impl Tokens {
                 tracing::warn!("the token `{name}` is short enough to guess; use a longer one");
             }
             let actors = if actors.is_empty() { vec![Actor::Model] } else { actors.clone() };
-            let holder =
-                Holder { name: Some(name.clone()), actors, admin: *admin, approver: *approver };
+            let holder = Holder {
+                user: None,
+                name: Some(name.clone()),
+                actors,
+                admin: *admin,
+                approver: *approver,
+            };
             known.push((digest(value), Arc::new(holder)));
         }
-        Ok(Self { known, anonymous: None })
+        Ok(Self { known, anonymous: None, sign_in })
     }
 
     /// For loopback only: anyone is `model`, and the fresh token that is returned is an admin.
@@ -82,15 +92,25 @@ impl Tokens {
         let token = hex::encode(rand::random::<[u8; 24]>());
         let others = [Actor::Human, Actor::Agent, Actor::Application, Actor::Harness];
         let actors = [Actor::Model].into_iter().chain(others).collect();
-        let console =
-            Holder { name: Some("console".to_owned()), actors, admin: true, approver: false };
-        let anonymous =
-            Holder { name: None, actors: vec![Actor::Model], admin: false, approver: false };
+        let console = Holder {
+            user: None,
+            name: Some("console".to_owned()),
+            actors,
+            admin: true,
+            approver: false,
+        };
+        let anonymous = Holder {
+            user: None,
+            name: None,
+            actors: vec![Actor::Model],
+            admin: false,
+            approver: false,
+        };
         let known = vec![(digest(&token), Arc::new(console))];
-        (Self { known, anonymous: Some(Arc::new(anonymous)) }, Some(token))
+        (Self { known, anonymous: Some(Arc::new(anonymous)), sign_in: None }, Some(token))
     }
 
-    pub fn holder(&self, headers: &HeaderMap) -> Result<Arc<Holder>, ApiError> {
+    pub async fn holder(&self, headers: &HeaderMap) -> Result<Arc<Holder>, ApiError> {
         let expected = || Kind::Unauthorized.because("Send `Authorization: Bearer TOKEN`.");
         let Some(value) = headers.get(header::AUTHORIZATION) else {
             return self.anonymous.clone().ok_or_else(expected);
@@ -106,18 +126,36 @@ impl Tokens {
                 found = Some(holder);
             }
         }
+        if let Some(sign_in) = self.sign_in.as_ref().filter(|_| found.is_none())
+            && let Some(Person { user, actors, approver, admin }) =
+                sign_in.person(token.trim()).await?
+        {
+            let name = Some(format!("{}{user}", Oidc::HOLDER));
+            return Ok(Arc::new(Holder { name, user: Some(user), actors, admin, approver }));
+        }
         found.cloned().ok_or_else(|| Kind::Unauthorized.because("This server has no such token."))
     }
 }
 
 impl Holder {
     pub fn actor(&self, asked: Option<Actor>) -> Result<Actor, ApiError> {
-        match asked {
-            None => Ok(self.actors[0]),
+        match asked.or(self.actors.first().copied()) {
+            None => {
+                Err(Kind::Forbidden.because("This token has no `actors`, and so makes no calls."))
+            }
             Some(actor) if self.actors.contains(&actor) => Ok(actor),
             Some(actor) => Err(Kind::Forbidden.because(format!(
                 "Acting as `{actor}` takes a token that has it in its `actors` in skillhost.yaml."
             ))),
+        }
+    }
+
+    pub fn user(&self, asked: Option<String>) -> Result<Option<String>, ApiError> {
+        match (&self.user, asked) {
+            (Some(own), Some(asked)) if *own != asked => {
+                Err(Kind::Forbidden.because("This token names its user; leave `user` out."))
+            }
+            (own, asked) => Ok(own.clone().or(asked)),
         }
     }
 

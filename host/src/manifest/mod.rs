@@ -2,8 +2,10 @@
 //!
 //! The doc comments on these types are also the descriptions in the published JSON Schema.
 
+mod handler;
 mod limits;
 mod name;
+mod remote;
 mod resource;
 mod tool;
 
@@ -13,11 +15,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub(crate) use self::handler::{Backend, HandlerFile};
 pub(crate) use self::limits::{AskedLimits, Limits, MaxLimits};
 pub(crate) use self::name::{Name, parse_version};
+pub(crate) use self::remote::{Endpoint, Protocol, Remote};
 pub(crate) use self::resource::{Lock, Resource};
 pub(crate) use self::tool::{Generated, Signature, Tool};
-use crate::bundle;
 use crate::permissions::Permissions;
 use crate::policy::Actors;
 use crate::yaml::{self, Document, Either};
@@ -41,8 +44,8 @@ pub(crate) struct Manifest {
     pub parameters: Value,
     /// A JSON Schema that the result must satisfy.
     pub returns: Option<Value>,
-    /// The WebAssembly file to run. Defaults to `handler.wasm`, if that exists.
-    pub handler: Option<HandlerFile>,
+    /// The WebAssembly file to run, or a service to call. Defaults to `handler.wasm`, if that exists.
+    pub handler: Option<Backend>,
     pub routing: Routing,
     pub invocation: Invocation,
     pub permissions: Permissions,
@@ -95,6 +98,9 @@ impl Manifest {
                 document.reject(&path, message);
             }
         }
+        if let Some(fault) = self.remote().and_then(|it| it.fault(&self.permissions, is_set)) {
+            document.reject(&["handler"], fault);
+        }
         if is_set {
             for key in ["parameters", "returns", "routing"]
                 .into_iter()
@@ -104,7 +110,7 @@ impl Manifest {
                 document
                     .reject(&[key], "a set has none of its own; move it under one of its `tools`");
             }
-            if self.handler.as_ref().is_some_and(|handler| handler.export.is_some()) {
+            if self.handler_file().is_some_and(|handler| handler.export.is_some()) {
                 document
                     .reject(&["handler", "export"], "in a set, each of the `tools` has its own");
             }
@@ -136,45 +142,17 @@ impl Manifest {
         faults
     }
 
+    pub fn handler_file(&self) -> Option<&HandlerFile> {
+        if let Some(Backend::File(file)) = &self.handler { Some(file) } else { None }
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        if let Some(Backend::Remote(remote)) = &self.handler { Some(remote) } else { None }
+    }
+
     /// The name that deployments, grants and state go by. For a tool, it is the set's.
     pub fn owner(&self) -> &Name {
         self.set.as_ref().unwrap_or(&self.name)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "Either<String, HandlerKeys>")]
-pub(crate) struct HandlerFile {
-    pub file: String,
-    pub export: Option<String>,
-}
-
-impl HandlerFile {
-    pub const DEFAULT: &str = "handler.wasm";
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a file name, or `file` and `export`")]
-struct HandlerKeys {
-    /// A path inside the skill's folder.
-    file: Option<String>,
-    /// The function to call in a component that was made for another host.
-    export: Option<String>,
-}
-
-impl TryFrom<Either<String, HandlerKeys>> for HandlerFile {
-    type Error = String;
-
-    fn try_from(written: Either<String, HandlerKeys>) -> Result<Self, String> {
-        let (file, export) = match written {
-            Either::Short(file) => (file, None),
-            Either::Long(keys) => (keys.file.unwrap_or_else(|| Self::DEFAULT.into()), keys.export),
-        };
-        let file = file.trim_start_matches("./").to_owned();
-        if !bundle::is_inside(&file) {
-            return Err(format!("`{file}` must be a path inside the skill's folder, with `/`"));
-        }
-        Ok(Self { file, export })
     }
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Ambiguity, Approval, AskedLimits, HandlerFile, Invocation, Manifest, MissingDependency, Name,
-    Resource, Routing,
+    Ambiguity, Approval, AskedLimits, Invocation, Manifest, MissingDependency, Name, Resource,
+    Routing,
 };
 use crate::permissions::Permissions;
 use crate::policy::Actors;
@@ -26,7 +26,7 @@ pub(crate) struct Tool {
     pub parameters: Option<Value>,
     /// A JSON Schema that the result must satisfy.
     pub returns: Option<Value>,
-    /// Its function in a component that was made for another host. Defaults to the tool's name.
+    /// Its name in another host's component, or at a service. Defaults to the tool's name.
     pub export: Option<String>,
     pub routing: Routing,
     pub invocation: ToolInvocation,
@@ -66,7 +66,6 @@ impl Manifest {
     pub fn of_tool(&self, name: &Name, tool: Tool, found: Signature) -> Self {
         let (ours, theirs) = (tool.invocation, &self.invocation);
         let added = tool.tags.into_iter().filter(|tag| !self.tags.contains(tag));
-        let handler = self.handler.as_ref().map(|it| it.file.clone());
         Self {
             name: name.clone(),
             version: self.version.clone(),
@@ -75,7 +74,7 @@ impl Manifest {
             parameters: (tool.parameters.or(found.parameters))
                 .unwrap_or_else(|| json!({"type": "object"})),
             returns: tool.returns.or(found.returns),
-            handler: handler.map(|file| HandlerFile { file, export: tool.export }),
+            handler: self.handler.as_ref().map(|it| it.for_tool(name, tool.export)),
             routing: tool.routing,
             invocation: Invocation {
                 actors: ours.actors.or(&theirs.actors),

@@ -27,6 +27,9 @@ pub(super) async fn run(
     call.user = call.user.or(label(context, "skillhost/user")?);
     call.conversation = label(context, "skillhost/conversation")?;
     call.idempotency_key = label(context, "skillhost/idempotency_key")?;
+    if let Some(secrets) = context.meta.get("skillhost/secrets") {
+        call.secrets.add_json(secrets).map_err(|fault| ErrorData::invalid_params(fault, None))?;
+    }
 
     // Boxed, since `rmcp` copies a request's future several times.
     let work: BoxFuture<'_, _> = match context.meta.get_progress_token() {

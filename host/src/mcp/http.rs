@@ -20,17 +20,23 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Door, Server, Tools};
 use crate::Host;
-use crate::call::{Actor, Call};
+use crate::call::{Actor, Call, Lent};
 
 /// Sessions that one token may hold. Each is a few tasks, kept for five idle minutes.
 const MAX_SESSIONS: usize = 1024;
 
+/// From here on, those that have no session are dropped whenever the map would have to grow.
+const MANY_TOKENS: usize = 256;
+
 /// Who sent a request. [`HttpService`] finds it in the request's extensions.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Caller {
     pub actor: Actor,
     /// The token's name.
     pub token: Option<String>,
+    /// If the token names one.
+    pub user: Option<String>,
+    pub secrets: Lent,
     /// A valid header of version 00.
     pub traceparent: Option<String>,
 }
@@ -43,6 +49,8 @@ impl Caller {
     pub(super) fn template(&self) -> Call {
         Call {
             token: self.token.clone(),
+            user: self.user.clone(),
+            secrets: self.secrets.clone(),
             trace_id: self.traceparent.as_ref().and_then(|it| it.split('-').nth(1)).map(Into::into),
             traceparent: self.traceparent.clone(),
             ..Call::new("", Value::Null).actor(self.actor)
@@ -90,7 +98,8 @@ impl HttpService {
 
     fn endpoint(&self, caller: &Caller) -> Arc<Endpoint> {
         let create = || {
-            let (door, template) = (self.door.clone(), caller.template());
+            let (door, template) =
+                (self.door.clone(), Call { secrets: Lent::default(), ..caller.template() });
             let server = move || Ok(Server::new(door.clone(), template.clone()));
             let sessions = Arc::new(LocalSessionManager::default());
             let config = StreamableHttpServerConfig::default()
@@ -99,7 +108,14 @@ impl HttpService {
             let service = StreamableHttpService::new(server, sessions.clone(), config);
             Arc::new(Endpoint { service, sessions })
         };
-        self.by_token.lock().entry(caller.token.clone()).or_insert_with(create).clone()
+        let mut all = self.by_token.lock();
+        // Each user who signs in is a token.
+        if all.len() >= MANY_TOKENS && all.len() == all.capacity() {
+            let has_sessions =
+                |it: &Endpoint| !it.sessions.sessions.try_read().is_ok_and(|all| all.is_empty());
+            all.retain(|_, endpoint| Arc::strong_count(endpoint) > 1 || has_sessions(endpoint));
+        }
+        all.entry(caller.token.clone()).or_insert_with(create).clone()
     }
 }
 

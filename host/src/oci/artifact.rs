@@ -43,7 +43,7 @@ pub(super) struct Artifact {
 impl Artifact {
     /// The same files always give the same digest.
     pub fn of(skill: &Skill, bundle: &Bundle) -> Result<Self, Error> {
-        let handler = skill.manifest.handler.as_ref().map(|handler| &handler.file);
+        let handler = skill.manifest.handler_file().map(|handler| &handler.file);
         let mut files: Vec<_> = bundle.files.iter().collect();
         files.sort_by_key(|(path, _)| Some(*path) != handler);
         // ECR and Google's registry take no empty blob.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::given::Grant;
 pub(crate) use self::grant::{Denial, Surroundings};
-pub(crate) use self::origin::{Network, Origin, OriginPattern, Reach};
-pub(crate) use self::variable::Variable;
+pub(crate) use self::origin::{Network, Origin, OriginPattern, Reach, is_this_machine};
+pub(crate) use self::variable::{Variable, expand};
 use crate::manifest::Name;
 use crate::yaml::Either;
 

@@ -1,5 +1,6 @@
 //! Names of environment variables, and `${NAME}` in text.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
@@ -30,6 +31,12 @@ impl Deref for Variable {
     }
 }
 
+impl Borrow<str> for Variable {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
@@ -39,7 +46,7 @@ impl fmt::Display for Variable {
 text_value!(Variable, {"type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$"});
 
 /// Replaces each `${NAME}`. What is put in is not expanded again.
-pub(super) fn expand(
+pub(crate) fn expand(
     text: &str,
     mut value: impl FnMut(&Variable) -> Result<String, String>,
 ) -> Result<String, String> {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::marks::Marks;
+use crate::call::{ErrorKind, Failure, Lent};
 use crate::catalog::Skill;
+use crate::secrets::Scrubber;
 use crate::{arguments, text};
 
 /// For a reason or a denial in the journal: a sentence or two.
@@ -24,9 +26,24 @@ pub(crate) struct Masks {
     is_nested: bool,
     /// Shared by its chain, and made at the first need.
     pub(super) marks: Option<Arc<Marks>>,
+    /// For the secrets that its chain was lent.
+    pub(super) lent: Option<Arc<Scrubber>>,
 }
 
 impl Masks {
+    pub fn hiding(lent: &Lent) -> Self {
+        Self { lent: lent.scrubber(), ..Self::default() }
+    }
+
+    /// Otherwise a caller could hide a payee from the approver and the journal, by lending it.
+    pub fn require_nothing_lent(&self, arguments: &Value) -> Result<(), Failure> {
+        if self.lent.as_ref().is_some_and(|lent| lent.value(&mut arguments.clone())) {
+            let message = "The arguments hold the value of a secret that the call lends.";
+            return Err(Failure::new(ErrorKind::InvalidArguments, message));
+        }
+        Ok(())
+    }
+
     pub fn heed(&mut self, skill: &Arc<Skill>) {
         if skill.sensitive && !self.skills.iter().any(|known| Arc::ptr_eq(known, skill)) {
             self.skills.push(skill.clone());
@@ -46,7 +63,7 @@ impl Masks {
 
     pub fn for_children(&self) -> Self {
         let (marks, is_provisional) = (self.marks.clone(), self.is_provisional);
-        Self { marks, is_provisional, is_nested: true, ..Self::default() }
+        Self { marks, is_provisional, is_nested: true, lent: self.lent.clone(), ..Self::default() }
     }
 
     /// Lets the rest of the chain know what is sensitive in these arguments.

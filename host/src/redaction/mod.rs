@@ -11,7 +11,7 @@
 mod marks;
 mod masks;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
@@ -21,7 +21,7 @@ use serde_json::Value;
 use self::marks::{Marks, Masked};
 pub(crate) use self::masks::Masks;
 use crate::call::{ErrorKind, Failure, Notes};
-use crate::secrets::Scrubber;
+use crate::secrets::{Scrubber, Secret};
 use crate::services::Recording;
 use crate::store::Record;
 
@@ -32,7 +32,20 @@ const MASKED: &str = "it handled masked values";
 pub(crate) struct Redaction {
     /// For every secret and token that the configuration names, or has named.
     secrets: ArcSwap<Scrubber>,
-    values: Mutex<BTreeSet<String>>,
+    values: Mutex<Values>,
+}
+
+#[derive(Default)]
+struct Values {
+    fixed: BTreeSet<String>,
+    /// By name, the latest two of each secret that rotates.
+    rotating: BTreeMap<String, [String; 2]>,
+}
+
+impl Values {
+    fn scrubber(&self) -> Arc<Scrubber> {
+        Arc::new(Scrubber::new(self.fixed.iter().chain(self.rotating.values().flatten()).cloned()))
+    }
 }
 
 /// What may be stored of a call that has ended.
@@ -55,13 +68,29 @@ impl Redaction {
     /// None is ever dropped, since a running call may still hold it.
     pub fn learn(&self, secrets: impl IntoIterator<Item = String>) {
         let mut values = self.values.lock();
-        values.extend(secrets);
-        self.secrets.store(Arc::new(Scrubber::new(values.iter().cloned())));
+        values.fixed.extend(secrets);
+        self.secrets.store(values.scrubber());
+    }
+
+    /// The value before it is kept too, for the calls that still hold it.
+    pub fn rotate(&self, secret: &Secret) {
+        let mut values = self.values.lock();
+        let latest = values.rotating.entry(secret.name().to_owned()).or_default();
+        if latest.iter().all(|it| it != secret.value()) {
+            *latest = [secret.value().to_owned(), std::mem::take(&mut latest[0])];
+            self.secrets.store(values.scrubber());
+        }
+    }
+
+    /// The host's, and those that this call was lent.
+    fn secrets(&self, masks: &Masks) -> Vec<Arc<Scrubber>> {
+        [self.secrets.load_full()].into_iter().chain(masks.lent.clone()).collect()
     }
 
     /// Whether a row is fit for everyone as it is.
     pub fn is_idle(&self, masks: &Masks) -> bool {
         self.secrets.load().is_empty()
+            && masks.lent.is_none()
             && masks.is_plain()
             && !masks.is_provisional
             && masks.marks.as_deref().is_none_or(Marks::is_empty)
@@ -78,7 +107,7 @@ impl Redaction {
         if let Some(marks) = &masks.marks {
             marks.scrubber(|literal| !own.contains(literal)).value(&mut arguments);
         }
-        self.secrets.load().value(&mut arguments);
+        self.secrets(masks).iter().for_each(|secrets| _ = secrets.value(&mut arguments));
         arguments
     }
 
@@ -126,8 +155,8 @@ impl Redaction {
 
     /// What else a recording must not hold, if it may be kept for resuming at all. A resumed call
     /// would not mark again what its finished children did.
-    pub fn for_pause(&self, masks: &Masks) -> Option<Arc<Scrubber>> {
-        masks.marks.as_deref().is_none_or(Marks::is_empty).then(|| self.secrets.load_full())
+    pub fn for_pause(&self, masks: &Masks) -> Option<Vec<Arc<Scrubber>>> {
+        masks.marks.as_deref().is_none_or(Marks::is_empty).then(|| self.secrets(masks))
     }
 
     /// Takes out all that the chain has marked so far, and the host's secrets.
@@ -141,13 +170,14 @@ impl Redaction {
             record.notes.requests.iter_mut().for_each(|request| request.url = "[masked]".into());
             scrub_notes_and_result(&marks.scrubber(|_| true), &mut record);
         }
-        let secrets = &self.secrets.load();
-        let had_secret = secrets.value(&mut record.arguments);
-        scrub_notes_and_result(secrets, &mut record);
-        let holds_secret =
-            |it: &Recording| !secrets.is_empty() && it.texts().any(|it| secrets.finds(&it));
-        if let Some(recording) = &mut record.recording
-            && (marks.is_some() || had_secret || holds_secret(recording))
+        let mut had_secret = false;
+        for secrets in self.secrets(masks).iter().filter(|it| !it.is_empty()) {
+            had_secret |= secrets.value(&mut record.arguments);
+            scrub_notes_and_result(secrets, &mut record);
+            had_secret |=
+                record.recording.as_ref().is_some_and(|it| it.texts().any(|it| secrets.finds(&it)));
+        }
+        if let Some(recording) = record.recording.as_mut().filter(|_| marks.is_some() || had_secret)
         {
             *recording = Recording::skipped(MASKED);
         }

@@ -213,5 +213,5 @@ impl Rollouts {
 }
 
 fn handler(skill: &Skill) -> Option<Digest> {
-    skill.contents()?.files.get(&skill.manifest.handler.as_ref()?.file).copied()
+    skill.contents()?.files.get(&skill.manifest.handler_file()?.file).copied()
 }

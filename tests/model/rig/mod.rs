@@ -21,6 +21,8 @@ pub const OPS: &str = "the-token-of-the-operator";
 
 /// The skill of this name is instructions with a script, in place of a probe.
 pub const SCRIPT: &str = "script";
+/// The skill of this name is granted the shop, and the secret `LENT` from its caller.
+pub const SERVICE: &str = "service";
 
 /// Lines for a manifest.
 pub const GATED: &str = "invocation: {approval: required}\n";
@@ -92,8 +94,15 @@ impl Rig {
     /// Writes skillhost.yaml. `more` follows its list of tokens.
     pub fn configure(&self, more: &str) {
         let state = json!(self.state());
-        let has_scripts = self.project.path("runners").exists();
-        let grants = if has_scripts { "grants: {script: {scripts: true}}" } else { "" };
+        let (mut grants, shop) = (String::new(), self.shop.url());
+        if self.project.path("runners").exists() {
+            grants += "grants:\n  script: {scripts: true}\n";
+        }
+        // Only a walk has it, and that has scripts too.
+        if self.project.path("skills/service-1").exists() {
+            let grant = json!({"network": [shop], "secrets": [{"name": "LENT", "for": [shop]}]});
+            grants += &format!("  service: {grant}\nsecrets: {{LENT: {{from: caller}}}}");
+        }
         self.project.config(&format!(
             "state: {state}
 {grants}

@@ -65,7 +65,11 @@ impl Replica {
         for (field, value) in calls[0].body.as_object().unwrap() {
             path.extend(value.as_str().map(|value| format!("&{field}={value}")));
         }
-        let sent = self.post(&path, message(calls)).token(calls[0].token).send();
+        let mut message = message(calls);
+        if let Some(secrets) = calls[0].body.get("secrets") {
+            message["secrets"] = secrets.clone();
+        }
+        let sent = self.post(&path, message).token(calls[0].token).send();
         async { Told::by_message(&sent.await.ok()?.json().await.ok()?) }
     }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use axum::http::Uri;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::harness::{Mock, eventually};
@@ -13,7 +14,8 @@ use crate::harness::{Mock, eventually};
 const SLOW: Duration = Duration::from_millis(15);
 
 /// A path that starts with `held` is answered after [`Shop::let_go`], one with `slow` after a
-/// moment, and one with `dropped` never: its connection is closed.
+/// moment, and one with `dropped` never: its connection is closed. `service` is a remote handler, whose
+/// visit is noted as a `slow` one of the call that its arguments name.
 pub struct Shop {
     mock: Mock,
     visits: Arc<Mutex<Vec<Visit>>>,
@@ -33,8 +35,14 @@ impl Shop {
         let visits = Arc::<Mutex<Vec<Visit>>>::default();
         let (open, opened) = watch::channel(false);
         let kept = visits.clone();
-        let router = axum::Router::new().fallback(async move |uri: Uri| {
-            let path = uri.path()[1..].to_owned();
+        let router = axum::Router::new().fallback(async move |uri: Uri, body: String| {
+            let is_service = uri.path() == "/service";
+            let path = if is_service {
+                let arguments: Value = body.parse().unwrap();
+                format!("slow/{}/service", arguments["name"].as_str().unwrap())
+            } else {
+                uri.path()[1..].to_owned()
+            };
             let index = {
                 let mut kept = kept.lock();
                 kept.push(Visit { path: path.clone(), began: Instant::now(), answered: None });
@@ -49,7 +57,7 @@ impl Shop {
                 std::panic::resume_unwind(Box::new(()));
             }
             kept.lock()[index].answered = Some(Instant::now());
-            format!("receipt {index}")
+            if is_service { index.to_string() } else { format!("receipt {index}") }
         });
         Self { mock: Mock::start(router), visits, open }
     }

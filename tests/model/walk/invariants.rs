@@ -177,7 +177,9 @@ fn forgotten(evidence: &Evidence, found: &mut Vec<String>) {
 }
 
 fn nothing_sensitive(evidence: &Evidence, found: &mut Vec<String>) {
-    found.extend(evidence.leaked.then(|| "a card is in the store's files or a log".to_owned()));
+    found.extend(
+        evidence.leaked.then(|| "a card or a secret is in the store's files or a log".to_owned()),
+    );
 }
 
 fn retries_finish(evidence: &Evidence, found: &mut Vec<String>) {

@@ -5,7 +5,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 
-use super::rig::{Ask, CARD, GATED, LOCKED, SCRIPT, ask, post};
+use super::rig::{Ask, CARD, GATED, LOCKED, SCRIPT, SERVICE, ask, post};
 
 pub const SKILLS: [&str; 3] = ["probe", "other", "child"];
 /// The first serves at the start, and the others are canaries. Only a pin reaches version 1.
@@ -24,13 +24,18 @@ pub fn skills() -> Vec<(String, String)> {
         skills.push((format!("{name}@1"), card.to_owned()));
         skills.extend(VERSIONS.map(|it| (format!("{name}@{it}"), format!("{card}{rules}"))));
     }
-    skills.extend(scripts());
+    skills.extend(others());
     skills
 }
 
-/// It takes the lock too, and is never deployed.
-fn scripts() -> [(String, String); 2] {
-    [1, 2].map(|version| (format!("{SCRIPT}@{version}"), format!("{CARD}{LOCKED}")))
+/// A script and a remote handler. They take the lock too, and are never deployed.
+fn others() -> Vec<(String, String)> {
+    let remote = "handler: {http: '${SHOP}/service', headers: {X-Key: '${LENT}'}}
+permissions: {network: ['${SHOP}'], secrets: [{name: LENT, for: ['${SHOP}']}]}";
+    let versions = |(name, rest)| {
+        [1, 2].map(|version| (format!("{name}@{version}"), format!("{CARD}{LOCKED}{rest}")))
+    };
+    [(SCRIPT, ""), (SERVICE, remote)].into_iter().flat_map(versions).collect()
 }
 
 /// The same three, with `other` and `child` as the tools of one set, which is named `other`.
@@ -50,9 +55,9 @@ pub fn skills_with_a_set() -> Vec<(String, String)> {
         let tools = tool("other", locked) + &tool("child", &format!("{locked}{gated}"));
         (format!("other@{version}"), format!("{}tools:\n{tools}", permissions("child")))
     });
-    let parents =
-        versions().map(|version| (format!("probe@{version}"), permissions("other, child, script")));
-    parents.chain(sets).chain(scripts()).collect()
+    let parents = versions()
+        .map(|version| (format!("probe@{version}"), permissions("other, child, script, service")));
+    parents.chain(sets).chain(others()).collect()
 }
 
 /// A skill, what it does itself, and the skill that it then calls, and so on.
@@ -63,6 +68,8 @@ const CHAINS: &[Chain] = &[
     &[("child", Deed::Pay)],
     &[(SCRIPT, Deed::Pay)],
     &[("probe", Deed::Pay), (SCRIPT, Deed::Pay)],
+    &[(SERVICE, Deed::Pay)],
+    &[("probe", Deed::Pay), (SERVICE, Deed::Pay)],
     &[("other", Deed::PayAndFail)],
     &[("other", Deed::PayUnanswered)],
     &[("probe", Deed::Remember), ("other", Deed::Pay)],
@@ -128,8 +135,12 @@ impl Request {
     }
 
     pub fn asks(&self, conversation: &str) -> Vec<Ask> {
+        let lends = self.calls.iter().flat_map(|call| call.chain).any(|it| it.0 == SERVICE);
         let asks = self.calls.iter().map(|call| {
-            let ask = call.ask.clone().user(self.user).with("conversation", conversation);
+            let mut ask = call.ask.clone().user(self.user).with("conversation", conversation);
+            if lends {
+                ask.body["secrets"] = json!({"LENT": format!("{SENSITIVE}of-{}", self.user)});
+            }
             if self.keyed { ask.key(&format!("key-{}", self.id)) } else { ask }
         });
         asks.collect()

@@ -274,7 +274,11 @@ impl<'a> Account<'a> {
         let trail = trail.filter(|trail| !trail.is_halted());
         match (fate, trail) {
             (Fate::Free, None) => {
-                failure.kind.is_passing().then(|| Invitation::plain(failure.approval_id.clone()))
+                // The next try may bring the secret that this one lacks.
+                let lacks_a_secret =
+                    (failure.kind, ending.blame) == (ErrorKind::PermissionDenied, Blame::Refusal);
+                (failure.kind.is_passing() || lacks_a_secret)
+                    .then(|| Invitation::plain(failure.approval_id.clone()))
             }
             (Fate::Free, Some(trail)) => Some(Invitation::plain(
                 trail.refused.take().and_then(|it| it.invitation.approval_id),

@@ -68,7 +68,7 @@ impl Account<'_> {
         let body = frames.and_then(|frames| {
             let secrets = self.dispatcher.redaction.for_pause(&self.row.masks).ok_or(MASKED)?;
             let mut cues = frames.iter().flat_map(|frame| &frame.cues);
-            match cues.any(|cue| cue.holds(&secrets)) {
+            match cues.any(|cue| secrets.iter().any(|it| cue.holds(it))) {
                 true => Err(MASKED.to_owned()),
                 false => Ok(serde_json::json!(frames).to_string()),
             }

@@ -45,7 +45,10 @@ pub(super) struct Views {
 
 impl Row {
     pub(super) fn new(request: &Request<'_>, clock: &Clock) -> Self {
-        let masks = request.parent.as_ref().map(|it| it.lineage.masks.clone()).unwrap_or_default();
+        let masks = request
+            .parent
+            .as_ref()
+            .map_or_else(|| Masks::hiding(&request.call.secrets), |it| it.lineage.masks.clone());
         let reason = request.parent.as_ref().and_then(|parent| parent.request.reason.as_ref());
         let reason = reason.map(|reason| masks.brief(reason));
         Self {

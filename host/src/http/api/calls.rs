@@ -26,6 +26,11 @@ pub(super) struct CallRequest {
     conversation: Option<String>,
     /// Repeats within 24 hours get the first call's outcome. The `Idempotency-Key` header also works.
     idempotency_key: Option<String>,
+    /// By name, the secrets that are `from: caller`. They are stored and logged nowhere.
+    // A type error of serde's would quote the value.
+    #[serde(default)]
+    #[schemars(with = "Option<std::collections::BTreeMap<String, String>>")]
+    secrets: Value,
 }
 
 pub(super) async fn call(request: Request<Nothing, CallRequest>) -> Result<Outcome, ApiError> {
@@ -46,9 +51,13 @@ pub(super) struct DispatchQuery {
 }
 
 pub(super) async fn dispatch(request: Request<DispatchQuery, Value>) -> Answer<Value> {
-    let Request { app, holder, headers, query, body, .. } = request;
+    let Request { app, holder, headers, query, mut body, .. } = request;
     let DispatchQuery { format, actor, user, conversation, idempotency_key } = query;
-    let common = CallRequest { arguments: None, actor, user, conversation, idempotency_key };
+    // No model writes the top level of its message.
+    let secrets =
+        body.as_object_mut().and_then(|it| it.shift_remove("secrets")).unwrap_or_default();
+    let common =
+        CallRequest { arguments: None, actor, user, conversation, idempotency_key, secrets };
     let template = common.into_call(String::new(), &holder, &headers)?;
     Ok(Json(providers::dispatch(&app.host, format, body, &template).await?))
 }
@@ -61,9 +70,12 @@ impl CallRequest {
         headers: &HeaderMap,
     ) -> Result<Call, ApiError> {
         let traceparent = Traceparent::of(headers);
+        let mut secrets = crate::http::lending::lent(headers)?;
+        secrets.add_json(&self.secrets).map_err(|fault| Kind::InvalidRequest.because(fault))?;
         Ok(Call {
+            secrets,
             actor: holder.actor(self.actor)?,
-            user: self.user,
+            user: holder.user(self.user)?,
             conversation: self.conversation,
             idempotency_key: idempotency_key(self.idempotency_key, headers)?,
             token: holder.name.clone(),

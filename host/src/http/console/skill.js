@@ -31,6 +31,7 @@ export async function skillPage({ holder }, name) {
         limits.map(([name, value]) => pill(`${name} ${value}`)),
       ),
     ],
+    ["Handler", skill.remote],
     ["Missing", missing.map(({ name }) => name).join(", ")],
     [
       "Tags",

@@ -54,6 +54,7 @@ export const none = () => h("span.muted", "none");
 export const badges = (skill) => [
   h("span.muted.version", skill.version),
   skill.set && pill(`in ${skill.set}`),
+  skill.remote && pill("not sandboxed", "warn"),
   skill.kind !== "handler" && pill(skill.kind),
   skill.invocation.approval === "required" && pill("needs approval", "warn"),
   skill.disabled && pill("disabled", "bad"),

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Remote};
 use crate::permissions::Permissions;
 use crate::policy::Target;
 
@@ -45,6 +45,7 @@ pub(crate) fn compare(old: Option<Target<'_>>, new: Target<'_>) -> Vec<Change> {
         }));
     };
     note("permissions", permissions(&before.permissions, &after.permissions));
+    note("handler", handler(before.remote(), after.remote(), is_first));
     note("parameters", schema::parameters(&before.parameters, &after.parameters));
     if !is_first {
         note("returns", schema::returns(before.returns.as_ref(), after.returns.as_ref()));
@@ -65,7 +66,7 @@ pub(crate) fn compare_sets(old: Option<Set<'_>>, (new, new_tools): Set<'_>) -> V
     let (old, old_tools) = old.unzip();
     let old_tools = old_tools.unwrap_or_default();
     let mut changes = compare(old, new);
-    changes.retain(|change| change.area == "permissions");
+    changes.retain(|change| matches!(&*change.area, "permissions" | "handler"));
     let of_the_set = changes.clone();
     let namesake =
         |tool: &Target<'_>, other: &Target<'_>| tool.manifest.name == other.manifest.name;
@@ -77,7 +78,9 @@ pub(crate) fn compare_sets(old: Option<Set<'_>>, (new, new_tools): Set<'_>) -> V
             changes.push(change(format!("adds {name}"), false));
             continue;
         };
-        let own = compare(Some(*before), *tool).into_iter().filter(|it| !of_the_set.contains(it));
+        let own = compare(Some(*before), *tool)
+            .into_iter()
+            .filter(|it| !of_the_set.contains(it) && it.area != "handler");
         changes.extend(own.map(|it| Change { area: format!("tools.{name}.{}", it.area), ..it }));
     }
     let dropped = old_tools.iter().filter(|old| !new_tools.iter().any(|it| namesake(old, it)));
@@ -88,6 +91,16 @@ pub(crate) fn compare_sets(old: Option<Set<'_>>, (new, new_tools): Set<'_>) -> V
 
 /// What changed, and whether that needs acceptance.
 type Finding = (String, bool);
+
+/// Permissions say where a call may go. That the code no longer runs in the sandbox is news besides.
+fn handler(old: Option<&Remote>, new: Option<&Remote>, is_first: bool) -> Vec<Finding> {
+    let is = if is_first { "is" } else { "is now" };
+    Vec::from_iter(match (old, new) {
+        _ if old == new => None,
+        (_, Some(new)) => Some((format!("{is} {}", new.describe()), old.is_none())),
+        (_, None) => Some(("now runs in the sandbox".to_owned(), false)),
+    })
+}
 
 fn permissions(old: &Permissions, new: &Permissions) -> Vec<Finding> {
     let wider = new.beyond(old);

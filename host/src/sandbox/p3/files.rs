@@ -21,6 +21,7 @@ use wasmtime_wasi::p3::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p3::filesystem::FilesystemResult;
 
+use super::listing;
 use crate::sandbox::fault::{Exceeded, MAX_OPEN};
 use crate::sandbox::guest::Guest;
 
@@ -43,6 +44,9 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     })?;
     types.func_wrap("[method]descriptor.append-via-stream", |cx, (fd, data)| {
         write(cx, &fd, data, None)
+    })?;
+    types.func_wrap_async("[method]descriptor.read-directory", |cx, (fd,)| {
+        Box::new(listing::read(cx, fd))
     })?;
     macro_rules! announce {
         ($($name:literal => $method:ident($($argument:ident: $type:ty),*);)*) => {$(
@@ -72,7 +76,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
 }
 
 fn unguarded(cx: &Accessor<Guest>) -> Accessor<Guest, WasiFilesystem> {
-    cx.with_getter(Guest::filesystem)
+    cx.with_getter::<WasiFilesystem>(|guest| guest.filesystem())
 }
 
 async fn open_at(

@@ -4,6 +4,7 @@
 //! only the filesystem needs guards of its own.
 
 mod files;
+mod listing;
 
 use wasmtime::Store;
 use wasmtime::component::{Instance, Linker};

@@ -33,6 +33,8 @@ async fn answer(arguments: &Value) -> Result<Value, String> {
     let times = arguments["times"].as_u64().unwrap_or(1);
     let filler = || vec![b'x'; 1 << 20];
     Ok(match text("op") {
+        // The benchmark's task.
+        "" => json!({"count": text("text").chars().filter(|c| "aeiouAEIOU".contains(*c)).count()}),
         "echo" => arguments.clone(),
         "fail" => return Err(text("text").into()),
         "print" => pour(text("text").into(), 1, stderr::write_via_stream).await.is_ok().into(),
@@ -71,6 +73,12 @@ async fn answer(arguments: &Value) -> Result<Value, String> {
             let opens =
                 (0..times).map(|_| open(text("path"), OpenFlags::empty(), DescriptorFlags::READ));
             join_all(opens).await.into_iter().collect::<Result<Vec<_>, _>>()?.len().into()
+        }
+        "list" => {
+            let folder = mount();
+            let _unread = Vec::from_iter((1..times).map(|_| folder.read_directory()));
+            let entries = folder.read_directory().0.collect().await;
+            entries.iter().map(|entry| json!([entry.name, say(&entry.type_)])).collect()
         }
         "symlink" => mount().symlink_at("/".into(), text("path").into()).await.map_err(say)?.into(),
         op => panic!("no op is called {op:?}"),

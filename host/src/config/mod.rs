@@ -2,6 +2,9 @@
 //!
 //! The doc comments on these types are also the descriptions in the published JSON Schema.
 
+mod oidc;
+mod secrets;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +12,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::oidc::{Oidc, Role, confidential_url};
+pub(crate) use self::secrets::{OAuth, SecretSource};
 use crate::call::Actor;
 use crate::manifest::{Manifest, MaxLimits, Name};
 use crate::permissions::{Grant, Origin, Permissions, Variable};
@@ -37,12 +42,15 @@ pub(crate) struct Config {
     pub vars: BTreeMap<String, String>,
     /// What each skill may declare. `"*"` applies to every skill.
     pub grants: BTreeMap<String, Grant>,
+    /// Where each secret comes from. One with no entry comes from the environment.
+    pub secrets: BTreeMap<Variable, SecretSource>,
     pub max_limits: MaxLimits,
     pub journal: JournalConfig,
     pub policy: Policy,
     pub router: RouterConfig,
     /// Who may use the HTTP API.
     pub tokens: Vec<Token>,
+    pub oidc: Option<Oidc>,
     /// A URL that is told of each rollback and promotion.
     pub webhook: Option<String>,
     pub outbound: OutboundConfig,
@@ -56,11 +64,13 @@ impl Default for Config {
             state_quota: STATE_QUOTA,
             vars: BTreeMap::new(),
             grants: BTreeMap::new(),
+            secrets: BTreeMap::new(),
             max_limits: MaxLimits::default(),
             journal: JournalConfig::default(),
             policy: Policy::default(),
             router: RouterConfig::default(),
             tokens: Vec::new(),
+            oidc: None,
             webhook: None,
             outbound: OutboundConfig::default(),
         }
@@ -92,6 +102,10 @@ impl Config {
     pub fn is_confidential(&self, name: &str) -> bool {
         matches!(name, "SKILLHOST_TOKEN" | "PGPASSWORD")
             || self.outbound.proxy_password_env.as_deref() == Some(name)
+            || self.secrets.contains_key(name)
+            || self.secrets.values().any(
+                |it| matches!(it, SecretSource::OAuth(oauth) if *oauth.client_secret_env == *name),
+            )
             || self.tokens.iter().any(|token| *token.env == *name)
             || self
                 .grants
@@ -124,6 +138,10 @@ impl Config {
             if self.tokens[..index].iter().any(|it| it.name == token.name || it.env == token.env) {
                 document.reject(&path, "each token needs a `name` and an `env` of its own");
             }
+            if self.oidc.is_some() && token.name.starts_with(Oidc::HOLDER) {
+                document
+                    .reject(&path, "names that start with `oidc:` are those of signed-in users");
+            }
             if token.actors.contains(&Actor::Skill) {
                 document.reject(&path, "only a running skill can act as `skill`");
             }
@@ -138,6 +156,7 @@ impl Config {
             document.reject(&["webhook"], "use an http:// or https:// URL");
         }
         self.outbound.check(document);
+        self.oidc.iter().for_each(|oidc| oidc.check(document));
         if self.state.trim().is_empty() {
             document.reject(&["state"], "name a folder or a postgres:// URL, or leave the key out");
         }
