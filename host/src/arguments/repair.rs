@@ -189,12 +189,12 @@ fn compare(a: &Number, b: &Number) -> Option<Ordering> {
 /// Gives absent properties their `const` or `default`, and writes integers without a fraction.
 pub(super) fn complete(schema: &Schema, value: &mut Value) -> Result<(), String> {
     let mut completer = Completer { schema, room: MAX_BYTES };
-    completer.visit(schema.shape.root(), value, 0).ok_or_else(|| {
-        "the arguments grow too large or too deep once their defaults are filled in; \
-         send less in one call"
-            .into()
-    })
+    Ok(completer.visit(schema.shape.root(), value, 0)?)
 }
+
+const TOO_LARGE: &str = "the arguments grow too large or too deep once their defaults are filled in; \
+                         send less in one call";
+const TOO_LONG: &str = "an integer has more than 64 bits, and would lose its last digits";
 
 struct Completer<'a> {
     schema: &'a Schema,
@@ -203,16 +203,19 @@ struct Completer<'a> {
 }
 
 impl Completer<'_> {
-    fn visit(&mut self, node: &Node, value: &mut Value, depth: usize) -> Option<()> {
+    fn visit(&mut self, node: &Node, value: &mut Value, depth: usize) -> Result<(), &'static str> {
         let (schema, shape) = (self.schema, &self.schema.shape);
         match value {
-            Value::Object(_) | Value::Array(_) if depth >= MAX_DEPTH => return None,
+            Value::Object(_) | Value::Array(_) if depth >= MAX_DEPTH => return Err(TOO_LARGE),
             Value::Object(map) => {
                 for (name, id) in &node.properties {
                     if !map.contains_key(name)
                         && let Some(fallback) = fallback(schema, &shape[*id])
                     {
-                        self.room = self.room.checked_sub(name.len() + json_len(fallback))?;
+                        self.room = self
+                            .room
+                            .checked_sub(name.len() + json_len(fallback))
+                            .ok_or(TOO_LARGE)?;
                         map.insert(name.clone(), fallback.clone());
                     }
                 }
@@ -229,10 +232,14 @@ impl Completer<'_> {
             }
             // JSON Schema takes 3.0 for an integer, but a handler's own parser may not.
             Value::Number(number) if number.is_f64() && shape.names(node, JsonType::Integer) => {
+                let fits = |it: f64| (i64::MIN as f64) < it && it < u64::MAX as f64;
+                if !number.as_f64().is_some_and(fits) && !shape.names(node, JsonType::Number) {
+                    return Err(TOO_LONG);
+                }
                 *number = whole(number).unwrap_or_else(|| number.clone());
-                return Some(());
+                return Ok(());
             }
-            _ => return Some(()),
+            _ => return Ok(()),
         }
         for &id in &node.all {
             self.visit(&shape[id], value, depth)?;
@@ -243,7 +250,7 @@ impl Completer<'_> {
                 self.visit(branch, value, depth)?;
             }
         }
-        Some(())
+        Ok(())
     }
 }
 

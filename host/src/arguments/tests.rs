@@ -145,6 +145,8 @@ fn refuses_with_the_argument_and_what_would_do() {
         (json!({"type": "integer"}), json!("1,000"), "not of type"),
         (json!({"type": "integer"}), json!("2.5"), "not of type"),
         (json!({"type": "integer"}), json!("123456789012345678901234"), "not of type"),
+        (json!({"type": "integer"}), "18446744073709551617".parse().unwrap(), "more than 64 bits"),
+        (json!({"type": "integer"}), "-9223372036854775809".parse().unwrap(), "more than 64 bits"),
         (json!({"type": "string"}), json!(7), "it is a number"),
         (json!({"type": "boolean"}), json!("yes"), "not of type"),
         (json!({"maxLength": 2}), json!("12345"), "longer than 2"),

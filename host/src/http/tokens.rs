@@ -32,6 +32,7 @@ pub(super) struct Holder {
     /// Null for a request without a token.
     pub name: Option<String>,
     /// The user of all its calls, if it is a JWT.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
     /// The first is the default.
     pub actors: Vec<Actor>,
