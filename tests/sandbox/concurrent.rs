@@ -103,7 +103,7 @@ async fn files_have_the_same_guards() {
     assert_eq!(json!([rows[0]["effect"], rows[1]["effect"]]), json!(["none", "happened"]));
     // Listings that are left unread count as handles, and as no open files.
     project.write("data/folder/g", "");
-    let listed = ask("list", 400).await.succeeds();
+    let listed = ask("list", 200).await.succeeds();
     assert_eq!(listed.as_array().unwrap().len(), 2);
     for kind in ["RegularFile", "Directory"] {
         assert_contains(listed.to_string(), kind);

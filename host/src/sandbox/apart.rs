@@ -12,7 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::engine::Tasks;
+use super::engine::Concurrency;
 use super::translate::{self, Task};
 use super::{LOAD_TIMEOUT, engine, invalid_handler, schedule, too_slow, unavailable};
 use crate::call::{ErrorKind, Failure};
@@ -29,7 +29,7 @@ const REFUSED: u8 = 2;
 pub(super) struct Compiler(Child);
 
 impl Compiler {
-    pub fn start(gives_way: bool, tasks: Tasks) -> io::Result<Self> {
+    pub fn start(gives_way: bool, concurrency: Concurrency) -> io::Result<Self> {
         // If whoever started the host had it ignore this signal, the exit status would be lost.
         drop(signal(SignalKind::child())?);
         // Unlike its path, this still leads to the running release after an upgrade.
@@ -37,7 +37,7 @@ impl Compiler {
         let program = if is_linux { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
         command.arg0(NAME).args(gives_way.then_some(GIVE_WAY));
-        command.args((tasks == Tasks::Several).then_some(CONCURRENT));
+        command.args((concurrency == Concurrency::On).then_some(CONCURRENT));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         // Ctrl-C is for the host, which may want to finish its calls first.
         command.process_group(0).kill_on_drop(true).spawn().map(Self)
@@ -78,11 +78,11 @@ pub(crate) fn act_as_compiler() -> Option<ExitCode> {
     if has(GIVE_WAY) {
         schedule::give_way();
     }
-    let tasks = if has(CONCURRENT) { Tasks::Several } else { Tasks::One };
-    Some(serve(tasks).unwrap_or(ExitCode::FAILURE))
+    let concurrency = if has(CONCURRENT) { Concurrency::On } else { Concurrency::Off };
+    Some(serve(concurrency).unwrap_or(ExitCode::FAILURE))
 }
 
-fn serve(tasks: Tasks) -> wasmtime::Result<ExitCode> {
+fn serve(concurrency: Concurrency) -> wasmtime::Result<ExitCode> {
     let data = getrlimit(Resource::Data);
     let current = Some(data.current.unwrap_or(u64::MAX).min(MAX_MEMORY));
     _ = setrlimit(Resource::Data, Rlimit { current, ..data });
@@ -102,7 +102,7 @@ fn serve(tasks: Tasks) -> wasmtime::Result<ExitCode> {
         std::process::exit(1);
     });
 
-    let engine = engine::on_demand(tasks)?;
+    let engine = engine::on_demand(concurrency)?;
     let (status, output) = match translate::compile(&engine, task, &wasm) {
         Ok(code) => (ExitCode::SUCCESS, code),
         Err(failure) => (REFUSED.into(), serde_json::to_vec(&(failure.message, failure.detail))?),

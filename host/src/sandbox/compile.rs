@@ -218,7 +218,7 @@ async fn perform(runtime: &Runtime, task: Task, wasm: Bytes) -> Result<Vec<u8>, 
     let gives_way = runtime.settings.pooling;
     if runtime.settings.compiles_apart {
         #[cfg(feature = "cli")]
-        match super::apart::Compiler::start(gives_way, runtime.tasks) {
+        match super::apart::Compiler::start(gives_way, runtime.concurrency) {
             Ok(compiler) => return compiler.compile(task, &wasm).await,
             Err(error) => tracing::warn!("compiling in this process, without limits: {error}"),
         }

@@ -36,15 +36,15 @@ const RESIDENT_BYTES_UNSCANNED: usize = 128 << 10;
 /// Under this limit on addresses, reserving 4 GiB for each memory would soon fail.
 const AMPLE_ADDRESS_SPACE: u64 = 1 << 40;
 
-/// How many a guest may have at once.
+/// Whether a guest may have several tasks at once.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Tasks {
-    One,
-    Several,
+pub(super) enum Concurrency {
+    Off,
+    On,
 }
 
 pub(super) struct Runtime {
-    pub tasks: Tasks,
+    pub concurrency: Concurrency,
     pub engine: Engine,
     pub linker: Linker<Guest>,
     pub ticker: Arc<Ticker>,
@@ -58,8 +58,8 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    pub fn start(settings: &Settings, tasks: Tasks) -> wasmtime::Result<Self> {
-        let engine = engine(settings, tasks)?;
+    pub fn start(settings: &Settings, concurrency: Concurrency) -> wasmtime::Result<Self> {
+        let engine = engine(settings, concurrency)?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
@@ -67,12 +67,12 @@ impl Runtime {
         messages::add_to_linker(&mut linker)?;
         config::add_to_linker(&mut linker)?;
         file_guards::add_to_linker(&mut linker)?;
-        if tasks == Tasks::Several {
+        if concurrency == Concurrency::On {
             p3::add_to_linker(&mut linker)?;
         }
         let ticker = Arc::new(Ticker::start(engine.clone())?);
         Ok(Self {
-            tasks,
+            concurrency,
             linker,
             spares: Spares::new(ticker.clone()),
             ticker,
@@ -93,18 +93,18 @@ impl Runtime {
 }
 
 /// Pooled and on-demand engines compile alike, so servers and commands share one cache.
-fn engine(settings: &Settings, tasks: Tasks) -> wasmtime::Result<Engine> {
+fn engine(settings: &Settings, concurrency: Concurrency) -> wasmtime::Result<Engine> {
     if settings.pooling && has_ample_addresses() {
-        match Engine::new(config(tasks).allocation_strategy(pool())) {
+        match Engine::new(config(concurrency).allocation_strategy(pool())) {
             Ok(engine) => return Ok(engine),
             Err(error) => tracing::warn!("calls will be slower without a pool: {error:#}"),
         }
     }
-    on_demand(tasks)
+    on_demand(concurrency)
 }
 
-pub(super) fn on_demand(tasks: Tasks) -> wasmtime::Result<Engine> {
-    let mut config = config(tasks);
+pub(super) fn on_demand(concurrency: Concurrency) -> wasmtime::Result<Engine> {
+    let mut config = config(concurrency);
     if !has_ample_addresses() {
         // Memories are bounds-checked instead, and move when they outgrow their reservation.
         config.memory_reservation(0).memory_guard_size(64 << 10);
@@ -121,11 +121,11 @@ fn has_ample_addresses() -> bool {
     getrlimit(Resource::As).current.is_none_or(|limit| limit >= AMPLE_ADDRESS_SPACE)
 }
 
-pub(super) fn config(tasks: Tasks) -> Config {
+pub(super) fn config(concurrency: Concurrency) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
-        .concurrency_support(tasks == Tasks::Several)
+        .concurrency_support(concurrency == Concurrency::On)
         .max_wasm_stack(WASM_STACK_BYTES)
         .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES)
         .wasm_memory64(false)

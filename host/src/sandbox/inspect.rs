@@ -5,7 +5,7 @@ use serde_json::Value;
 use wasmtime::component::Component;
 use wasmtime::{Engine, OptLevel};
 
-use super::engine::Tasks;
+use super::engine::Concurrency;
 use super::function::Function;
 use super::{engine, translate};
 
@@ -27,9 +27,10 @@ pub(crate) struct Export {
 /// Compiles `wasm`, which takes seconds for a large one, and runs none of it.
 pub(crate) fn inspect(wasm: &[u8]) -> anyhow::Result<Inspection> {
     let wasm = translate::as_component(wasm).map_err(|failure| anyhow!(failure.message))?;
-    let component = Engine::new(engine::config(Tasks::Several).cranelift_opt_level(OptLevel::None))
-        .and_then(|engine| Component::from_binary(&engine, &wasm))
-        .map_err(|error| anyhow!("it is not a component that this host can run: {error:#}"))?;
+    let component =
+        Engine::new(engine::config(Concurrency::On).cranelift_opt_level(OptLevel::None))
+            .and_then(|engine| Component::from_binary(&engine, &wasm))
+            .map_err(|error| anyhow!("it is not a component that this host can run: {error:#}"))?;
 
     let has = |name| component.get_export_index(None, name).is_some();
     let is_skill = has("name") && has("run");

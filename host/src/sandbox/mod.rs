@@ -66,7 +66,7 @@ use tokio::sync::OnceCell;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::apart::act_as_compiler;
-use self::engine::{Runtime, Tasks};
+use self::engine::{Concurrency, Runtime};
 pub(crate) use self::handler::Handler;
 #[cfg(feature = "cli")]
 pub(crate) use self::inspect::{Export, inspect};
@@ -258,24 +258,24 @@ impl Sandbox {
         let mut runtime = self.runtime().await?;
         let source = compile::Source::find(runtime, digest, form, fetch).await?;
         if source.is_concurrent().await {
-            runtime = self.start(&self.concurrent, Tasks::Several).await?;
+            runtime = self.start(&self.concurrent, Concurrency::On).await?;
         }
         Ok((runtime.clone(), source))
     }
 
     async fn runtime(&self) -> Result<&Arc<Runtime>, Failure> {
-        self.start(&self.runtime, Tasks::One).await
+        self.start(&self.runtime, Concurrency::Off).await
     }
 
     async fn start<'c>(
         &self,
         cell: &'c OnceCell<Arc<Runtime>>,
-        tasks: Tasks,
+        concurrency: Concurrency,
     ) -> Result<&'c Arc<Runtime>, Failure> {
         let start = || async {
             let settings = self.settings.clone();
             let started =
-                tokio::task::spawn_blocking(move || Runtime::start(&settings, tasks)).await;
+                tokio::task::spawn_blocking(move || Runtime::start(&settings, concurrency)).await;
             started.map_err(unavailable)?.map(Arc::new).map_err(unavailable)
         };
         cell.get_or_try_init(start).await

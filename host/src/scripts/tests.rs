@@ -86,7 +86,7 @@ fn what_a_script_declares() {
 
 #[test]
 fn fetched_packages_settle_it() {
-    let files = |script| [("a.py", script), ("requirements.txt", "a\nb")];
+    let files = |script| [("main.py", script), ("requirements.txt", "a\nb")];
     check(&files("import a"), "run `skillhost build`");
     check(&files("import os"), "");
     let report = assess(&files("")).requirements.unwrap().report();
