@@ -5,7 +5,7 @@
 
 use std::convert::Infallible;
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use serde_json::{Value, json};
 use sse_stream::SseStream;
 
@@ -62,8 +62,8 @@ impl<'a> Session<'a> {
         if let State::Unknown = self.state {
             self.state = State::Stateless(STATELESS.to_owned());
             let response = self.post(&asked).await?;
-            if !wants_a_session(&response).await {
-                return answer(&response).await;
+            if !wants_a_session(&response) {
+                return answer(&response);
             }
             self.state = State::Unopened(WITH_SESSIONS.to_owned());
         }
@@ -74,7 +74,7 @@ impl<'a> Session<'a> {
                 _ => Failure { detail: failure.detail, ..unasked() },
             })?;
         }
-        answer(&self.post(&asked).await?).await
+        answer(&self.post(&asked).await?)
     }
 
     /// Gives the revision, if it is one with sessions.
@@ -92,7 +92,7 @@ impl<'a> Session<'a> {
         let hello =
             json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client_info()});
         let response = self.post(&asked("initialize", hello)).await?;
-        let result = answer(&response).await?.map_err(|error| broken(error.to_string()))?;
+        let result = answer(&response)?.map_err(|error| broken(error.to_string()))?;
         self.state = State::Open {
             revision: result["protocolVersion"].as_str().map_or(revision, str::to_owned),
             id: header(&response, "mcp-session-id").map(str::to_owned),
@@ -138,15 +138,14 @@ fn client_info() -> Value {
 }
 
 /// Such a server turns the request away unread, so it is safe to ask again.
-async fn wants_a_session(response: &HttpResponse) -> bool {
-    let code =
-        answer(response).await.ok().and_then(Result::err).and_then(|error| error["code"].as_i64());
+fn wants_a_session(response: &HttpResponse) -> bool {
+    let code = answer(response).ok().and_then(Result::err).and_then(|error| error["code"].as_i64());
     matches!(response.status, 400 | 404 | 422)
         && !code.is_some_and(|code| STATELESS_ERRORS.contains(&code))
 }
 
 /// Each request has a reply of its own, which holds one answer.
-async fn answer(response: &HttpResponse) -> Result<Answer, Failure> {
+fn answer(response: &HttpResponse) -> Result<Answer, Failure> {
     // These are about the user's token or quota, and no fault of the version's.
     if matches!(response.status, 401 | 403 | 429) {
         let message = http::message(response);
@@ -156,15 +155,7 @@ async fn answer(response: &HttpResponse) -> Result<Answer, Failure> {
     }
     let is_success = (200..300).contains(&response.status);
     let texts = match header(response, "content-type") {
-        Some(kind) if kind.starts_with("text/event-stream") => {
-            let events = SseStream::from_bytes_stream(stream::iter([Ok::<_, Infallible>(
-                response.body.clone(),
-            )]));
-            events
-                .filter_map(async |event| event.ok()?.data.filter(|it| !it.is_empty()))
-                .collect()
-                .await
-        }
+        Some(kind) if kind.starts_with("text/event-stream") => events(response),
         _ => vec![text(response).into_owned()],
     };
     for text in texts {
@@ -182,4 +173,12 @@ async fn answer(response: &HttpResponse) -> Result<Answer, Failure> {
         }
     }
     Err(if is_success { broken("its reply holds no answer in MCP") } else { unexpected(response) })
+}
+
+fn events(response: &HttpResponse) -> Vec<String> {
+    let body = stream::iter([Ok::<_, Infallible>(response.body.clone())]);
+    // The body is all there, so nothing waits.
+    let events = SseStream::from_bytes_stream(body).collect::<Vec<_>>().now_or_never();
+    let events = events.into_iter().flatten().flatten();
+    events.filter_map(|event| event.data).filter(|data| !data.is_empty()).collect()
 }
