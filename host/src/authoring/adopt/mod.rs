@@ -32,6 +32,7 @@ struct Survey {
     declared: Vec<String>,
     guessed: Vec<String>,
     /// Modules that it imports from elsewhere in its project.
+    #[serde(default)]
     nearby: Vec<String>,
     origins: Vec<String>,
     variables: Vec<String>,
