@@ -21,10 +21,11 @@ build_release_1() (
 )
 
 # The last step comes after the cleaning, so a run that was killed starts over.
-if [ ! -x "$SKILLHOST_RELEASE_1" ]; then
-  step build_release_1
+ensure_release_1() {
+  [ ! -x "$SKILLHOST_RELEASE_1" ] || return 0
+  build_release_1
   mv "$SKILLHOST_RELEASE_1.new" "$SKILLHOST_RELEASE_1"
-fi
+}
 
 check_released() {
   mypy --strict tests/stored/release-1/record.py

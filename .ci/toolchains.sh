@@ -15,9 +15,12 @@ apt_install clang lld wasi-libc libclang-rt-dev-wasm32
 "$TOOLS/zig/bin/pip" install --quiet --disable-pip-version-check --no-compile ziglang==0.17.0
 ln -sf "$TOOLS/zig/bin/python-zig" "$TOOLS/bin"
 ln -sf "$TOOLS"/go/bin/{go,gofmt} "$TOOLS"/python-guests/bin/componentize-py "$TOOLS/bin"
-# pydantic's core takes minutes to compile, so the tests find it ready.
 export SKILLHOST_BUILD_CACHE=${SKILLHOST_BUILD_CACHE:-$TOOLS/python-builds}
-PYTHONPATH=guest-sdk/python/sdk python3 -B -m builder.packages
+
+# Its core takes minutes to compile, so the tests find it ready.
+build_pydantic() {
+  PYTHONPATH=guest-sdk/python/sdk python3 -B -m builder.packages
+}
 
 # Everything here runs the binary that is built from the package, away from the checkout.
 check_toolchains() (
