@@ -41,7 +41,7 @@ def for_skill(project: Project) -> Packages:
         packages = _unpack_own(releases)
 
     folders = [folder_of("skill", own_files)] if (own_files := _without_core(packages)) else []
-    cores, remedy = _core(releases, packages)
+    cores, remedy = _core(releases)
     if cores:
         folders += [*cores, _sdk_folder("pydantic", PYDANTIC)]
     return Packages(
@@ -81,17 +81,21 @@ def _with_the_sdks_pydantic(
 
 
 def _unpack_own(releases: list[Release]) -> list[Unpacked]:
-    return unpack_all(
-        [it for it in releases if it.name == CORE or it.version != PINS.get(it.name, "")]
-    )
+    def is_wanted(it: Release) -> bool:
+        if it.name == CORE:
+            # An old one has no wheel for 3.14, and would be compiled for this machine in vain.
+            return not pydantic_core.is_too_old(it)
+        return it.version != PINS.get(it.name, "")
+
+    return unpack_all(list(filter(is_wanted, releases)))
 
 
-def _core(releases: list[Release], packages: list[Unpacked]) -> tuple[list[Path], str | None]:
+def _core(releases: list[Release]) -> tuple[list[Path], str | None]:
     """The skill may never import it, so a failure is only noted."""
     if not (release := next((it for it in releases if it.name == CORE), None)):
         return [], None
     try:
-        return [pydantic_core.build(release, next(it for it in packages if it.name == CORE))], None
+        return [pydantic_core.build(release)], None
     except pydantic_core.Unavailable as error:
         return [], str(error)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .cache import cached
 from .resolve import Release, packaging
-from .unpack import FILE_TIME, Unpacked, copy_into, url_of
+from .unpack import FILE_TIME, copy_into, unpack, url_of
 
 TARGET = "wasm32-wasip2"
 MODULE = "pydantic_core/_pydantic_core.cpython-314-wasm32-wasi.so"
@@ -38,7 +38,7 @@ def is_too_old(release: Release) -> bool:
     return bool(release.version and version(release.version) < version(OLDEST))
 
 
-def build(release: Release, python_part: Unpacked) -> Path:
+def build(release: Release) -> Path:
     """The folder with the whole of `pydantic_core`."""
     if not release.version or "sdist" not in release.entry:
         raise Unavailable("pydantic-core must come from an index that has its source.")
@@ -47,6 +47,8 @@ def build(release: Release, python_part: Unpacked) -> Path:
             f"pydantic-core {release.version} is too old for the sandbox's Python 3.14. Allow "
             "pydantic 2.12 or later in your dependencies, or leave it out of them."
         )
+
+    python_part = unpack(release)
 
     def fill(folder: Path) -> None:
         linker = _find_linker()
