@@ -80,7 +80,8 @@ impl Source {
             Self::Compiled(program) => return Ok(program),
             Self::Files(files) => files,
         };
-        super::bounds::check(&files, runtime.settings.max_memory)?;
+        let archives = files.archives.iter().map(|(.., bytes)| bytes);
+        super::bounds::check(&files.handler, archives, runtime.settings.max_memory)?;
         let digest = key(digest, files.form);
         let turn = runtime.compilers.acquire().await;
         let mut compiling = pin!(async {

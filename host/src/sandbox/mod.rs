@@ -96,7 +96,7 @@ pub(crate) struct Sandbox {
     settings: Settings,
     runtime: OnceCell<Arc<Runtime>>,
     /// For WASI 0.3. It is apart, since an engine that lets guests have tasks slows every call.
-    concurrent: OnceCell<Arc<Runtime>>,
+    concurrent: Arc<OnceCell<Arc<Runtime>>>,
     loaded: Arc<Loaded>,
 }
 
@@ -149,7 +149,7 @@ impl Sandbox {
         Self {
             settings,
             runtime: OnceCell::new(),
-            concurrent: OnceCell::new(),
+            concurrent: Arc::default(),
             loaded: Arc::new(Loaded::new()),
         }
     }
@@ -214,11 +214,15 @@ impl Sandbox {
         if let Some(known) = slot.get() {
             return known;
         }
-        let digest = code.digest;
-        let (runtime, source) = self.find(digest, Form::Written, fetch).await?;
+        let (digest, mut runtime) = (code.digest, self.runtime().await?.clone());
+        let source = compile::Source::find(&runtime, digest, Form::Written, fetch).await?;
+        let concurrent = self.concurrent.clone();
         let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
         let finish = async move {
-            let handler = async {
+            let handler = async move {
+                if source.is_concurrent().await {
+                    runtime = start(&concurrent, &runtime.settings, Concurrency::On).await?.clone();
+                }
                 let program = source.into_program(&runtime, digest).await?;
                 Handler::new(runtime, program, export.as_deref()).await.map(Arc::new)
             };
@@ -236,8 +240,8 @@ impl Sandbox {
         code: &Code<'_>,
         fetch: impl Fn(Digest) -> F + Send,
     ) -> Result<(), Failure> {
-        let digest = code.digest;
-        let (runtime, source) = self.find(digest, Form::Image, fetch).await?;
+        let (digest, runtime) = (code.digest, self.runtime().await?.clone());
+        let source = compile::Source::find(&runtime, digest, Form::Image, fetch).await?;
         let (loaded, export) = (self.loaded.clone(), code.export.map(str::to_owned));
         tokio::spawn(async move {
             let program = source.into_program(&runtime, digest).await?;
@@ -248,38 +252,23 @@ impl Sandbox {
         Ok(())
     }
 
-    /// With the runtime that it needs.
-    async fn find<F: Future<Output = Result<Bytes, Failure>> + Send>(
-        &self,
-        digest: Digest,
-        form: Form,
-        fetch: impl Fn(Digest) -> F + Send,
-    ) -> Result<(Arc<Runtime>, compile::Source), Failure> {
-        let mut runtime = self.runtime().await?;
-        let source = compile::Source::find(runtime, digest, form, fetch).await?;
-        if source.is_concurrent().await {
-            runtime = self.start(&self.concurrent, Concurrency::On).await?;
-        }
-        Ok((runtime.clone(), source))
-    }
-
     async fn runtime(&self) -> Result<&Arc<Runtime>, Failure> {
-        self.start(&self.runtime, Concurrency::Off).await
+        start(&self.runtime, &self.settings, Concurrency::Off).await
     }
+}
 
-    async fn start<'c>(
-        &self,
-        cell: &'c OnceCell<Arc<Runtime>>,
-        concurrency: Concurrency,
-    ) -> Result<&'c Arc<Runtime>, Failure> {
-        let start = || async {
-            let settings = self.settings.clone();
-            let started =
-                tokio::task::spawn_blocking(move || Runtime::start(&settings, concurrency)).await;
-            started.map_err(unavailable)?.map(Arc::new).map_err(unavailable)
-        };
-        cell.get_or_try_init(start).await
-    }
+async fn start<'c>(
+    cell: &'c OnceCell<Arc<Runtime>>,
+    settings: &Settings,
+    concurrency: Concurrency,
+) -> Result<&'c Arc<Runtime>, Failure> {
+    let start = || async {
+        let settings = settings.clone();
+        let started =
+            tokio::task::spawn_blocking(move || Runtime::start(&settings, concurrency)).await;
+        started.map_err(unavailable)?.map(Arc::new).map_err(unavailable)
+    };
+    cell.get_or_try_init(start).await
 }
 
 /// How many root calls may run at once. Where addresses are limited, calls had better wait for each
