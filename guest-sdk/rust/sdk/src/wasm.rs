@@ -36,7 +36,9 @@ pub fn tool() -> String {
 }
 
 pub fn no_such_tool(tool: &str) -> Reply {
-    Err(types::Failure::Internal(format!("the manifest has the tool `{tool}`, and `export!` does not")))
+    Err(types::Failure::Internal(format!(
+        "the manifest has the tool `{tool}`, and `export!` does not"
+    )))
 }
 
 struct Imports;
