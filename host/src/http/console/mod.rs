@@ -21,11 +21,11 @@ macro_rules! files {
 pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let files = files! {
         "image/svg+xml": "icon.svg";
-        "text/css; charset=utf-8": "base.css", "pages.css";
+        "text/css; charset=utf-8": "base.css", "pages.css", "values.css";
         "text/javascript; charset=utf-8":
             "api.js", "app.js", "approvals.js", "arguments.js", "calls.js", "chart.js", "dom.js",
             "format.js", "parts.js", "rollouts.js", "router.js", "samples.js", "skill.js",
-            "skills.js", "steer.js", "trace.js";
+            "skills.js", "steer.js", "trace.js", "values.js";
     };
     files.into_iter().fold(Router::new(), |router, (path, media_type, text)| {
         let headers =
