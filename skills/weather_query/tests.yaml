@@ -39,6 +39,27 @@
     - url: https://api.open-meteo.com/v1/forecast?forecast_days=7
       json: *forecast
   expect: {city: 北京}
+- name: finds a city whose namesake elsewhere is larger
+  arguments: {city: Paris, country: US}
+  http:
+    # The one best match is in France, and the filter then leaves nothing.
+    - url: https://geocoding-api.open-meteo.com/v1/search?name=Paris&countryCode=US&count=1
+      json: {generationtime_ms: 0.5}
+      times: 0
+    - url: https://geocoding-api.open-meteo.com/v1/search?name=Paris&countryCode=US&count=100
+      json:
+        results:
+          - {name: Paris, admin1: Texas, latitude: 33.66094, longitude: -95.55551}
+          - {name: Paris, admin1: Tennessee, latitude: 36.302, longitude: -88.32671}
+    - {url: "https://api.open-meteo.com/v1/forecast?latitude=33.66094", json: *forecast}
+  expect: {city: Paris, region: Texas}
+- name: finds a place on the prime meridian, whose longitude is left out
+  arguments: {city: Peacehaven}
+  http:
+    - url: https://geocoding-api.open-meteo.com/v1/search?name=Peacehaven
+      json: {results: [{name: Peacehaven, latitude: 50.8}]}
+    - {url: "https://api.open-meteo.com/v1/forecast?latitude=50.8", json: *forecast}
+  expect: {city: Peacehaven}
 - name: says when it knows no such city
   arguments: {city: Nowhereville}
   http:

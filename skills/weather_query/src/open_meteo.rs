@@ -9,7 +9,10 @@ pub struct Place {
     pub name: String,
     pub admin1: Option<String>,
     pub country: Option<String>,
+    /// The service leaves out a number that is zero.
+    #[serde(default)]
     latitude: f64,
+    #[serde(default)]
     longitude: f64,
 }
 
@@ -48,11 +51,13 @@ pub fn find(context: &Context, city: &str, country: Option<&str>) -> Result<Opti
 
     // Names are searched in one language at a time.
     let chinese = city.contains(|c| ('\u{4e00}'..='\u{9fff}').contains(&c));
+    // The service may count first and filter by country after, so it must count all that it can.
+    let count = if country.is_some() { 100 } else { 1 };
     let mut request = context
         .http()
         .get("https://geocoding-api.open-meteo.com/v1/search")
         .query("name", city)
-        .query("count", 1)
+        .query("count", count)
         .query("language", if chinese { "zh" } else { "en" });
     if let Some(country) = country {
         request = request.query("countryCode", country.to_ascii_uppercase());
