@@ -57,3 +57,16 @@ fn the_shipped_skills_pass_under_the_sample_configuration() {
     let args = ["check", "--strict", "--state", "store", "--config", config.to_str().unwrap()];
     assert_eq!(project.cli(args).ok().stdout, "");
 }
+
+#[test]
+fn a_value_that_a_hash_cuts_short_is_a_warning() {
+    let project = Project::new();
+    project.config("vars:\n  CHANNEL: #alerts\n").write(
+        "skills/post/manifest.yaml",
+        "name: post # as in chat\ndescription: Post to the #alerts channel\n",
+    );
+    let stdout = project.cli(["check"]).ok().stdout;
+    assert_contains(&stdout, "warning: skillhost.yaml:2: `#alerts` is read as a comment");
+    assert_contains(&stdout, "warning: skills/post/manifest.yaml:2: `#alerts channel` is read as");
+    assert_eq!(stdout.matches("as a comment").count(), 2, "{stdout}");
+}

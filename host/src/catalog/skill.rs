@@ -387,12 +387,15 @@ impl Skill {
     /// A problem with the manifest's entry at `path`.
     pub fn problem(&self, path: &[&str], message: impl Into<String>) -> Problem {
         let file = self.file();
-        let text =
-            self.origin.sources.files.get(MANIFEST).and_then(|bytes| yaml::decode(bytes).ok());
+        let text = self.manifest_text();
         let tool = self.is_tool().then_some(["tools", self.name()]);
         let path = Vec::from_iter(tool.iter().flatten().chain(path));
         let line = text.and_then(|text| Some(Document::read(&file, &text).ok()?.line(&path)));
         Problem::error(&file, line, message)
+    }
+
+    pub fn manifest_text(&self) -> Option<String> {
+        yaml::decode(self.origin.sources.files.get(MANIFEST)?).ok()
     }
 
     /// Reads the files of a folder's version. This blocks.

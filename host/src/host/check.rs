@@ -11,6 +11,7 @@ use crate::catalog::Skill;
 use crate::config::Config;
 use crate::manifest::MissingDependency;
 use crate::problem::{Problem, Severity};
+use crate::yaml;
 
 /// Enough handlers under way to keep the compiler busy.
 const AT_ONCE: usize = 4;
@@ -35,10 +36,17 @@ impl Host {
         if !problems.iter().any(Problem::is_error) {
             problems.extend(self.check_config_names());
         }
+        problems.extend(self.check_config_text().await);
         let versions = stream::iter(self.folder_versions());
         let checks = versions.map(|skill| async move { self.check_version(&skill, strict).await });
         problems.extend(checks.buffered(AT_ONCE).concat().await);
         problems
+    }
+
+    async fn check_config_text(&self) -> Vec<Problem> {
+        let file = &self.inner.config_file;
+        let bytes = tokio::fs::read(file).await.unwrap_or_default();
+        yaml::cut_values(file, &yaml::decode(&bytes).unwrap_or_default())
     }
 
     fn check_config_names(&self) -> Vec<Problem> {
@@ -144,6 +152,8 @@ impl Host {
                 }
             }
         }
+        problems
+            .extend(yaml::cut_values(&skill.file(), &skill.manifest_text().unwrap_or_default()));
         if let Some((instructions, folder)) = skill.instructions.as_ref().zip(skill.folder.as_ref())
             && strict
         {

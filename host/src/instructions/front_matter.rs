@@ -103,6 +103,12 @@ impl FrontMatter {
         (!text.is_empty()).then_some(text)
     }
 
+    /// Text for a model to read, with what YAML would drop after a `#`, as in `the #alerts channel`.
+    pub fn prose(&self, key: &str) -> Option<String> {
+        let is_cut = |entry: &&Entry| !yaml::cut_values(Path::new(key), &entry.alone()).is_empty();
+        self.source.entry(key).filter(is_cut).map(Entry::plain).or_else(|| self.text(key))
+    }
+
     /// A yes or no. Guessing here could let in an actor whom the author meant to keep out.
     pub fn switch(&self, file: &Path, key: &str) -> Result<Option<bool>, Problem> {
         let Some(value) = self.get(key).filter(|value| !value.is_null()) else {
@@ -135,9 +141,14 @@ impl Source {
 
 impl Entry {
     fn value(&self, file: &Path) -> Value {
-        let parsed = yaml::parse::<Map<String, Value>>(file, &format!("key: {}", self.written));
+        let parsed = yaml::parse::<Map<String, Value>>(file, &self.alone());
         let value = parsed.ok().filter(|map| map.len() == 1).and_then(|mut map| map.remove("key"));
         value.unwrap_or_else(|| Value::String(self.plain()))
+    }
+
+    /// As a document of its own.
+    fn alone(&self) -> String {
+        format!("key: {}", self.written.strip_prefix(' ').unwrap_or(&self.written))
     }
 
     fn plain(&self) -> String {

@@ -72,7 +72,8 @@ impl Instructions {
     ) -> Result<Self, Problem> {
         let skill_md = front_matter::normalize(skill_md);
         let (keys, body) = FrontMatter::split(file, &skill_md)?;
-        let description = ["description", "when_to_use"].into_iter().filter_map(|it| keys.text(it));
+        let description =
+            ["description", "when_to_use"].into_iter().filter_map(|it| keys.prose(it));
         let no_implicit_invocation = match openai_yaml {
             Some(text) => forbids_implicit(&file.with_file_name(bundle::OPENAI_YAML), text)?,
             None => false,
@@ -92,7 +93,7 @@ impl Instructions {
             },
             body: body.trim_start_matches('\n').trim_end().to_owned(),
             named: named(keys.get("arguments")),
-            hint: keys.text("argument-hint"),
+            hint: keys.prose("argument-hint"),
             front_matter: keys.values,
             source: keys.source,
         })

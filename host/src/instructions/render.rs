@@ -16,15 +16,12 @@ impl Instructions {
     /// not looked at again, and arguments that have no placeholder are appended.
     pub fn render(&self, arguments: &Value, raw: Option<&str>) -> String {
         let mut filler = Filler::new(self, arguments, raw);
-        // `$1` in a shell snippet is the shell's, unless the author says that there are arguments.
-        let numbers_in_code = !self.named.is_empty() || self.hint.is_some();
         let mut text = String::with_capacity(self.body.len());
         let mut fenced = false;
         for line in self.body.split_inclusive('\n') {
             fenced ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
             for (index, span) in line.split_inclusive('`').enumerate() {
-                let in_code = fenced || index % 2 == 1;
-                filler.fill(span, numbers_in_code || !in_code, &mut text);
+                filler.fill(span, fenced || index % 2 == 1, &mut text);
             }
         }
         if let Some(unplaced) = filler.unplaced() {
@@ -33,10 +30,33 @@ impl Instructions {
         }
         text
     }
+
+    /// How many arguments the front matter or the manifest speaks of.
+    fn declared(&self) -> usize {
+        self.named.len().max(self.hint.as_ref().map_or(0, |it| it.split_whitespace().count()))
+    }
+
+    /// The first `N` for which `$N` is a price, or the shell's. The skill must show that it takes
+    /// arguments, and then it takes those that it declares and any that it counts up to.
+    fn first_plain_number(&self) -> usize {
+        let declared = self.declared();
+        if declared == 0 && !self.body.contains("$ARGUMENTS") {
+            return 0;
+        }
+        let written: BTreeSet<usize> = (self.body.split('$').skip(1))
+            .map(|after| after.strip_prefix("ARGUMENTS[").unwrap_or(after))
+            .filter_map(|after| split_where(after, |c| !c.is_ascii_digit()).0.parse().ok())
+            .collect();
+        // Some authors count from 1.
+        let after_declared = declared + 1;
+        after_declared + (after_declared..).take_while(|number| written.contains(number)).count()
+    }
 }
 
 struct Filler<'a> {
     instructions: &'a Instructions,
+    declares_arguments: bool,
+    first_plain_number: usize,
     raw: String,
     /// The keys of the `values` that `raw` does not show.
     beside_raw: BTreeSet<String>,
@@ -77,12 +97,29 @@ impl<'a> Filler<'a> {
                 (parts.join(" ").trim().to_owned(), positional)
             }
         };
-        Self { instructions, raw, beside_raw, positional, values, placed: BTreeSet::new() }
+        Self {
+            instructions,
+            declares_arguments: instructions.declared() > 0,
+            first_plain_number: instructions.first_plain_number(),
+            raw,
+            beside_raw,
+            positional,
+            values,
+            placed: BTreeSet::new(),
+        }
     }
 
-    fn fill(&mut self, mut span: &str, numbers: bool, text: &mut String) {
+    fn fill(&mut self, mut span: &str, in_code: bool, text: &mut String) {
+        let is_the_shells = in_code && !self.declares_arguments;
         while let Some((before, after)) = span.split_once('$') {
             let escaped = before.strip_suffix('\\');
+            // After a capital it is a spreadsheet's cell or a currency: `B$2`, `US$3`.
+            let is_plain = is_the_shells || before.ends_with(|c: char| c.is_ascii_uppercase());
+            let numbers = match (is_plain, escaped) {
+                (true, _) => 0,
+                (false, Some(_)) => usize::MAX,
+                (false, None) => self.first_plain_number,
+            };
             let found = self.placeholder(after, numbers).filter(|_| text.len() < MAX_BYTES);
             span = after;
             match (found, escaped) {
@@ -99,7 +136,8 @@ impl<'a> Filler<'a> {
     }
 
     /// The placeholder that `text` starts with: what it stands for, its value and its length.
-    fn placeholder(&self, text: &str, numbers: bool) -> Option<(String, Cow<'_, str>, usize)> {
+    /// A bare number is one if it is below `numbers`.
+    fn placeholder(&self, text: &str, numbers: usize) -> Option<(String, Cow<'_, str>, usize)> {
         let position = |digits: &str, length| {
             let value = self.positional.get(digits.parse::<usize>().ok()?)?;
             Some((digits.to_owned(), Cow::from(value), length))
@@ -116,7 +154,8 @@ impl<'a> Filler<'a> {
         if word.starts_with(|c: char| c.is_ascii_digit()) {
             let decimals = rest.strip_prefix(['.', ',']).unwrap_or_default();
             let is_price = decimals.starts_with(|c: char| c.is_ascii_digit());
-            return position(word, word.len()).filter(|_| numbers && !is_price);
+            let counts = word.parse().is_ok_and(|number: usize| number < numbers);
+            return position(word, word.len()).filter(|_| counts && !is_price);
         }
         let names = self.instructions.named.iter().map(|it| it.name.as_str());
         let fits = |name: &&str| {

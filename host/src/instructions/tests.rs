@@ -30,6 +30,10 @@ fn descriptions_that_are_not_quite_yaml() {
         ("Use when: it rains", "Use when: it rains"),
         ("Use when: it\n  rains", "Use when: it rains"),
         ("\"Quoted\" and not", "\"Quoted\" and not"),
+        ("Post to the #alerts channel", "Post to the #alerts channel"),
+        ("#alerts posts", "#alerts posts"),
+        ("Count the # of\n  seats", "Count the # of seats"),
+        ("Notes. # reword this", "Notes."),
         ("[beta] Notes", "[beta] Notes"),
         ("[notes]", "[notes]"),
         (">-\nNot indented", "Not indented"),
@@ -134,16 +138,25 @@ fn the_strict_check_reports_what_was_forgiven() {
 #[test]
 fn arguments_are_bound_into_the_body() {
     let text = |raw: &str| json!({"arguments": raw});
-    let names = "arguments: [from, to]";
+    let (names, hint) = ("arguments: [from, to]", "argument-hint: [a] [b]");
     for (keys, body, arguments, expected) in [
         ("", "Fix $ARGUMENTS.", text("#12 'a b'"), "Fix #12 'a b'."),
         ("", "$0|$ARGUMENTS[1]|$2|$ARGUMENTS[2]", text("#12 'a b'"), "#12|a b|$2|$ARGUMENTS[2]"),
-        ("", "$0 $1", text("$1 $ARGUMENTS"), "$1 $ARGUMENTS"),
+        (hint, "$0 $1", text("$1 $ARGUMENTS"), "$1 $ARGUMENTS"),
+        ("", "$0 or $3 a seat", text("a b c d"), "$0 or $3 a seat\n\nARGUMENTS: a b c d"),
+        ("", "$ARGUMENTS: $3 a seat", text("a b c d"), "a b c d: $3 a seat"),
+        ("", "$ARGUMENTS: $1 $2 $3", text("a b c d"), "a b c d: b c d"),
+        (hint, "$1 $2, $5, B$1 $A$1 US$2", text("a b c d e f"), "b c, $5, B$1 $A$1 US$2"),
         ("", "Body", text("it's"), "Body\n\nARGUMENTS: it's"),
         ("", "Body $ARGUMENTS", json!({}), "Body "),
         ("", "$HOME", json!({"HOME": "a b"}), "$HOME\n\nARGUMENTS: HOME=\"a b\""),
-        ("", "$0 $1.50 \\$1 `$1`\n```\n$1\n```", text("a b"), "a $1.50 $1 `$1`\n```\n$1\n```"),
-        ("argument-hint: [a] [b]", "`git show $1`", text("a b"), "`git show b`"),
+        (
+            "",
+            "$ARGUMENTS[0] $1.50 \\$1 `$1`\n```\n$1\n```",
+            text("a b"),
+            "a $1.50 $1 `$1`\n```\n$1\n```",
+        ),
+        (hint, "`git show $1`", text("a b"), "`git show b`"),
         (names, "$from>$to $total", text("to=b a"), "a>b $total"),
         (names, "$from>$to", json!({"from": "a"}), "a>"),
         (names, "$1: $ARGUMENTS", json!({"to": 2, "from": "a b"}), "2: \"a b\" 2"),

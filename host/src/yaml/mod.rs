@@ -1,5 +1,6 @@
 //! Reads YAML into types, with limits, and reports every problem with its line.
 
+mod comments;
 mod either;
 mod outline;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_path_to_error::Segment;
 use serde_yaml::Value;
 
+pub(crate) use self::comments::cut_values;
 pub(crate) use self::either::Either;
 use self::outline::Outline;
 use crate::problem::Problem;
