@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # The frameworks that the Python SDK stands in for, so that the tests can compare the two.
 
+# The tutorial's commands.
+apt_install curl jq
+
 [ -x "$TOOLS/frameworks/bin/python" ] || python3 -m venv "$TOOLS/frameworks"
 "$TOOLS/frameworks/bin/pip" install --quiet --disable-pip-version-check \
   --requirement tests/authoring/python_tools/requirements.txt

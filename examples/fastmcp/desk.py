@@ -1,7 +1,8 @@
-"""A help desk's API in memory, on a loopback port that it prints. It demands $DESK_TOKEN."""
+"""A help desk's API in memory, on the given loopback port or a free one. It demands $DESK_TOKEN."""
 
 import json
 import os
+import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -54,6 +55,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    port = int(sys.argv[1]) if sys.argv[1:] else 0
+    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
     print(f"http://127.0.0.1:{server.server_port}", flush=True)
     server.serve_forever()

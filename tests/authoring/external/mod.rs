@@ -8,6 +8,7 @@ mod javascript;
 mod packages;
 mod python_tools;
 mod templates;
+mod tutorial;
 
 use std::path::Path;
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::project;
-use crate::harness::{Project, assert_contains, repository, shared_cache};
+use crate::harness::{Project, assert_contains, repository};
 
 #[track_caller]
 fn succeeds(command: &mut Command) -> String {
@@ -21,29 +21,6 @@ fn the_sdk_passes_its_own_tests_and_agrees_with_the_real_frameworks() {
     let python = std::env::var("FRAMEWORKS_PYTHON").unwrap_or_else(|_| "python3".into());
     let tests = repository().join("tests/authoring/python_tools");
     succeeds(Command::new(python).args(["-Bm", "pytest", "-qp", "no:cacheprovider"]).arg(tests));
-}
-
-#[test]
-#[ignore = "external: needs componentize-py, and pydantic's core"]
-fn the_example_runs_from_import_to_promotion() {
-    let shown = succeeds(
-        Command::new(repository().join("examples/fastmcp/run.sh"))
-            .env("SKILLHOST", env!("CARGO_BIN_EXE_skillhost"))
-            .env("SKILLHOST_CACHE", shared_cache()),
-    );
-    for line in [
-        "#     - {name: DESK_TOKEN, for: [\"https://api.desk.example\"]}",
-        "errors: 0, warnings: 0",
-        "12 passed, 0 failed",
-        "Printer is on fire",
-        "\"pin\": \"[masked]\"",
-        "1.1.0 was rolled back to 0.1.0 automatically",
-        "in `summarize_backlog`",
-        "1.1.1 was promoted automatically",
-        "Your answer is on its way.",
-    ] {
-        assert_contains(&shown, line);
-    }
 }
 
 const SUMS: &str = r#"
