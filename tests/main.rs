@@ -8,6 +8,7 @@ mod harness;
 mod authoring;
 mod calls;
 mod catalog;
+mod content;
 mod fleet;
 mod http;
 mod layers;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::bundle::Digest;
 use crate::call::{
-    self, ApprovalRequest, Approved, Approver, Call, ErrorKind, Failure, Notes, canonical,
+    self, ApprovalRequest, Approved, Approver, Call, ErrorKind, Failure, Notes, Verdict, canonical,
 };
 use crate::catalog::Skill;
 use crate::error::Error;
@@ -33,6 +33,13 @@ pub(crate) struct Petition<'a> {
     pub key: Option<Digest>,
     /// Its key has been claimed by the call that it resumes.
     pub resumes: bool,
+}
+
+/// A question, and what came of it.
+pub(crate) struct Asked {
+    request: ApprovalRequest,
+    verdict: Verdict,
+    by: String,
 }
 
 /// Consent that has been seen, and not yet spent. So a `busy` call does not waste it.
@@ -80,18 +87,8 @@ impl Approvals {
         Ok(requests.into_iter().map(|(approval, _)| approval.version).collect())
     }
 
-    /// Finds consent, asks for it, or else files the request. `shown` is for an approver's eyes.
-    pub async fn seek(
-        &self,
-        petition: &Petition<'_>,
-        skill: &Skill,
-        fingerprint: Digest,
-        shown: Value,
-    ) -> Result<Consent, Failure> {
-        let pending = match self.answer(petition, fingerprint).await? {
-            Ok(consent) => return Ok(consent),
-            Err(pending) => pending,
-        };
+    /// Puts the question to whoever can answer while the call waits. `shown` is for their eyes.
+    pub async fn ask(&self, petition: &Petition<'_>, skill: &Skill, shown: Value) -> Asked {
         let request = ApprovalRequest {
             skill: skill.name().to_string(),
             version: skill.version().to_string(),
@@ -99,17 +96,50 @@ impl Approvals {
             arguments: shown,
         };
         // A nested call has no approver of its own, so consent to its caller is not inherited.
-        if let Some(approver) = petition.call.approver.as_ref().or(self.approver.as_ref())
-            && (approver.ask)(request.clone()).await
-        {
+        let (verdict, by) = match petition.call.approver.as_ref().or(self.approver.as_ref()) {
+            Some(approver) => ((approver.ask)(request.clone()).await, approver.name.clone()),
+            None => (Verdict::Open, String::new()),
+        };
+        Asked { request, verdict, by }
+    }
+
+    /// Acts on what was said. `pending` is what [`Self::answer`] gave in place of consent.
+    pub async fn settle(
+        &self,
+        petition: &Petition<'_>,
+        skill: &Skill,
+        fingerprint: Digest,
+        pending: Option<Approval>,
+        Asked { request, verdict, by }: Asked,
+    ) -> Result<Consent, Failure> {
+        if verdict == Verdict::Approved {
             let id = pending.as_ref().map(|it| it.id.clone());
-            let note = Approved::new(id, approver.name.clone(), Some(self.store.clock().stamp()));
+            let note = Approved::new(id, by, Some(self.store.clock().stamp()));
             return Ok(Consent { note, is_beforehand: false, request: pending });
         }
-        if let Some(pending) = pending {
-            return Err(required(&pending));
+        let open = match pending {
+            Some(pending) => Err(required(&pending)),
+            None => self.file(petition, skill, fingerprint, request).await,
+        };
+        if verdict == Verdict::Open {
+            return open;
         }
+        // This call does not run, whatever anyone else has said meanwhile.
+        if let Some(id) = open.err().and_then(|refusal| refusal.approval_id) {
+            self.store.deny(&id, &by, "").await.map_err(Failure::store)?;
+            self.store.hear_denial(&id, petition.key.as_ref()).await.map_err(Failure::store)?;
+        }
+        Err(denied(skill.name(), ""))
+    }
 
+    /// Fails as `approval_required`, unless another try has got consent meanwhile.
+    async fn file(
+        &self,
+        petition: &Petition<'_>,
+        skill: &Skill,
+        fingerprint: Digest,
+        request: ApprovalRequest,
+    ) -> Result<Consent, Failure> {
         let set = skill.manifest.set.as_ref().map(|set| set.to_string());
         let ApprovalRequest { skill, version, user, arguments } = request;
         let (id, requested_at) = (call::new_id(), self.store.clock().stamp());
@@ -177,7 +207,7 @@ impl Approvals {
     }
 
     /// Fails if the request was denied. Without consent, this gives the pending request, if any.
-    async fn answer(
+    pub async fn answer(
         &self,
         petition: &Petition<'_>,
         fingerprint: Digest,

@@ -71,6 +71,7 @@ mod arguments;
 mod bundle;
 mod call;
 mod config;
+mod content;
 mod error;
 mod instructions;
 mod manifest;

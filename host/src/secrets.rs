@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::bundle::Digest;
 use crate::config::SecretSource;
+use crate::content::{self, Block, Media};
 use crate::permissions::Origin;
 
 /// What stands where a [`Scrubber`] removed something.
@@ -157,21 +158,86 @@ impl Scrubber {
                 self.text(&mut text).then(|| *value = text.into()).is_some()
             }
             Value::Array(items) => items.iter_mut().fold(false, |any, it| self.value(it) | any),
-            Value::Object(fields) => {
-                let mut changed = fields.keys().any(|key| self.long_spans(key).next().is_some());
-                if changed {
-                    for (mut key, field) in std::mem::take(fields) {
-                        replace(self.long_spans(&key).collect(), &mut key);
-                        fields.insert(key, field);
-                    }
+            Value::Object(_) => self.block(value).unwrap_or_else(|| self.fields(value, &[])),
+        }
+    }
+
+    /// Those of an object, apart from the `kept` ones.
+    fn fields(&self, object: &mut Value, kept: &[&str]) -> bool {
+        let Value::Object(fields) = object else { return false };
+        let is_open = |key: &str| !kept.contains(&key);
+        let mut changed = fields.keys().any(|key| is_open(key) && self.finds_long(key));
+        if changed {
+            for (mut key, field) in std::mem::take(fields) {
+                if is_open(&key) {
+                    replace(self.long_spans(&key).collect(), &mut key);
                 }
-                for (key, field) in fields {
-                    changed |= key == "base64" && self.encoded(field);
-                    changed |= !self.spares(key, field) && self.value(field);
-                }
-                changed
+                fields.insert(key, field);
             }
         }
+        for (key, field) in fields.iter_mut().filter(|(key, _)| is_open(key)) {
+            changed |= key == "base64" && self.encoded(field);
+            changed |= !self.spares(key, field) && self.value(field);
+        }
+        changed
+    }
+
+    /// A content block stays one, and its base64 stays base64. `None` if this is no block.
+    fn block(&self, block: &mut Value) -> Option<bool> {
+        let found = match Block::read(block).ok()? {
+            Block::Media(media) => Some(self.media(media, media.bytes()?)),
+            _ => None,
+        };
+        let (is_media, is_resource) = (found.is_some(), block["type"] == "resource");
+        let mut changed = !matches!(found, None | Some(Found::Nothing));
+        match found {
+            None | Some(Found::Nothing) => {}
+            Some(Found::InText(text)) => content::set_base64(block, STANDARD.encode(text)),
+            Some(Found::InBytes) if is_resource => withhold(&mut block["resource"], "blob"),
+            Some(Found::InBytes) => {
+                withhold(block, "data");
+                block["type"] = "text".into();
+            }
+        }
+        // Their values are words and numbers that clients check.
+        if block.get_mut("annotations").is_some_and(|annotations| self.value(annotations)) {
+            changed = block.as_object_mut()?.shift_remove("annotations").is_some();
+        }
+        let (outer, inner): (&[&str], &[&str]) = match (is_resource, is_media) {
+            (false, false) => (&["type"], &[]),
+            (false, true) => (&["type", "mimeType", "data"], &[]),
+            (true, false) => (&["type", "resource"], &[]),
+            (true, true) => (&["type", "resource"], &["mimeType", "blob"]),
+        };
+        changed |= is_resource && self.fields(&mut block["resource"], inner);
+        Some(changed | self.fields(block, outer))
+    }
+
+    /// A short literal turns up by chance in base64, and in any file that is not text.
+    fn media(&self, Media { base64, label, .. }: Media<'_>, bytes: Vec<u8>) -> Found {
+        // A PIN or a card number is valid base64 as it stands.
+        let is_bare = self.spans(base64).any(|span| span.len() == base64.len());
+        if is_bare || self.finds_long(base64) || label.is_some_and(|it| self.finds_long(it)) {
+            return Found::InBytes;
+        }
+        match String::from_utf8(bytes) {
+            // A PDF can be valid UTF-8, and has offsets that an edit would break.
+            Ok(mut text) if content::type_of(text.as_bytes()).is_none() => {
+                if self.text(&mut text) {
+                    Found::InText(text)
+                } else {
+                    Found::Nothing
+                }
+            }
+            other => {
+                let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
+                if self.finds_long(bytes) { Found::InBytes } else { Found::Nothing }
+            }
+        }
+    }
+
+    fn finds_long(&self, bytes: impl AsRef<[u8]>) -> bool {
+        self.long.as_ref().is_some_and(|finder| finder.is_match(bytes.as_ref()))
     }
 
     /// A script's binary file, which no search of the text would see into.
@@ -192,13 +258,32 @@ impl Scrubber {
     fn spans<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
         let short = self.short.iter().flat_map(move |finder| finder.find_overlapping_iter(text));
         let whole = short.map(|found| found.range()).filter(move |span| {
-            !runs_on(text[..span.start].bytes().rev()) && !runs_on(text[span.end..].bytes())
+            let before = &text[..span.start];
+            // In JSON that is passed on as text, a line starts after a letter.
+            let is_escaped = ["\\n", "\\r", "\\t"].iter().any(|escape| before.ends_with(escape));
+            (is_escaped || !runs_on(before.bytes().rev())) && !runs_on(text[span.end..].bytes())
         });
         self.long_spans(text).chain(whole)
     }
 
     fn long_spans<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
         self.long.iter().flat_map(move |finder| finder.find_iter(text)).map(|found| found.range())
+    }
+}
+
+/// Where a literal is in a block's file.
+enum Found {
+    Nothing,
+    /// With the text as it is without it.
+    InText(String),
+    InBytes,
+}
+
+/// A picture with bytes cut out of it would be refused, so text takes its place.
+fn withhold(holder: &mut Value, bytes: &str) {
+    if let Value::Object(fields) = holder {
+        fields.retain(|key, _| key != bytes && key != "mimeType");
+        fields.entry("text").or_insert_with(|| REDACTED.into());
     }
 }
 
@@ -256,6 +341,7 @@ mod tests {
             (&["ab", "ab cd", "cd ef"], "ab cd ef!", "[redacted]!"),
             (&["red", "x"], "x", "[redacted]"),
             (&["a\"b\n"], r#"{"card":"a\"b\n"}"#, r#"{"card":"[redacted]"}"#),
+            (&["500"], r#""cvv\n500""#, r#""cvv\n[redacted]""#),
             (&[""], "untouched", "untouched"),
         ] {
             let mut scrubbed = text.to_owned();
@@ -271,6 +357,35 @@ mod tests {
         scrubber(&["41112222", "500"]).sparing(spared).value(&mut value);
         let expected = json!({REDACTED: [REDACTED, 5000, true], "500": REDACTED, "amount": 500});
         assert_eq!(value, expected);
+    }
+
+    #[test]
+    fn a_block_stays_a_block_and_its_file_is_whole_or_gone() {
+        let image = |data: &str| json!({"type": "image", "data": data, "mimeType": "image/png"});
+        let file = |key: &str, value: &str| json!({"type": "resource", "resource": {"uri": "a:b", key: value}});
+        let gone = json!({"type": "text", "text": REDACTED});
+        let binary = STANDARD.encode(b"\x89PNG 41112222");
+        let ranked = json!({"type": "text", "text": "a 1", "annotations": {"priority": 1}});
+        for (literals, mut block, expected) in [
+            (&["png", "image", "123", "mimeType"][..], image("//A/123+"), image("//A/123+")),
+            (&["41112222"], image(&binary), gone.clone()),
+            (&["41112222"], image("41112222"), gone.clone()),
+            (&["1234"], image("1234"), gone.clone()),
+            (&["41112222"], file("blob", &binary), file("text", REDACTED)),
+            (&["resource"], file("blob", &binary), file("blob", &binary)),
+            (
+                &["123"],
+                file("blob", &STANDARD.encode("cvv,123")),
+                file("blob", &STANDARD.encode("cvv,[redacted]")),
+            ),
+            (&["123"], file("text", "123"), file("text", REDACTED)),
+            (&["1", "text"], ranked, json!({"type": "text", "text": "a [redacted]"})),
+            (&["41112222"], image("card 41112222"), image("card [redacted]")),
+        ] {
+            let differs = block != expected;
+            assert_eq!(scrubber(literals).value(&mut block), differs, "{literals:?}");
+            assert_eq!(block, expected);
+        }
     }
 
     #[test]

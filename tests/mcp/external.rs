@@ -40,6 +40,7 @@ fn run_client(client: fn(&Project, &str) -> Command, script: &str) {
         .probe("probe", "resources: [one]\nlimits: {timeout: 60s, wait: 30s}")
         .probe_in("extra", "extra", "")
         .probe("other", "invocation: {approval: required}")
+        .probe("child", "returns: content")
         .write(
             "skills/review/SKILL.md",
             "---\ndescription: Review a change.\n---\nReview $ARGUMENTS.",

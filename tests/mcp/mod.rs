@@ -5,4 +5,5 @@ pub mod client;
 pub mod external;
 mod http;
 mod instructions;
+mod server;
 mod tools;

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod batches;
+mod content;
 mod doors;
 mod forgetting;
 mod judging;

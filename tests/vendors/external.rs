@@ -18,6 +18,7 @@ fn the_vendors_sdks_accept_what_we_print() {
     project
         .shipped("weather_query")
         .write("skills/notes/SKILL.md", "---\ndescription: Notes.\n---\nHi");
+    project.probe_in("pictures/skills/probe", "probe", "returns: content");
     succeed(python(&project, "tests/vendors/sdk_types.py"));
 }
 

@@ -1,5 +1,6 @@
 """Checks `tools` and `dispatch` against the types in the SDK of each vendor."""
 
+import base64
 import json
 import os
 import subprocess
@@ -102,7 +103,41 @@ def gemini_content():
         check_results(first.response["output"], second.response)
 
 
+def pictures():
+    png, pdf, wav = (
+        base64.b64encode(it).decode() for it in (b"\x89PNG\r\n", b"%PDF-1.4", b"RIFF....WAVE")
+    )
+    blocks = [
+        {"type": "text", "text": "A dot."},
+        {"type": "image", "data": png, "mimeType": "image/png"},
+        {"type": "resource", "resource": {"uri": "file:///a.pdf", "blob": pdf}},
+        {"type": "audio", "data": wav, "mimeType": "audio/wav"},
+    ]
+    args = {"steps": [{"op": "echo", "value": blocks}]}
+    call = {"name": "probe", "arguments": json.dumps(args)}
+
+    def reply(vendor, part):
+        return skillhost("dispatch", vendor, json.dumps([part]))
+
+    tool, user = reply("openai", {"id": "a", "function": call})
+    check(chat.ChatCompletionToolMessageParam, tool)
+    assert len(check(list[chat.ChatCompletionContentPartParam], user["content"])) == 3
+
+    [item] = reply("openai-responses", {"type": "function_call", "call_id": "a", **call})
+    assert len(check(responses.response_input_item_param.FunctionCallOutput, item)["output"]) == 4
+
+    used = {"type": "tool_use", "id": "a", "name": "probe", "input": args}
+    [result] = reply("anthropic", used)["content"]
+    assert len(check(anthropic.ToolResultBlockParam, result)["content"]) == 4
+
+    content = reply("gemini", {"functionCall": {"name": "probe", "args": args}})
+    parts = gemini.Content.model_validate_json(json.dumps(content)).parts[0].function_response.parts
+    assert [part.inline_data.data[:4] for part in parts] == [b"\x89PNG", b"%PDF"]
+
+
 openai_chat()
 openai_responses()
 anthropic_messages()
 gemini_content()
+os.chdir("pictures")
+pictures()

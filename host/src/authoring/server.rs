@@ -162,7 +162,7 @@ pub(crate) async fn server_drift(host: &Host, skill: &Arc<Skill>, lent: &Lent) -
         for (key, ours) in [
             ("description", json!(manifest.description)),
             ("parameters", manifest.parameters.clone()),
-            ("returns", json!(manifest.returns)),
+            ("returns", json!(manifest.returns().schema())),
         ] {
             if ours != now[key] {
                 let message = format!(

@@ -6,12 +6,15 @@ mod ending;
 mod failure;
 mod lent;
 mod outcome;
+#[cfg(feature = "mcp")]
+mod traceparent;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,6 +26,8 @@ pub use self::failure::{ErrorKind, Failure};
 pub(crate) use self::lent::Lent;
 pub use self::outcome::{Outcome, Stage};
 pub(crate) use self::outcome::{OutcomeJson, milliseconds};
+#[cfg(feature = "mcp")]
+pub(crate) use self::traceparent::Traceparent;
 use crate::bundle::Digest;
 
 /// A request to run one skill.
@@ -179,7 +184,7 @@ pub struct ApprovalRequest {
 pub(crate) struct Approver {
     /// What the journal calls them.
     pub name: String,
-    pub ask: Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>,
+    pub ask: Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, Verdict> + Send + Sync>,
 }
 
 impl Approver {
@@ -188,9 +193,27 @@ impl Approver {
         ask: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = bool> + Send + 'static,
+        F: Future<Output: Into<Verdict>> + Send + 'static,
     {
-        Self { name: name.into(), ask: Arc::new(move |request| Box::pin(ask(request))) }
+        Self {
+            name: name.into(),
+            ask: Arc::new(move |it| ask(it).map(Into::<Verdict>::into).boxed()),
+        }
+    }
+}
+
+/// What an [`Approver`] says.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Approved,
+    Denied,
+    /// The request is left for someone else to answer.
+    Open,
+}
+
+impl From<bool> for Verdict {
+    fn from(is_approved: bool) -> Self {
+        if is_approved { Self::Approved } else { Self::Open }
     }
 }
 

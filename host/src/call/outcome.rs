@@ -23,6 +23,8 @@ pub struct Outcome {
     pub duration: Duration,
     /// Whether the result was checked against the manifest's `returns`.
     pub verified: bool,
+    /// Whether the result is a list of MCP content blocks, such as text and images.
+    pub content: bool,
     /// The skill's result, or why there is none.
     pub result: Result<Value, Failure>,
 }
@@ -59,6 +61,9 @@ pub(crate) struct OutcomeJson<'a> {
     duration_ms: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     verified: Option<bool>,
+    /// True if `result` is a list of MCP content blocks, and otherwise absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +81,7 @@ impl Serialize for Outcome {
             stage: self.stage,
             duration_ms: milliseconds(self.duration),
             verified: self.result.is_ok().then_some(self.verified),
+            content: (self.content && self.result.is_ok()).then_some(true),
             result: self.result.as_ref().ok(),
             error: self.result.as_ref().err(),
         }

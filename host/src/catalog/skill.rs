@@ -17,12 +17,12 @@ use crate::arguments::Schema;
 use crate::bundle::{self, Bundle, Digest, GENERATED_TOOLS, MANIFEST, OPENAI_YAML, SKILL_MD};
 use crate::call::{ErrorKind, Failure};
 use crate::instructions::Instructions;
-use crate::manifest::{Backend, Generated, HandlerFile, Manifest, Name, Signature};
+use crate::manifest::{Backend, Generated, HandlerFile, Manifest, Name, Returns, Signature};
 use crate::permissions::Permissions;
 use crate::policy::{Extension, Target};
 use crate::problem::Problem;
-use crate::scripts;
 use crate::yaml::{self, Document};
+use crate::{content, scripts};
 
 /// A tool of a set is one too. It shares the set's files, and has a manifest of its own.
 pub(crate) struct Skill {
@@ -367,13 +367,22 @@ impl Skill {
         self.schemas().returns.as_ref()
     }
 
+    /// Whether this result of its handler or script is a list of content blocks.
+    pub fn is_content(&self, result: &Value) -> bool {
+        match self.manifest.returns() {
+            Returns::Content => self.kind == SkillKind::Handler,
+            Returns::Json(_) if !self.runs_scripts() => false,
+            Returns::Json(_) | Returns::JsonOrContent => content::has_media(result),
+        }
+    }
+
     fn schemas(&self) -> &Schemas {
         let compile =
             |schema| Schema::compile(schema).expect("it compiled when the skill was read");
         self.schemas.get_or_init(|| {
             Box::new(Schemas {
                 parameters: compile(&self.manifest.parameters),
-                returns: self.manifest.returns.as_ref().map(compile),
+                returns: self.manifest.returns().schema().map(compile),
             })
         })
     }

@@ -69,7 +69,7 @@ type Fault = (Vec<String>, String);
 /// Whether its parameters or its result have an `x-sensitive` value, and the schemas' faults.
 pub(super) fn check_schemas(manifest: &Manifest) -> (bool, Vec<Fault>) {
     let (mut sensitive, mut faults) = (false, Vec::new());
-    let returns = manifest.returns.as_ref().map(|schema| ("returns", schema));
+    let returns = manifest.returns().schema().map(|schema| ("returns", schema));
     for (key, schema) in [("parameters", &manifest.parameters)].into_iter().chain(returns) {
         match Schema::compile(schema) {
             Ok(schema) => sensitive |= schema.is_sensitive(),

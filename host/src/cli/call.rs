@@ -16,7 +16,7 @@ use crate::error::Error;
 use crate::host::Host;
 use crate::instructions::explicit;
 use crate::units::Size;
-use crate::{arguments, yaml};
+use crate::{arguments, content, yaml};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -108,6 +108,11 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
 fn report(host: &Host, outcome: &Outcome, with_detail: bool) -> Result<()> {
     let failure = match &outcome.result {
         Err(failure) => failure,
+        Ok(result) if outcome.content && io::stdout().is_terminal() => {
+            let mut result = result.clone();
+            content::abridge(&mut result);
+            return output::print_json(&result);
+        }
         Ok(result) => {
             let instructs =
                 host.skill(&outcome.skill).is_some_and(|it| it.kind == SkillKind::Instructions);

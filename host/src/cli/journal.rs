@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::Global;
 use super::output::{self, items, plain, print_json, print_line};
 use super::remote::{Server, segment};
+use crate::content;
 use crate::host::CallStream;
 use crate::store::Filter;
 use crate::units::{Span, parse_since};
@@ -167,6 +168,9 @@ fn print_erased(counts: &Value) -> Result<()> {
 /// Turns a call's values into the text that a trace shows, which takes far less memory.
 fn flatten(mut call: Value) -> Value {
     call["arguments"] = plain(&call["arguments"]).into();
+    if call["content"] == true {
+        content::abridge(&mut call["result"]);
+    }
     if let Some(result) = call.get_mut("result") {
         *result = result.to_string().into();
     }

@@ -145,7 +145,7 @@ impl Dispatcher {
         let consent = match digest.filter(|_| chosen.needs_approval() && !has_consent) {
             Some(digest) => {
                 let seek = self.seek_consent(account, skill, digest, key_id, resumption.is_some());
-                Some(Box::pin(account.patience.bear(seek)).await.map_err(Blame::Host.of())?)
+                Some(Box::pin(seek).await.map_err(Blame::Host.of())?)
             }
             None => None,
         };
@@ -275,9 +275,16 @@ impl Dispatcher {
     ) -> Result<Consent, Failure> {
         let (request, arguments) = (&account.request, account.arguments());
         let petition = Petition { call: &request.call, behalf: request.behalf(), key, resumes };
-        let shown = self.redaction.for_approver(&account.row.masks, arguments);
         let fingerprint = fingerprint(request.user(), skill, &digest, arguments);
-        self.approvals.seek(&petition, skill, fingerprint, shown).await
+        let (approvals, patience) = (&self.approvals, account.patience);
+        let pending = match patience.bear(approvals.answer(&petition, fingerprint)).await? {
+            Ok(consent) => return Ok(consent),
+            Err(pending) => pending,
+        };
+        // A person may take longer than the store may.
+        let shown = self.redaction.for_approver(&account.row.masks, arguments);
+        let asked = approvals.ask(&petition, skill, shown).await;
+        patience.bear(approvals.settle(&petition, skill, fingerprint, pending, asked)).await
     }
 
     async fn wait(
@@ -461,9 +468,10 @@ impl Dispatcher {
         if lacks_a_mount || exited_badly {
             end.ending.blame = Blame::Refusal;
         }
-        if end.ending.result.is_ok() {
-            account.row.stage = Some(done);
-            account.row.verified = done == Stage::Completed && skill.returns().is_some();
+        if let Ok(result) = &end.ending.result {
+            let content = skill.is_content(result);
+            (account.row.stage, account.row.content) = (Some(done), content);
+            account.row.verified = content || done == Stage::Completed && skill.returns().is_some();
         }
         end
     }

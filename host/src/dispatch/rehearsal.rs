@@ -76,13 +76,15 @@ impl Dispatcher {
             result.inspect(|_| stage = Some(done))
         }
         .await;
+        let content = result.as_ref().is_ok_and(|result| skill.is_content(result));
         self.redaction.for_caller(&mut result);
         let outcome = Outcome {
             skill: skill.name().to_string(),
             version: Some(skill.version().to_string()),
             call_id: identity.call_id.clone(),
             trace_id: identity.trace_id.clone(),
-            verified: stage == Some(Stage::Completed) && skill.returns().is_some(),
+            verified: content || stage == Some(Stage::Completed) && skill.returns().is_some(),
+            content,
             stage,
             duration: started.elapsed(),
             result,

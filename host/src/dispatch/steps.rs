@@ -19,8 +19,8 @@ use crate::manifest::Lock;
 use crate::permissions::Mount;
 use crate::remote::{self, Client};
 use crate::sandbox::{Handler, Job, Tool};
-use crate::scripts;
 use crate::services::{Identity, Services};
+use crate::{content, scripts};
 
 /// `None` if the arguments are fit to run as they came.
 pub(super) fn bind(skill: &Skill, arguments: &Value) -> Result<Option<Bound>, Failure> {
@@ -126,7 +126,7 @@ impl Dispatcher {
             services: Arc::new(Guarded::new(role.clone(), world, vet)),
             keep: (!held.is_empty()).then(|| Box::new(held.clone()) as _),
         };
-        let result = match work {
+        let mut result = match work {
             Work::Handler(handler) => self.handlers.run(&handler, job()).await?,
             Work::Script(script) => Box::pin(self.handlers.run_script(*script, job())).await?,
             Work::Remote => {
@@ -151,7 +151,11 @@ impl Dispatcher {
                 return Box::pin(instructions).await;
             }
         };
-        if let Some(Err(detail)) = skill.returns().map(|schema| schema.check(&result)) {
+        let checked = match skill.is_content(&result) {
+            true => content::check(&mut result),
+            false => skill.returns().map_or(Ok(()), |schema| schema.check(&result)),
+        };
+        if let Err(detail) = checked {
             let message = "The skill's result does not have the shape that it promises.";
             return Err(Failure::new(ErrorKind::InvalidOutput, message).with_detail(detail));
         }

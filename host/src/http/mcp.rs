@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::App;
 use super::error::ApiError;
 use super::limits::BodyLimit;
-use super::traceparent::Traceparent;
+use crate::call::Traceparent;
 use crate::mcp::Caller;
 
 pub(super) async fn handle(

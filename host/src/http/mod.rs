@@ -20,7 +20,6 @@ mod otlp;
 mod site;
 mod socket;
 mod tokens;
-mod traceparent;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

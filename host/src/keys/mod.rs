@@ -70,6 +70,8 @@ pub(crate) struct Answer {
     pub call_id: String,
     pub stage: Option<Stage>,
     pub verified: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub content: bool,
     pub version: Option<String>,
     pub result: Result<Value, Failure>,
     /// Release 1 passes over this, and so repeats the failure.

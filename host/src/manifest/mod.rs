@@ -7,6 +7,7 @@ mod limits;
 mod name;
 mod remote;
 mod resource;
+mod returns;
 mod tool;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ pub(crate) use self::limits::{AskedLimits, Limits, MaxLimits};
 pub(crate) use self::name::{Name, parse_version};
 pub(crate) use self::remote::{Endpoint, Protocol, Remote};
 pub(crate) use self::resource::{Lock, Resource};
+pub(crate) use self::returns::Returns;
 pub(crate) use self::tool::{Generated, Signature, Tool};
 use crate::permissions::Permissions;
 use crate::policy::Actors;
@@ -42,7 +44,8 @@ pub(crate) struct Manifest {
     /// A JSON Schema for the arguments. It may use `x-clamp` and `x-sensitive`.
     #[schemars(with = "serde_json::Map<String, Value>")]
     pub parameters: Value,
-    /// A JSON Schema that the result must satisfy.
+    /// A JSON Schema that the result must satisfy, `content` for a list of MCP content blocks, or
+    /// `json_or_content`.
     pub returns: Option<Value>,
     /// The WebAssembly file to run, or a service to call. Defaults to `handler.wasm`, if that exists.
     pub handler: Option<Backend>,
@@ -133,6 +136,9 @@ impl Manifest {
                 }
             }
         }
+        if let Err(message) = Returns::read(self.returns.as_ref()) {
+            note(&["returns"], message.into());
+        }
         for (key, message) in self.limits.faults() {
             note(&["limits", key], message.into());
         }
@@ -140,6 +146,14 @@ impl Manifest {
             note(&["permissions", key], message);
         }
         faults
+    }
+
+    pub fn returns(&self) -> Returns<'_> {
+        let is_mcp = self.remote().is_some_and(|it| matches!(it.protocol, Protocol::Mcp { .. }));
+        match Returns::read(self.returns.as_ref()).unwrap_or(Returns::Json(None)) {
+            Returns::Json(None) if is_mcp => Returns::JsonOrContent,
+            returns => returns,
+        }
     }
 
     pub fn handler_file(&self) -> Option<&HandlerFile> {

@@ -24,7 +24,8 @@ pub(crate) struct Tool {
     /// A JSON Schema for the arguments. It may use `x-clamp` and `x-sensitive`.
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub parameters: Option<Value>,
-    /// A JSON Schema that the result must satisfy.
+    /// A JSON Schema that the result must satisfy, `content` for a list of MCP content blocks, or
+    /// `json_or_content`.
     pub returns: Option<Value>,
     /// Its name in another host's component, or at a service. Defaults to the tool's name.
     pub export: Option<String>,

@@ -12,7 +12,7 @@ use super::consent::{self, Retry};
 use super::ended::Ended;
 use super::{Context, Reply};
 use crate::Host;
-use crate::call::{Call, Progress};
+use crate::call::{Call, Progress, Traceparent};
 
 /// Reports that may wait for a slow client. Further ones are dropped, as later ones replace them.
 const PROGRESS_QUEUE: usize = 64;
@@ -27,6 +27,11 @@ pub(super) async fn run(
     call.user = call.user.or(label(context, "skillhost/user")?);
     call.conversation = label(context, "skillhost/conversation")?;
     call.idempotency_key = label(context, "skillhost/idempotency_key")?;
+    // It is this request's own, whereas a header may be that of a connection or a proxy.
+    if let Some(parent) = context.meta.get_traceparent().and_then(Traceparent::parse) {
+        call.trace_id = Some(parent.trace_id().to_owned());
+        call.traceparent = Some(parent.into_string());
+    }
     if let Some(secrets) = context.meta.get("skillhost/secrets") {
         call.secrets.add_json(secrets).map_err(|fault| ErrorData::invalid_params(fault, None))?;
     }

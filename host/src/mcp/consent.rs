@@ -17,11 +17,14 @@ use serde_json::Value;
 use super::ended::{Ended, refusal};
 use super::{Context, Reply};
 use crate::Host;
-use crate::call::{Approver, Call, ErrorKind, Failure, Outcome};
+use crate::call::{Approver, Call, ErrorKind, Failure, Outcome, Verdict};
+use crate::error::Error;
 use crate::text::printable;
 
 /// The name of our one question.
 const QUESTION: &str = "approval";
+/// Its one field.
+const FIELD: &str = "approve";
 
 /// What the journal calls whoever answers it.
 const APPROVER: &str = "the user of an MCP client";
@@ -54,13 +57,16 @@ pub(super) async fn call(
 
     let outcome = match retry.answer()? {
         None => host.call(call).await,
-        Some((id, ElicitationAction::Accept)) => {
-            Box::pin(approve_and_call(host, call, &id)).await?
-        }
-        Some(_) => {
-            let message =
-                "The user did not approve this call. Do not try it again unless asked to.";
-            return Ok(Ended::Declined(Failure::new(ErrorKind::ApprovalRequired, message)));
+        Some((id, Verdict::Approved)) => Box::pin(approve_and_call(host, call, &id)).await?,
+        Some((id, Verdict::Denied)) => return Box::pin(deny(host, call, &id)).await,
+        // To ask again would never end with a client that answers by itself.
+        Some((id, Verdict::Open)) => {
+            let message = format!(
+                "The user did not answer, so this has not run. Call again if they ask for it, or \
+                 once approval {id} is given."
+            );
+            let failure = Failure::new(ErrorKind::ApprovalRequired, message);
+            return Ok(Ended::Declined(Failure { approval_id: Some(id), ..failure }));
         }
     };
     let Some(id) = approval_id(&outcome) else { return Ok(Ended::Outcome(outcome)) };
@@ -88,6 +94,21 @@ async fn approve_and_call(host: &Host, call: Call, answered: &str) -> Reply<Outc
     Ok(host.call(call).await)
 }
 
+/// The call is made only once its denial is stored, so that it hears that and cannot run.
+async fn deny(host: &Host, call: Call, answered: &str) -> Reply<Ended> {
+    let unavailable = |error| refusal(&Failure::store(error));
+    let pending = host.approval(answered).await.map_err(unavailable)?;
+    if pending.is_some_and(|it| it.skill == call.name_and_version().0 && it.user == call.user) {
+        match host.deny_as(answered, APPROVER, "").await {
+            Ok(_) => return Ok(Ended::Outcome(host.call(call).await)),
+            Err(Error::NotFound(_)) => {}
+            Err(error) => return Err(unavailable(error)),
+        }
+    }
+    let message = "The user denied this call, and it has not run.";
+    Ok(Ended::Declined(Failure::new(ErrorKind::ApprovalDenied, message)))
+}
+
 /// The approval that the call waits for. One that was denied is not asked about again.
 fn approval_id(outcome: &Outcome) -> Option<&str> {
     let failure = outcome.result.as_ref().err()?;
@@ -96,7 +117,7 @@ fn approval_id(outcome: &Outcome) -> Option<&str> {
 
 impl Retry {
     /// The approval's id and the user's answer. Without a readable answer, they are asked again.
-    fn answer(self) -> Reply<Option<(String, ElicitationAction)>> {
+    fn answer(self) -> Reply<Option<(String, Verdict)>> {
         let Some(id) = self.state else { return Ok(None) };
         if uuid::Uuid::try_parse(&id).is_err() {
             let message = "This `requestState` is not one of ours. Call again without it.";
@@ -104,7 +125,7 @@ impl Retry {
         }
         let answer = self.responses.as_ref().and_then(|responses| responses.get(QUESTION));
         let answer = answer.and_then(|answer| ElicitResult::deserialize(answer).ok());
-        Ok(answer.map(|answer| (id, answer.action)))
+        Ok(answer.map(|answer| (id, verdict(&answer))))
     }
 }
 
@@ -115,12 +136,24 @@ fn ask_within_call(context: &Context) -> Approver {
         let peer = peer.clone();
         async move {
             let answer = peer.create_elicitation_with_timeout(question, Some(PATIENCE)).await;
-            answer.is_ok_and(|answer| answer.action == ElicitationAction::Accept)
+            answer.map_or(Verdict::Open, |answer| verdict(&answer))
         }
     })
 }
 
-/// A form with no fields: accepting it is the approval.
+/// Some clients accept a form by themselves, with nothing filled in. That is no answer.
+fn verdict(answer: &ElicitResult) -> Verdict {
+    let said = answer.content.as_ref().and_then(|content| content[FIELD].as_bool());
+    match (&answer.action, said) {
+        (ElicitationAction::Accept, Some(true)) => Verdict::Approved,
+        (ElicitationAction::Accept, Some(false)) | (ElicitationAction::Decline, _) => {
+            Verdict::Denied
+        }
+        _ => Verdict::Open,
+    }
+}
+
+/// The field has no default, which a client would fill in.
 fn question(
     skill: &str,
     version: &str,
@@ -129,9 +162,12 @@ fn question(
 ) -> ElicitRequestParams {
     let user = user.map(|user| format!(" for {user:?}")).unwrap_or_default();
     let message = format!("Run {skill} {version}{user} with these arguments?\n{arguments:#}");
+    let form = ElicitationSchema::builder().required_bool_with(FIELD, |field| {
+        field.title("Approve").description("Yes runs this call once. No denies it.")
+    });
     ElicitRequestParams::FormElicitationParams {
         meta: None,
         message: printable(&message).into_owned(),
-        requested_schema: ElicitationSchema::new(BTreeMap::new()),
+        requested_schema: form.build_unchecked(),
     }
 }

@@ -10,6 +10,7 @@ pub(super) enum Ended {
     Outcome(Outcome),
     /// The client is to ask its user for approval, and then send the request again.
     Question(InputRequiredResult),
+    /// The user did not approve, and no call was made.
     Declined(Failure),
 }
 

@@ -48,6 +48,30 @@ pub(crate) enum Tools {
     Search,
 }
 
+impl Tools {
+    /// For the model. Clients keep it for a whole connection, so it says nothing of the catalog.
+    fn instructions(self) -> String {
+        let offer = match self {
+            Self::All => {
+                "Each tool is a skill. Some do a task, and others return instructions for you to \
+                 follow."
+            }
+            Self::Search => {
+                "This server has many more skills than the two tools that it lists. Before you say \
+                 that a task cannot be done, describe it to `find_skill`. Then run a match with \
+                 `call_skill`, giving its `name`, and `arguments` as its `inputSchema` asks."
+            }
+        };
+        format!(
+            "{offer} A failure is JSON with `error` and `reason`. After `invalid_arguments`, \
+             correct them and call again. After `approval_required`, nothing has run: tell the \
+             user, and make the same call once it is approved. After `approval_denied`, do not try \
+             again unless asked to. After `outcome_unknown` or `timeout`, the call may have had its \
+             effect: find out before you repeat it."
+        )
+    }
+}
+
 type Context = RequestContext<RoleServer>;
 type Reply<T> = Result<T, ErrorData>;
 type Paging = Option<PaginatedRequestParams>;
@@ -116,6 +140,7 @@ impl ServerHandler for Server {
             .build();
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("skillhost", env!("CARGO_PKG_VERSION")))
+            .with_instructions(self.door.tools.instructions())
     }
 
     async fn list_tools(&self, paging: Paging, context: Context) -> Reply<ListToolsResult> {

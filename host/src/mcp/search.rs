@@ -84,7 +84,8 @@ pub(super) async fn call(
     let skill = given["name"].as_str().unwrap_or_default().to_owned();
     let arguments = given.get_mut("arguments").map_or_else(|| json!({}), Value::take);
     let retry = Retry { state: request.request_state, responses: request.input_responses };
-    calls::run(host, Call { skill, arguments, ..caller }, retry, context).await.map(tools::response)
+    let ended = calls::run(host, Call { skill, arguments, ..caller }, retry, context).await?;
+    Ok(tools::response(ended, context))
 }
 
 async fn find(host: &Host, query: &str, actor: Actor) -> Result<Value, Failure> {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject,
-    ListToolsResult, MetaObject, Tool, ToolAnnotations,
+    ListToolsResult, MetaObject, ProtocolVersion, Tool, ToolAnnotations,
 };
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::consent::Retry;
@@ -40,7 +41,7 @@ pub(super) fn tool(host: &Host, skill: &Skill) -> Tool {
     // Clients hand this schema on to vendors, some of which insist on the key.
     input.entry("properties").or_insert_with(|| json!({}));
     let mut tool = Tool::new(skill.name().to_string(), manifest.description.clone(), input);
-    let returns = manifest.returns.as_ref().filter(|_| skill.kind != SkillKind::Instructions);
+    let returns = manifest.returns().schema().filter(|_| skill.kind != SkillKind::Instructions);
     tool.output_schema = returns.map(|returns| Arc::new(schema(returns)));
     tool.with_annotations(annotations(host, skill))
 }
@@ -109,11 +110,11 @@ pub(super) async fn call(
         {
             Err(refusal(&failure))
         }
-        ended => Ok(response(ended)),
+        ended => Ok(response(ended, context)),
     }
 }
 
-pub(super) fn response(ended: Ended) -> CallToolResponse {
+pub(super) fn response(ended: Ended, context: &Context) -> CallToolResponse {
     let outcome = match ended {
         Ended::Outcome(outcome) => outcome,
         Ended::Question(question) => return question.into(),
@@ -122,7 +123,24 @@ pub(super) fn response(ended: Ended) -> CallToolResponse {
     let mut meta = MetaObject::new();
     meta.insert("skillhost/call_id".into(), outcome.call_id.into());
     meta.insert("skillhost/version".into(), outcome.version.into());
-    result(outcome.result).with_meta(Some(meta)).into()
+    let result = match outcome.result {
+        Ok(Value::Array(blocks)) if outcome.content => {
+            let revision = context.protocol_version().unwrap_or_default();
+            CallToolResult::success(blocks.iter().map(|it| block(it, &revision)).collect())
+        }
+        json => result(json),
+    };
+    result.with_meta(Some(meta)).into()
+}
+
+/// A client drops a whole result over one kind of block that its revision lacks.
+fn block(block: &Value, revision: &ProtocolVersion) -> ContentBlock {
+    let known = ContentBlock::deserialize(block).ok().filter(|block| match block {
+        ContentBlock::Audio(_) => *revision >= ProtocolVersion::V_2025_03_26,
+        ContentBlock::ResourceLink(_) => *revision >= ProtocolVersion::V_2025_06_18,
+        _ => true,
+    });
+    known.unwrap_or_else(|| ContentBlock::text(crate::content::as_text(block)))
 }
 
 pub(super) fn result(result: Result<Value, Failure>) -> CallToolResult {

@@ -1,21 +1,23 @@
 //! The model vendors' formats: tool definitions going out, tool calls coming in, and their
 //! results going back.
 
+mod blocks;
 mod definitions;
 mod messages;
+mod results;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use self::messages::ToolCall;
 pub(crate) use self::messages::read as read_calls;
+pub(crate) use self::results::failure_json;
 use crate::Host;
 use crate::bundle::Digest;
-use crate::call::{Actor, Call, Failure, Message, canonical_arguments};
+use crate::call::{Actor, Call, Message, canonical_arguments};
 use crate::error::Error;
 
 /// A vendor's API.
@@ -96,53 +98,5 @@ pub(crate) async fn dispatch(
         ..template.clone()
     });
     let outcomes = host.batch(calls.collect()).await?;
-    Ok(reply(format, asked.into_iter().zip(outcomes.into_iter().map(|outcome| outcome.result))))
-}
-
-/// What a model is told of a failure.
-pub(crate) fn failure_json(failure: &Failure) -> Value {
-    let mut json = json!({"error": failure.kind, "reason": failure.message});
-    if let Some(id) = &failure.approval_id {
-        json["approval_id"] = id.as_str().into();
-    }
-    json
-}
-
-fn reply(
-    format: Format,
-    answers: impl Iterator<Item = (ToolCall, Result<Value, Failure>)>,
-) -> Value {
-    let results: Vec<Value> = answers.map(|(call, result)| answer(format, call, result)).collect();
-    match format {
-        Format::Openai | Format::OpenaiResponses => results.into(),
-        Format::Anthropic => json!({"role": "user", "content": results}),
-        Format::Gemini => json!({"role": "user", "parts": results}),
-    }
-}
-
-fn answer(format: Format, call: ToolCall, result: Result<Value, Failure>) -> Value {
-    let failed = result.is_err();
-    let body = result.unwrap_or_else(|failure| failure_json(&failure));
-    let id = call.id.as_deref().unwrap_or_default();
-    match format {
-        Format::Openai => json!({"role": "tool", "tool_call_id": id, "content": body.to_string()}),
-        Format::OpenaiResponses => {
-            json!({"type": "function_call_output", "call_id": id, "output": body.to_string()})
-        }
-        Format::Anthropic => json!({
-            "type": "tool_result",
-            "tool_use_id": id,
-            "content": body.to_string(),
-            "is_error": failed,
-        }),
-        Format::Gemini => {
-            // Unwrapped, a result with a key named `error` would be taken for a failure.
-            let response = if failed { body } else { json!({"output": body}) };
-            let mut answer = json!({"name": call.name, "response": response});
-            if let Some(id) = call.id {
-                answer["id"] = id.into();
-            }
-            json!({"functionResponse": answer})
-        }
-    }
+    Ok(results::reply(format, asked.into_iter().zip(outcomes)))
 }

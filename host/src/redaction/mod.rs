@@ -204,7 +204,7 @@ fn withhold(record: &Record) -> Record {
     (notes.reason, notes.logs, notes.repairs, notes.requests) = Default::default();
     notes.permissions.retain(|line| !line.starts_with(Notes::DENIED));
     let recording = record.recording.as_ref().map(|_| Recording::skipped(MASKED));
-    Record { arguments: WITHHELD.into(), result, notes, recording, ..record.bare() }
+    Record { arguments: WITHHELD.into(), result, content: false, notes, recording, ..record.bare() }
 }
 
 fn scrub_notes_and_result(scrubber: &Scrubber, record: &mut Record) {

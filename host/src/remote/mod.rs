@@ -29,7 +29,7 @@ pub(crate) async fn call(
             Protocol::Http => http::call(client, arguments).await,
             Protocol::Mcp { tool, revision } => {
                 let tool = tool.as_deref().unwrap_or(&manifest.name);
-                mcp::call(client, revision.as_deref(), tool, &manifest.parameters, arguments).await
+                mcp::call(client, revision.as_deref(), tool, manifest, arguments).await
             }
         }
     };

@@ -8,6 +8,7 @@ use similar::TextDiff;
 
 use crate::bundle::Digest;
 use crate::call::Failure;
+use crate::content;
 use crate::services::{Event, HttpRequest, Recording, Scope, SkillRequest, StateOp};
 
 /// Past this the diff is still right, but may be longer than it need be.
@@ -55,7 +56,11 @@ impl Transcript {
             run.sort_by(|a, b| a.text.cmp(&b.text));
         }
         let end = match result {
-            Ok(value) => End::Result(ignored.plain(value.clone())),
+            Ok(value) => {
+                let mut value = value.clone();
+                content::abridge(&mut value);
+                End::Result(ignored.plain(value))
+            }
             Err(failure) => End::Error(json!({"kind": failure.kind, "message": failure.message})),
         };
         Self { requests: requests.into_iter().map(|request| request.value).collect(), end }

@@ -4,9 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
 
+use super::places::WORKING_FOLDER;
+use crate::content::type_of;
 use crate::secrets::json_escaped;
+use crate::text::ESCAPED_IN_URL;
 
 /// The result's keys and its `truncated`, as JSON.
 const FRAME_BYTES: usize = 128;
@@ -92,6 +96,8 @@ pub(crate) enum Made {
     Bytes(Vec<u8>),
     /// Only its size is known, since it could not fit.
     Large(u64),
+    /// It is the content block with this index.
+    Attached(usize),
 }
 
 #[derive(Debug)]
@@ -103,8 +109,40 @@ pub(crate) struct Finished {
 }
 
 impl Finished {
+    /// The report. With a picture it is content: the report as text, and then each binary file.
+    pub fn into_result(mut self, limit: u64) -> Value {
+        let is_picture = |block: &Value| block["type"] == "image";
+        let files = self.files.iter().filter_map(|(path, file)| match file {
+            Made::Bytes(bytes) if as_text(bytes).is_none() => Some((path.clone(), bytes)),
+            _ => None,
+        });
+        let mut binary = Vec::from_iter(files.map(|(path, it)| (it.len(), block(&path, it), path)));
+        binary.sort_by_key(|(size, block, _)| (!is_picture(block), *size));
+        let room = (limit as usize - limit as usize / 4).saturating_sub(2 * FRAME_BYTES);
+        let cost = |block: &Value| block.to_string().len() + ",".len();
+        if !binary.first().is_some_and(|(_, first, _)| is_picture(first) && cost(first) <= room) {
+            return self.into_report(limit);
+        }
+
+        let (mut blocks, mut used) = (vec![Value::Null], 0);
+        for (size, block, path) in binary {
+            let cost = cost(&block);
+            if used + cost <= room {
+                used += cost;
+                self.files.insert(path, Made::Attached(blocks.len()));
+                blocks.push(block);
+            } else {
+                self.files.insert(path, Made::Large(size as u64));
+            }
+        }
+        // As text, the report is escaped once more, which at worst doubles it.
+        let report = self.into_report((limit - (used + FRAME_BYTES) as u64) / 2);
+        blocks[0] = json!({"type": "text", "text": report.to_string()});
+        blocks.into()
+    }
+
     /// Files come first, since half of one is of no use, but a quarter is kept for the streams.
-    pub fn into_result(self, limit: u64) -> Value {
+    fn into_report(self, limit: u64) -> Value {
         let room = (limit as usize).saturating_sub(FRAME_BYTES);
         let (stdout, stderr) = (self.stdout.into_stream(), self.stderr.into_stream());
         let (files, used, is_whole) =
@@ -139,6 +177,7 @@ fn fit(made: BTreeMap<String, Made>, room: usize) -> (Map<String, Value>, usize,
         let (size, content) = match file {
             Made::Bytes(bytes) => (bytes.len() as u64, Some(encode(bytes))),
             Made::Large(size) => (size, None),
+            Made::Attached(index) => (0, Some(json!({"block": index}))),
         };
         let omitted = json!({"omitted_bytes": size});
         let (name, least) =
@@ -162,13 +201,27 @@ fn fit(made: BTreeMap<String, Made>, room: usize) -> (Map<String, Value>, usize,
 }
 
 fn encode(bytes: Vec<u8>) -> Value {
-    match str::from_utf8(&bytes) {
-        Ok(text) if !text.contains('\0') => text.into(),
-        _ => json!({"base64": STANDARD.encode(bytes)}),
+    as_text(&bytes).map_or_else(|| json!({"base64": STANDARD.encode(&bytes)}), Value::from)
+}
+
+fn as_text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+fn block(path: &str, bytes: &[u8]) -> Value {
+    let (kind, data) =
+        (type_of(bytes).unwrap_or("application/octet-stream"), STANDARD.encode(bytes));
+    if let Some((family @ ("image" | "audio"), _)) = kind.split_once('/') {
+        return json!({"type": family, "data": data, "mimeType": kind});
     }
+    let names =
+        path.split('/').map(|name| format!("/{}", utf8_percent_encode(name, ESCAPED_IN_URL)));
+    let uri = format!("file://{WORKING_FOLDER}{}", String::from_iter(names));
+    json!({"type": "resource", "resource": {"uri": uri, "mimeType": kind, "blob": data}})
 }
 
 /// Whether this is the result of a script that has exited with a failure.
 pub(crate) fn has_failed(result: &Value) -> bool {
-    result["exit_code"].as_u64().is_some_and(|code| code != 0)
+    let report: Option<Value> = result[0]["text"].as_str().and_then(|text| text.parse().ok());
+    report.as_ref().unwrap_or(result)["exit_code"].as_u64().is_some_and(|code| code != 0)
 }

@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use bytes::Bytes;
 use proptest::prelude::*;
 
@@ -104,6 +102,7 @@ proptest! {
         streams in [("(?s).{0,9}", 0..400_usize), ("(?s).{0,9}", 0..400_usize)],
         files in prop::collection::btree_map(".{1,9}", prop::collection::vec(any::<u8>(), 0..900), 0..30),
         limit in 1_024..6_000_u64,
+        pictures in 0..3_usize,
     ) {
         let texts = streams.map(|(text, times)| text.repeat(times));
         let [stdout, stderr] = texts.each_ref().map(|text| {
@@ -112,9 +111,15 @@ proptest! {
             capture
         });
         let count = files.len();
-        let files: BTreeMap<_, _> = files.into_iter().map(|(path, it)| (path, Made::Bytes(it))).collect();
-        let result = Finished { exit_code: 255, stdout, stderr, files }.into_result(limit);
+        let files = files.into_iter().enumerate().map(|(index, (path, bytes))| {
+            let head: &[u8] = if index < pictures { b"\x89PNG" } else { b"" };
+            (path, Made::Bytes([head, &bytes].concat()))
+        });
+        let result = Finished { exit_code: 255, stdout, stderr, files: files.collect() }.into_result(limit);
         prop_assert!(result.to_string().len() as u64 <= limit);
+        prop_assert!(has_failed(&result));
+        prop_assert!(result.is_object() || crate::content::check(&mut result.clone()).is_ok());
+        let result = result[0]["text"].as_str().map_or(result.clone(), |report| report.parse().unwrap());
 
         let is_cut = |key: &str| result["truncated"].as_array().is_some_and(|it| it.contains(&key.into()));
         for (key, text) in ["stdout", "stderr"].into_iter().zip(texts) {

@@ -37,6 +37,8 @@ pub(crate) struct Record {
     pub duration: Duration,
     pub stage: Option<Stage>,
     pub verified: bool,
+    /// The result is a list of content blocks.
+    pub content: bool,
     pub arguments: Value,
     /// `None` if the call has begun and not finished.
     pub result: Option<Result<Value, Failure>>,
@@ -58,6 +60,7 @@ impl Record {
             stage: self.stage,
             duration: self.duration,
             verified: self.verified,
+            content: self.content,
             result: self.result.clone().unwrap_or_else(unknown),
         };
         let mut object = json!(RecordJson {
@@ -144,6 +147,7 @@ impl Record {
             duration_us: self.duration.as_micros().try_into().unwrap_or(u64::MAX),
             stage: self.stage,
             verified: self.verified,
+            content: self.content,
             arguments: &self.arguments,
             end: self.result.as_ref().map(|result| match result {
                 Ok(value) => End::Result(value),
@@ -185,6 +189,7 @@ impl Record {
             duration: Duration::from_micros(body.duration_us),
             stage: body.stage,
             verified: body.verified,
+            content: body.content,
             arguments: parse_or_quote(body.arguments.get()),
             result: body.end.map(|end| match end {
                 End::Result(value) => Ok(parse_or_quote(value.get())),
@@ -261,6 +266,8 @@ struct Body<S, V, F, N> {
     duration_us: u64,
     stage: Option<Stage>,
     verified: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    content: bool,
     arguments: V,
     end: Option<End<S, V, F>>,
     notes: N,

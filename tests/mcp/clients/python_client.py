@@ -27,7 +27,7 @@ async def exercise(server, mode, revision):
 
     async def ask(_context, question):
         assert "other" in question.message, question
-        return ElicitResult(action=answers.pop())
+        return ElicitResult(action=answers.pop(), content={"approve": True})
 
     async def notice(message):
         if getattr(message, "method", None) == "notifications/tools/list_changed":
@@ -51,8 +51,12 @@ async def exercise(server, mode, revision):
             assert error.code == -32602
 
         assert (await client.call_tool("other", {"a": 1})).structured_content == {"a": 1}
-        assert (await client.call_tool("other", {"a": 1})).is_error
+        assert "approval_denied" in (await client.call_tool("other", {"a": 1})).content[0].text
         assert not answers
+
+        picture = {"type": "image", "data": "YQ==", "mimeType": "image/png"}
+        result = await client.call_tool("child", {"steps": [{"op": "echo", "value": [picture]}]})
+        assert result.content[0].mime_type == "image/png", result
 
         prompt = await client.get_prompt("review", {"arguments": "main.py"})
         assert "Review main.py." in prompt.messages[0].content.text

@@ -15,8 +15,8 @@ const url = new URL(process.argv[2]);
 const stdio = { command: process.env.SKILLHOST, args: ["mcp"], env: process.env };
 
 async function exercise(client, transport, elicitation, callTool) {
-  const answers = ["decline", "accept"];
-  client.setRequestHandler(elicitation, () => ({ action: answers.pop() }));
+  const answers = [{ action: "decline" }, { action: "accept", content: { approve: true } }];
+  client.setRequestHandler(elicitation, () => answers.pop());
   await client.connect(transport);
   const call = (name, args, options) => callTool({ name, arguments: args }, options);
 
@@ -31,8 +31,15 @@ async function exercise(client, transport, elicitation, callTool) {
   assert.equal(list.content[0].text, "[1]");
 
   assert.deepEqual((await call("other", { a: 1 })).structuredContent, { a: 1 });
-  assert.equal((await call("other", { a: 1 })).isError, true);
+  assert.match((await call("other", { a: 1 })).content[0].text, /approval_denied/);
   assert.deepEqual(answers, []);
+  assert.match(client.getInstructions(), /approval_required/);
+
+  const value = [
+    { type: "image", data: "YQ==", mimeType: "image/png" },
+    { type: "resource", resource: { uri: "file:///a.csv", text: "a,b" } },
+  ];
+  assert.deepEqual((await call("child", { steps: [{ op: "echo", value }] })).content, value);
 
   // The guest holds a lock, so the next call succeeds only if it was stopped.
   const abort = new AbortController();

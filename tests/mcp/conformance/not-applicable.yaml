@@ -1,11 +1,7 @@
 # The scenarios of the conformance suite, and single checks of them, that don't apply to skillhost.
 # The suite fails if one of these passes, or if anything else fails.
 server:
-  # A skill's result is JSON, and a prompt is a skill's text. Neither has other kinds of content.
-  - tools-call-image
-  - tools-call-audio
-  - tools-call-embedded-resource
-  - tools-call-mixed-content
+  # A prompt is the text of a SKILL.md, and runs no handler that could add other content.
   - prompts-get-embedded-resource
   - prompts-get-with-image
 
@@ -19,7 +15,7 @@ server:
   - input-required-result-basic-list-roots
   - input-required-result-capability-check
 
-  # The host's one question is `approval`, a form with no fields. These expect other questions.
+  # The host's one question is `approval`, a yes or a no. These expect other questions.
   - tools-call-elicitation
   - elicitation-sep1034-defaults
   - elicitation-sep1330-enums
@@ -27,6 +23,7 @@ server:
   - input-required-result-ignore-extra-params
   - input-required-result-multiple-input-requests
   - input-required-result-multi-round
+  - input-required-result-non-tool-request:sep-2322-non-tool-complete
 
   # No tool needs a capability of the client: without elicitation, an operator can approve.
   - server-stateless:sep-2575-server-rejects-undeclared-capability

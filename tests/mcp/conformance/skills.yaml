@@ -3,6 +3,30 @@
 
 test_simple_text:
   steps: [{op: echo, value: This is a simple text response for testing.}]
+test_image_content:
+  manifest: &content {returns: content}
+  steps:
+    - op: echo
+      value:
+        - &picture
+          type: image
+          mimeType: image/png
+          data: iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC
+test_audio_content:
+  manifest: *content
+  steps:
+    - op: echo
+      value:
+        - {type: audio, mimeType: audio/wav, data: UklGRiYAAABXQVZFZm10IBAAAAABAAEAQB8AAIA+AAACABAAZGF0YQIAAAAAAA==}
+test_embedded_resource:
+  manifest: *content
+  steps:
+    - op: echo
+      value:
+        - &note {type: resource, resource: {uri: "test://note", mimeType: text/plain, text: A note.}}
+test_multiple_content_types:
+  manifest: *content
+  steps: [{op: echo, value: [{type: text, text: A dot and a note.}, *picture, *note]}]
 test_error_handling:
   steps: [{op: fail, message: This tool intentionally returns an error for testing}]
 test_tool_with_progress:

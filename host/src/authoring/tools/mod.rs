@@ -13,7 +13,7 @@ use serde_json::Value;
 pub(crate) use self::drift::drift;
 use crate::arguments::Schema;
 use crate::bundle::{Digest, GENERATED_TOOLS, MANIFEST};
-use crate::manifest::Name;
+use crate::manifest::{Name, Returns};
 use crate::{catalog, yaml};
 
 /// Each tool's `description`, `parameters` and `returns`, by its name.
@@ -25,8 +25,9 @@ impl Tools {
     pub fn from_json(text: &str) -> Result<Self> {
         let tools = Self(serde_json::from_str(text).context("cannot read the source's tools")?);
         for (name, tool) in &tools.0 {
-            for key in ["parameters", "returns"] {
-                if let Some(Err(fault)) = tool.get(key).map(Schema::compile) {
+            let returns = Returns::read(tool.get("returns")).map_err(anyhow::Error::msg)?.schema();
+            for (key, schema) in [("parameters", tool.get("parameters")), ("returns", returns)] {
+                if let Some(Err(fault)) = schema.map(Schema::compile) {
                     bail!("{name} has a faulty schema for its {key}: {fault}");
                 }
             }

@@ -140,8 +140,8 @@ impl<'a> Account<'a> {
     }
 
     pub fn repeat(&mut self, answer: Answer) -> End {
-        let Answer { call_id, stage, verified, version, result, .. } = answer;
-        self.row.notes.repeat_of = Some(call_id);
+        let Answer { call_id, stage, verified, content, version, result, .. } = answer;
+        (self.row.notes.repeat_of, self.row.content) = (Some(call_id), content);
         (self.row.stage, self.row.verified, self.row.version) = (stage, verified, version);
         End {
             ending: Ending { result, blame: Blame::Nobody, effect: Effect::None },

@@ -30,6 +30,7 @@ pub(in crate::dispatch) struct Row {
     pub(super) bound: Option<Value>,
     pub(super) is_bound: bool,
     pub verified: bool,
+    pub content: bool,
     pub notes: Notes,
     pub masks: Masks,
     started_at: SystemTime,
@@ -41,6 +42,8 @@ pub(super) struct Views {
     pub stored: Record,
     /// The result for a repeat and that for the caller, where they are not the stored one.
     others: Option<[Result<Value, Failure>; 2]>,
+    /// Whether those are content. A result that is withheld from the row is none.
+    content: bool,
 }
 
 impl Row {
@@ -58,6 +61,7 @@ impl Row {
             bound: None,
             is_bound: false,
             verified: false,
+            content: false,
             notes: Notes {
                 reason,
                 traceparent: request.call.traceparent.clone(),
@@ -124,6 +128,7 @@ impl Row {
             duration: self.clock.elapsed(),
             stage: self.stage,
             verified: self.verified,
+            content: self.content,
             arguments,
             result,
             notes,
@@ -147,7 +152,7 @@ impl Row {
         let Some(told) = told else {
             log_guest(&record);
             log_call(&record);
-            return Views { stored: record, others: None };
+            return Views { stored: record, others: None, content: self.content };
         };
         let ended =
             redaction.for_ending(&self.masks, record, request.parent.is_none(), fate == Fate::Kept);
@@ -162,7 +167,7 @@ impl Row {
             (Err(told), Err(masked)) => Err(Failure { detail: masked.detail.clone(), ..told }),
             (told, _) => told,
         };
-        Views { stored: ended.row, others: Some([ended.result, told]) }
+        Views { stored: ended.row, others: Some([ended.result, told]), content: self.content }
     }
 
     /// The row of a repeat points to the first call's arguments, which were masked by what was
@@ -213,6 +218,7 @@ impl Views {
             call_id: call_id.clone(),
             stage: *stage,
             verified: *verified,
+            content: self.content,
             version: version.clone(),
             result: result.expect(ENDED).clone(),
             paused: false,
@@ -223,7 +229,8 @@ impl Views {
         let Record { skill, version, call_id, trace_id, stage, duration, verified, result, .. } =
             self.stored;
         let result = self.others.map(|[_, told]| told).or(result).expect(ENDED);
-        Outcome { skill, version, call_id, trace_id, stage, duration, verified, result }
+        let content = self.content;
+        Outcome { skill, version, call_id, trace_id, stage, duration, verified, content, result }
     }
 }
 

@@ -6,11 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::{Actor, Call, Outcome};
+use crate::call::{Actor, Call, Outcome, Traceparent};
 use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::http::error::{ApiError, Kind};
 use crate::http::tokens::Holder;
-use crate::http::traceparent::Traceparent;
 use crate::providers::{self, Format};
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use self::session::{Asked, Session};
 use super::client::{Client, KEY_HEADER, broken, refusal};
 use crate::call::Failure;
+use crate::manifest::{Manifest, Returns};
 
 /// JSON-RPC's code for arguments that the server does not take.
 const INVALID_PARAMS: i64 = -32602;
@@ -19,18 +20,18 @@ pub(super) async fn call(
     client: Client<'_>,
     revision: Option<&str>,
     tool: &str,
-    parameters: &Value,
+    manifest: &Manifest,
     arguments: &Value,
 ) -> Result<Value, Failure> {
     let mut routing = vec![("mcp-name".to_owned(), header_value(tool))];
-    mirror(parameters, arguments, &mut routing);
+    mirror(&manifest.parameters, arguments, &mut routing);
     let params = json!({"name": tool, "arguments": arguments});
     let mut session = Session::new(client, revision);
     let answer =
         session.ask(Asked { method: "tools/call", params, routing, key: Some(KEY_HEADER) }).await;
     session.close().await;
     match answer? {
-        Ok(result) => outcome(result),
+        Ok(result) => outcome(result, manifest.returns()),
         Err(error) => match error["message"].as_str().filter(|_| error["code"] == INVALID_PARAMS) {
             Some(message) => Err(refusal(message)),
             None => Err(broken(error.to_string())),
@@ -68,7 +69,7 @@ pub(super) async fn list_tools(
     Err(broken(format!("its list of tools has more than {MAX_PAGES} pages")))
 }
 
-fn outcome(mut result: Value) -> Result<Value, Failure> {
+fn outcome(mut result: Value, returns: Returns<'_>) -> Result<Value, Failure> {
     if result.get("resultType").is_some_and(|it| it != "complete") {
         return Err(broken(format!(
             "it gave a result of the type {}, which a skill cannot answer",
@@ -91,6 +92,12 @@ fn outcome(mut result: Value) -> Result<Value, Failure> {
         } else {
             texts.join("\n")
         }));
+    }
+    if returns == Returns::Content || returns.schema().is_none() && texts.len() < blocks.len() {
+        // The protocol asks a server to repeat its structure as text, and not all do.
+        let structure = structured.filter(|_| texts.is_empty());
+        let structure = structure.map(|it| json!({"type": "text", "text": it.to_string()}));
+        return Ok(blocks.iter().cloned().chain(structure).collect());
     }
     // A server with no output schema writes its objects as text. `42` may be text that is meant.
     let parsed = |text: &str| {
@@ -146,12 +153,16 @@ mod tests {
             (json!({"content": [text("42")], "resultType": "complete"}), Ok(json!("42"))),
             (json!({"content": [text("a"), text("[1]")]}), Ok(json!(["a", [1]]))),
             (json!({"content": [text("a"), picture]}), Ok(json!([text("a"), picture]))),
+            (
+                json!({"content": [picture], "structuredContent": {}}),
+                Ok(json!([picture, text("{}")])),
+            ),
             (json!({"content": []}), Ok(Value::Null)),
             (json!({"content": [text("No.")], "isError": true}), Err(ErrorKind::SkillError)),
             (json!({"resultType": "input_required"}), Err(ErrorKind::Crashed)),
             (json!(7), Err(ErrorKind::Crashed)),
         ] {
-            assert_eq!(outcome(result).map_err(|it| it.kind), expected);
+            assert_eq!(outcome(result, Returns::JsonOrContent).map_err(|it| it.kind), expected);
         }
     }
 

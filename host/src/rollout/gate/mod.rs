@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::manifest::{Manifest, Remote};
+use crate::manifest::{Manifest, Remote, Returns};
 use crate::permissions::Permissions;
 use crate::policy::Target;
 
@@ -48,7 +48,7 @@ pub(crate) fn compare(old: Option<Target<'_>>, new: Target<'_>) -> Vec<Change> {
     note("handler", handler(before.remote(), after.remote(), is_first));
     note("parameters", schema::parameters(&before.parameters, &after.parameters));
     if !is_first {
-        note("returns", schema::returns(before.returns.as_ref(), after.returns.as_ref()));
+        note("returns", returns(before.returns(), after.returns()));
     }
     let locks = |it: &Manifest| it.resources.iter().map(ToString::to_string).collect::<Vec<_>>();
     note("resources", lines(&locks(before), &locks(after), |_| true, true));
@@ -100,6 +100,17 @@ fn handler(old: Option<&Remote>, new: Option<&Remote>, is_first: bool) -> Vec<Fi
         (_, Some(new)) => Some((format!("{is} {}", new.describe()), old.is_none())),
         (_, None) => Some(("now runs in the sandbox".to_owned(), false)),
     })
+}
+
+/// A caller that reads JSON, or a client that holds it to the listed schema, cannot take blocks.
+fn returns(old: Returns<'_>, new: Returns<'_>) -> Vec<Finding> {
+    let mut found = schema::returns(old.schema(), new.schema());
+    match (old == Returns::Content, new == Returns::Content) {
+        (false, true) => found.push(("is now `content`".to_owned(), true)),
+        (true, false) => found.push(("is no longer `content`".to_owned(), true)),
+        _ => {}
+    }
+    found
 }
 
 fn permissions(old: &Permissions, new: &Permissions) -> Vec<Finding> {

@@ -102,6 +102,7 @@ fn other_resources_and_rules_need_acceptance_either_way() {
             ("", "invocation: {max_depth: 1}", true, true),
             ("", "limits: {timeout: 1s}", false, false),
             ("", "returns: {type: object, required: [a]}", false, false),
+            ("returns: {type: object}", "returns: content", true, true),
             ("", "returns: {properties: {card: {x-sensitive: true}}}", false, true),
         ],
     );

@@ -30,6 +30,7 @@ pub(crate) fn record(id: &str) -> Record {
         duration: Duration::from_micros(1234),
         stage: Some(Stage::Completed),
         verified: true,
+        content: false,
         arguments: json!({"z": 0.1, "a": u64::MAX}),
         result: Some(Ok(Value::Null)),
         notes: Notes::default(),

@@ -1,20 +1,19 @@
-//! The W3C `traceparent` header.
+//! W3C's `traceparent`, from a header or from MCP's `_meta`.
 
-use axum::http::HeaderMap;
-
-/// A valid header, in the form of version 00.
+/// A valid one, in the form of version 00.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Traceparent(String);
+pub(crate) struct Traceparent(String);
 
 impl Traceparent {
     /// The standard has a faulty or repeated header ignored, and a new trace started.
-    pub fn of(headers: &HeaderMap) -> Option<Self> {
+    #[cfg(feature = "http")]
+    pub fn of(headers: &http::HeaderMap) -> Option<Self> {
         let mut values = headers.get_all("traceparent").iter();
         let value = values.next().filter(|_| values.next().is_none())?;
         Self::parse(value.to_str().ok()?)
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let mut fields = text.split('-');
         let mut hex = |length| {
             let is_hex =
