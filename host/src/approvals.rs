@@ -277,6 +277,6 @@ fn too_many(skill: &str) -> Failure {
     Failure::new(ErrorKind::RateLimited, message)
 }
 
-fn not_pending(id: &str) -> Error {
+pub(crate) fn not_pending(id: &str) -> Error {
     Error::NotFound(format!("no approval `{id}` is pending; it may be used or expired"))
 }

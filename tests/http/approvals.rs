@@ -139,3 +139,14 @@ async fn approvers_have_places_of_their_own() {
     held.let_go();
     call.await.unwrap().ok();
 }
+
+#[tokio::test]
+async fn an_approver_reads_one_request_while_it_is_pending() {
+    let project = guarded();
+    let server = Server::start(&project);
+    let path = format!("/v1/approvals/{}", ask(&server, 7).await);
+    assert_eq!(server.get(&path).token(DESK).await.ok()["arguments"], json!({"amount": 7}));
+    server.get(&path).token(BOT).await.fails(403, "forbidden");
+    server.post(&path, json!({})).token(DESK).await.ok();
+    server.get(&path).token(DESK).await.fails(404, "not_found");
+}

@@ -3,6 +3,7 @@
 mod admin;
 mod approvals;
 mod calls;
+mod child;
 mod console;
 mod journal;
 mod limits;

@@ -90,6 +90,10 @@ impl Server {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub fn close_stdin(&mut self) {
+        drop(self.child.stdin.take().expect("stdin is a pipe"));
+    }
+
     pub async fn exited(&mut self) -> ExitStatus {
         eventually("the server exits", async || self.child.try_wait().unwrap().is_some()).await;
         self.child.wait().unwrap()

@@ -30,7 +30,7 @@ async fn every_route_needs_a_token_and_every_admin_route_an_admin() {
         for_callers,
         ["call", "dispatch", "listTools", "route", "listSkills", "showToken", "feedback"]
     );
-    assert_eq!(for_approvers, ["listApprovals", "approve", "deny"]);
+    assert_eq!(for_approvers, ["listApprovals", "showApproval", "approve", "deny"]);
 
     for path in ["/metrics", "/mcp"] {
         let refused = server.get(path).await;

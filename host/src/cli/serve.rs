@@ -1,9 +1,11 @@
 //! `skillhost serve`.
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::pin::pin;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use futures::FutureExt;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -35,16 +37,22 @@ pub(super) enum Command {
         /// Reload the skills when their folders change, and rebuild those that you built here
         #[arg(long)]
         watch: bool,
+
+        /// Serve only the program that starts this: take one fresh token and no other, and stop
+        /// when stdin closes
+        #[arg(long)]
+        child: bool,
     },
 }
 
 pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
-    let Command::Serve { listen, allow_host, max_requests, mcp_tools, watch } = command;
+    let Command::Serve { listen, allow_host, max_requests, mcp_tools, watch, child } = command;
     let options = Options {
         address: listen,
         allowed_hosts: allow_host,
         max_requests: max_requests.map(usize::from),
         mcp_tools,
+        private: child,
     };
     let server = Server::bind(global.server_host(watch).await?, options).await?;
     // In place before anyone learns the address, so that no signal can skip the drain.
@@ -62,14 +70,21 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     }
     tracing::info!(url, version = env!("CARGO_PKG_VERSION"), "listening");
 
-    let either = async move || {
+    let mut orphaned = pin!(end_of_stdin().fuse());
+    let any = async || {
         tokio::select! {
+            () = &mut orphaned, if child => {}
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
     };
-    server.run(either).await;
+    server.run(any).await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The system closes the parent's end of a pipe however the parent dies.
+async fn end_of_stdin() {
+    tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await.ok();
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -12,7 +12,7 @@ use super::Host;
 use crate::call::{Actor, Failure, Lent};
 use crate::catalog::{Catalog, Skill, SkillKind};
 use crate::error::Error;
-use crate::manifest::parse_version;
+use crate::manifest::{Approval, parse_version};
 use crate::policy::Decision;
 use crate::problem::Problem;
 use crate::remote::Listing;
@@ -42,6 +42,10 @@ pub struct SkillInfo {
     pub idle: Vec<String>,
     /// Whether `disable` has switched it off.
     pub disabled: bool,
+    /// Whether a call needs a person's consent, on either side of a rollout.
+    pub needs_approval: bool,
+    /// Whether a skill that it may call does, directly or not.
+    pub nested_approval: bool,
 }
 
 impl Host {
@@ -55,7 +59,11 @@ impl Host {
         let name = skill.owner();
         let busy = [routes.serving(name), routes.canary(name)].map(|it| it.map(|it| it.version()));
         let idle = routes.catalog.versions(name).filter(|it| !busy.contains(&Some(it.version())));
+        let live = || routes.tool(skill.name()).live();
+        let asks = |it: &Arc<Skill>| it.manifest.invocation.approval != Approval::None;
         SkillInfo {
+            needs_approval: live().any(asks),
+            nested_approval: live().flat_map(|it| routes.reachable_from(it)).any(asks),
             name: skill.name().to_string(),
             set: skill.manifest.set.as_ref().map(|set| set.to_string()),
             version: skill.version().to_string(),

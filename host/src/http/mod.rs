@@ -60,11 +60,13 @@ pub(crate) struct Options {
     /// Callers' requests in progress. `None` takes half of the connections.
     pub max_requests: Option<usize>,
     pub mcp_tools: crate::mcp::Tools,
+    /// Lets in the fresh token alone, whatever the configuration says.
+    pub private: bool,
 }
 
 pub(crate) struct Server {
     pub address: SocketAddr,
-    /// The admin token that was made for this run, if the configuration has no tokens.
+    /// The admin token that was made for this run, if the configuration's are absent or unused.
     pub fresh_token: Option<String>,
     listener: TcpListener,
     app: Arc<App>,
@@ -90,10 +92,11 @@ struct App {
 
 impl Server {
     pub async fn bind(host: Host, options: Options) -> Result<Self> {
-        let Options { address, allowed_hosts, max_requests, mcp_tools } = options;
+        let Options { address, allowed_hosts, max_requests, mcp_tools, private } = options;
         let on_network = !address.ip().to_canonical().is_loopback();
         let sign_in = host.config().oidc.clone().map(|it| SignIn::new(it, host.outbound().clone()));
         let (tokens, fresh_token) = match (&host.config().tokens[..], sign_in) {
+            _ if private => Tokens::private(),
             ([], None) if on_network => {
                 return Err(needs_tokens(&format!("listening on {address}")));
             }

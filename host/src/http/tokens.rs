@@ -90,16 +90,6 @@ impl Tokens {
 
     /// For loopback only: anyone is `model`, and the fresh token that is returned is an admin.
     pub fn open() -> (Self, Option<String>) {
-        let token = hex::encode(rand::random::<[u8; 24]>());
-        let others = [Actor::Human, Actor::Agent, Actor::Application, Actor::Harness];
-        let actors = [Actor::Model].into_iter().chain(others).collect();
-        let console = Holder {
-            user: None,
-            name: Some("console".to_owned()),
-            actors,
-            admin: true,
-            approver: false,
-        };
         let anonymous = Holder {
             user: None,
             name: None,
@@ -107,8 +97,23 @@ impl Tokens {
             admin: false,
             approver: false,
         };
-        let known = vec![(digest(&token), Arc::new(console))];
-        (Self { known, anonymous: Some(Arc::new(anonymous)), sign_in: None }, Some(token))
+        Self::fresh("console", Some(Arc::new(anonymous)))
+    }
+
+    /// Only the fresh token that is returned gets in, as an admin. Its name is the same in each
+    /// run, since idempotency keys belong to that.
+    pub fn private() -> (Self, Option<String>) {
+        Self::fresh("parent", None)
+    }
+
+    fn fresh(name: &str, anonymous: Option<Arc<Holder>>) -> (Self, Option<String>) {
+        let token = hex::encode(rand::random::<[u8; 24]>());
+        let others = [Actor::Human, Actor::Agent, Actor::Application, Actor::Harness];
+        let actors = [Actor::Model].into_iter().chain(others).collect();
+        let name = Some(name.to_owned());
+        let admin = Holder { user: None, name, actors, admin: true, approver: false };
+        let known = vec![(digest(&token), Arc::new(admin))];
+        (Self { known, anonymous, sign_in: None }, Some(token))
     }
 
     pub async fn holder(&self, headers: &HeaderMap) -> Result<Arc<Holder>, ApiError> {

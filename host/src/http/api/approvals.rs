@@ -4,6 +4,7 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::approvals::not_pending;
 use crate::host::MAX_APPROVALS;
 use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::store::Approval;
@@ -21,6 +22,11 @@ pub(super) struct PageQuery {
 pub(super) async fn list(Request { app, query, .. }: Request<PageQuery>) -> Answer<Vec<Approval>> {
     let limit = query.limit.unwrap_or(MAX_APPROVALS);
     Ok(Json(app.host.approvals(query.before.as_deref(), limit).await?))
+}
+
+pub(super) async fn show(Request { app, subject, .. }: Request) -> Answer<Approval> {
+    let pending = app.host.approval(&subject).await?;
+    Ok(Json(pending.ok_or_else(|| not_pending(&subject))?))
 }
 
 pub(super) async fn approve(Request { app, holder, subject, .. }: Request) -> Answer<Approval> {

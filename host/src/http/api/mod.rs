@@ -45,6 +45,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
 
         Endpoint::new(Approver, "GET /v1/approvals", "listApprovals", approvals::list,
             "The calls that wait for consent, newest first"),
+        Endpoint::new(Approver, "GET /v1/approvals/{id}", "showApproval", approvals::show,
+            "One call that waits for consent"),
         Endpoint::new(Approver, "POST /v1/approvals/{id}", "approve", approvals::approve,
             "Let a refused call run once, when it is made again"),
         Endpoint::new(Approver, "POST /v1/approvals/{id}/deny", "deny", approvals::deny,
