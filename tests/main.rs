@@ -5,6 +5,7 @@
 
 mod harness;
 
+mod agents;
 mod authoring;
 mod calls;
 mod catalog;

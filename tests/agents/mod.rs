@@ -1,0 +1,3 @@
+//! The typed clients, inside the real agent frameworks.
+
+mod external;
