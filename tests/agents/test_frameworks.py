@@ -150,6 +150,13 @@ async def test_an_id_that_a_provider_uses_again_is_another_call(host):
         assert run.said()[0]["order_id"] == order["order_id"]
 
 
+def test_definitions_come_out_of_each_vendors_format(host):
+    for format in ["openai", "openai-responses", "anthropic", "gemini"]:
+        [tool] = OpenAI().load(host, format=format, only=["order_status"]).skills.tools
+        assert tool.description.startswith("Look up an order")
+        assert tool.params_json_schema["required"] == ["order_id"]
+
+
 def test_a_mistyped_option_is_named(host):
     with pytest.raises(ValueError, match="no tool named refund$"):
         OpenAI().load(host, only=["echo", "refund"])

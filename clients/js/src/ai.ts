@@ -11,10 +11,11 @@ import {
 } from "ai";
 import type { Client } from "./client.ts";
 import { MEDIA, parts } from "./content.ts";
+import { type Entry, unwrap } from "./definitions.ts";
 import { withoutBigints } from "./json.ts";
 import { answer, askAgain, consent, type Pause, reasonFor, requests } from "./messages.ts";
 import { type Caller, type Reply, type ToolCall, ToolError, Tools } from "./tools.ts";
-import type { ContentBlock } from "./types.ts";
+import type { ContentBlock, Format } from "./types.ts";
 
 export { type Pause, ToolError };
 
@@ -22,6 +23,8 @@ export interface SkillsOptions extends Caller {
   conversation: string;
   /** The skills to offer, by name. The default is all that the actor may call. */
   only?: string[];
+  /** The vendor whose rules the definitions must meet. The default is OpenAI. */
+  format?: Format;
   /** The types of file that the model can take. */
   media?: string[];
 }
@@ -32,12 +35,6 @@ export interface SkillOutput {
   /** The result is a list of MCP content blocks. */
   content: boolean;
   callId: string;
-}
-
-interface Definition {
-  name: string;
-  description: string;
-  parameters: JSONSchema7;
 }
 
 interface Turn {
@@ -65,9 +62,9 @@ export class Skills {
   }
 
   static async load(client: Client, options: SkillsOptions): Promise<Skills> {
-    const { only, media = MEDIA, ...caller } = options;
+    const { only, format = "openai", media = MEDIA, ...caller } = options;
     const [definitions, listed] = await Promise.all([
-      client.tools<Definition>("openai-responses", { actor: caller.actor }),
+      client.tools<Entry>(format, { actor: caller.actor }).then(unwrap),
       client.skills({ actor: caller.actor }),
     ]);
     const missing = only?.filter((name) => !definitions.some((it) => it.name === name)) ?? [];
@@ -82,7 +79,7 @@ export class Skills {
       if (only && !only.includes(name)) continue;
       skills.tools[name] = {
         description,
-        inputSchema: jsonSchema(parameters),
+        inputSchema: jsonSchema(parameters as JSONSchema7),
         strict: false,
         execute: (input: unknown, turn: Turn) => skills.#execute(name, input, turn),
         toModelOutput: ({ output }) => modelOutput(output, media),

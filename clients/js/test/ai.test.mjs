@@ -209,3 +209,13 @@ test("pictures come in the SDK's own form", async (t) => {
   assert.match(sound.text, /audio\/wav/);
   await assert.rejects(chat(host, model, { only: ["shwo"] }).turn(), /no tool named shwo/);
 });
+
+test("definitions come out of each vendor's format", async (t) => {
+  const [host, model] = [await start(t), scripted()];
+  for (const format of ["openai", "openai-responses", "anthropic", "gemini"]) {
+    await chat(host, model, { format, only: ["order_status"] }).turn();
+    const [{ description, inputSchema }] = model.offered;
+    assert.match(description, /^Look up an order/);
+    assert.deepEqual(inputSchema.required, ["order_id"]);
+  }
+});

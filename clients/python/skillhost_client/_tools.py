@@ -10,7 +10,7 @@ from typing import Any, Generic, NotRequired, TypedDict, TypeVar, Unpack, cast
 from ._client import Client
 from ._content import MEDIA, Content, content, text
 from ._errors import ApprovalRequired, CallError, RequestError
-from ._types import Actor
+from ._types import Actor, Format
 
 Context = TypeVar("Context")
 
@@ -34,6 +34,8 @@ class Pause(ToolCall):
 class Options(TypedDict, total=False):
     only: Collection[str]
     """The skills to offer, by name. The default is all that the actor may call."""
+    format: Format
+    """The vendor whose rules the definitions must meet. The default is OpenAI."""
     actor: Actor
     secrets: Mapping[str, str]
     media: Collection[str]
@@ -73,7 +75,7 @@ class Tools(Generic[Context]):
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         self._client, self._options = client, options
         self._user, self._conversation = user, conversation
-        self.definitions = _definitions(client, options.get("actor"), options.get("only"))
+        self.definitions = _definitions(client, options)
 
     def tool_call(self, tool: str, arguments: str, tool_call_id: str, context: Context) -> ToolCall:
         user, conversation = (
@@ -154,21 +156,29 @@ def _decide(pause: Pause, decision: Callable[[str], object]) -> bool:
     return True
 
 
-def _definitions(
-    client: Client, actor: Actor | None, only: Collection[str] | None
-) -> dict[str, Definition]:
+def _definitions(client: Client, options: Options) -> dict[str, Definition]:
+    actor, only = options.get("actor"), options.get("only")
     skills = {skill["name"]: skill for skill in client.skills(actor=actor)}
+    entries = client.tools(options.get("format", "openai"), actor=actor)
+    tools = [it for entry in entries for it in _unwrapped(entry)]
     found = {}
-    for tool in client.tools("openai-responses", actor=actor):
+    for tool in tools:
         if skill := skills.get(name := tool["name"]):
+            schema = (
+                tool.get("parameters") or tool.get("input_schema") or tool["parametersJsonSchema"]
+            )
             marks = skill["needs_approval"], skill["nested_approval"]
-            found[name] = Definition(name, tool["description"], tool["parameters"], *marks)
+            found[name] = Definition(name, tool["description"], schema, *marks)
     if only is None:
         return found
     names = [only] if isinstance(only, str) else only
     if missing := [name for name in names if name not in found]:
         raise ValueError(f"the server offers no tool named {', '.join(missing)}")
     return {name: found[name] for name in names}
+
+
+def _unwrapped(entry: dict[str, Any]) -> Any:
+    return entry.get("functionDeclarations") or [entry.get("function", entry)]
 
 
 def _failure(kind: str, reason: str, **more: str) -> str:
