@@ -224,6 +224,48 @@ char *skill_quote(const char *text) {
     return quoted;
 }
 
+static char *base64(const unsigned char *bytes, size_t size) {
+    const char *digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *text = resize(NULL, (size + 2) / 3 * 4 + 1), *out = text;
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t bits = 0;
+        for (size_t i = at; i < at + 3; i++) bits = bits << 8 | (i < size ? bytes[i] : 0);
+        for (size_t i = 0; i < 4; i++) {
+            *out++ = at + i <= size ? digits[bits >> (18 - 6 * i) & 63] : '=';
+        }
+    }
+    *out = '\0';
+    return text;
+}
+
+static char *media(const char *type, const void *data, size_t size, const char *mime_type) {
+    return skill_format("{\"type\":\"%s\",\"data\":\"%s\",\"mimeType\":%s}", type,
+                        base64(data, size), skill_quote(mime_type));
+}
+
+char *skill_text(const char *text) {
+    return skill_format("{\"type\":\"text\",\"text\":%s}", skill_quote(text));
+}
+
+char *skill_image(const void *data, size_t size, const char *mime_type) {
+    return media("image", data, size, mime_type);
+}
+
+char *skill_audio(const void *data, size_t size, const char *mime_type) {
+    return media("audio", data, size, mime_type);
+}
+
+char *skill_file(const char *name, const void *data, size_t size, const char *mime_type) {
+    char *path = resize(NULL, 3 * strlen(name) + 1), *out = path;
+    *out = '\0';
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        out += sprintf(out, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+    }
+    return skill_format("{\"type\":\"resource\",\"resource\":"
+                        "{\"uri\":\"file:///%s\",\"mimeType\":%s,\"blob\":\"%s\"}}",
+                        path, skill_quote(mime_type), base64(data, size));
+}
+
 // Each of these returns the end of what it has checked, or NULL if that is no JSON.
 
 static const char *check_digits(const char *at) {

@@ -47,6 +47,13 @@ __attribute__((format(printf, 1, 2))) char *skill_format(const char *format, ...
 // Text as a JSON string, quotes included, with U+FFFD for what is not UTF-8.
 char *skill_quote(const char *text);
 
+// Blocks as JSON text. With `returns: content`, the result is a list: skill_format("[%s]", block).
+char *skill_text(const char *text);
+char *skill_image(const void *data, size_t size, const char *mime_type);
+char *skill_audio(const void *data, size_t size, const char *mime_type);
+// An embedded resource, whose URI is made from its name.
+char *skill_file(const char *name, const void *data, size_t size, const char *mime_type);
+
 // Ends the call with a message for the user. The caller sees `skill_error`.
 _Noreturn void skill_fail(const char *message);
 

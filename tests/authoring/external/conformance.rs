@@ -20,7 +20,7 @@ use crate::harness::{Mock, Project, repository};
 use crate::mcp::client::{Client, STATELESS};
 
 /// Each file of cases, and its column. Replay has only live calls.
-const TOPICS: [(&str, &str); 11] = [
+const TOPICS: [(&str, &str); 12] = [
     ("basics", "Basics"),
     ("errors", "Errors"),
     ("unicode", "Unicode"),
@@ -31,6 +31,7 @@ const TOPICS: [(&str, &str); 11] = [
     ("state", "State"),
     ("calls", "Skill calls"),
     ("toolsets", "Toolsets"),
+    ("content", "Pictures"),
     ("replay", "Replay"),
 ];
 

@@ -127,6 +127,13 @@ static const char *guest(skill_json params) {
 
 const char *run(skill_json params) {
     if (!strcmp(skill_tool(), "guest")) return guest(params);
+    if (!strcmp(skill_tool(), "draw")) {
+        const char *text = skill_string(skill_get(params, "text"), "");
+        return skill_format("[%s, %s, %s, %s]", skill_text(text),
+                            skill_image("\x89PNG", 4, "image/png"),
+                            skill_audio("\xff\xfb", 3, "audio/mpeg"),
+                            skill_file(text, "\0\xff", 2, "application/zip"));
+    }
     if (!strcmp(skill_tool(), "negate")) {
         return skill_format("%g", -skill_number(skill_get(params, "n"), 0));
     }

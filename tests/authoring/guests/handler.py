@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import requests
 import yaml
 from dateutil import tz
-from skillhost import Context, HostError, SkillError, skill
+from skillhost import Audio, Context, File, HostError, Image, SkillError, Text, skill
 
 TOO_EARLY = os.environ.get("GREETING")
 
@@ -35,6 +35,13 @@ class Params:
 
 @skill
 def run(context: Context, params: Params):
+    if context.tool == "draw":
+        return [
+            Text(params.text),
+            Image(b"\x89PNG", "image/png"),
+            Audio(b"\xff\xfb\0", "audio/mpeg"),
+            File(params.text, b"\0\xff", "application/zip"),
+        ]
     if context.tool != "guest":
         return {"negate": -params.n}[context.tool]
     text = params.text

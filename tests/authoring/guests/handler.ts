@@ -1,5 +1,5 @@
 import ms from "ms";
-import { type Context, HostError, SkillError } from "skillhost";
+import { type Context, content, HostError, SkillError } from "skillhost";
 
 async function guest(context: Context, params) {
   const { op, text } = params;
@@ -106,4 +106,13 @@ async function summarise(reply) {
   return [reply.status, reply.headers.get("x-tell"), await reply.json()];
 }
 
-export const tools = { guest, negate: (_, { n }) => -n };
+function draw(_, { text }) {
+  return [
+    content.text(text),
+    content.image(Uint8Array.of(0, 0x89, 0x50, 0x4e, 0x47).subarray(1), "image/png"),
+    content.audio(Uint8Array.of(0xff, 0xfb, 0).buffer, "audio/mpeg"),
+    content.file(text, Uint8Array.of(0, 0xff), "application/zip"),
+  ];
+}
+
+export const tools = { guest, draw, negate: (_, { n }) => -n };

@@ -21,7 +21,23 @@ fn serve(host: *Host, arguments: []const u8) ![]const u8 {
     const tool = (try host.caller()).tool;
     if (is(tool, "guest")) return guest(host, params);
     if (is(tool, "negate")) return host.encode(-params.n.integer);
+    if (is(tool, "draw")) return draw(host, params.text);
     @panic(tool);
+}
+
+fn draw(host: *Host, text: []const u8) ![]const u8 {
+    const uri = try host.arena.print("file:///{f}", .{std.fmt.alt(std.Uri.Component{ .raw = text }, .formatEscaped)});
+    const resource = .{ .uri = uri, .mimeType = "application/zip", .blob = try base64(host, "\x00\xff") };
+    return host.encode(.{
+        .{ .type = "text", .text = text },
+        .{ .type = "image", .data = try base64(host, "\x89PNG"), .mimeType = "image/png" },
+        .{ .type = "audio", .data = try base64(host, "\xff\xfb\x00"), .mimeType = "audio/mpeg" },
+        .{ .type = "resource", .resource = resource },
+    });
+}
+
+fn base64(host: *Host, bytes: []const u8) ![]const u8 {
+    return host.arena.print("{b64}", .{bytes});
 }
 
 fn guest(host: *Host, params: Params) ![]const u8 {

@@ -207,6 +207,19 @@ func orNil(text string) any {
 
 func negate(params struct{ N int }) (int, error) { return -params.N, nil }
 
+func draw(params Params) ([]skillhost.Block, error) {
+	return []skillhost.Block{
+		skillhost.Text(params.Text),
+		skillhost.Image([]byte("\x89PNG"), "image/png"),
+		skillhost.Audio([]byte{0xff, 0xfb, 0}, "audio/mpeg"),
+		skillhost.File(params.Text, []byte{0, 0xff}, "application/zip"),
+	}, nil
+}
+
 func main() {
-	skillhost.RunTools(skillhost.Tools{"guest": skillhost.Tool(run), "negate": skillhost.Tool(negate)})
+	skillhost.RunTools(skillhost.Tools{
+		"guest":  skillhost.Tool(run),
+		"negate": skillhost.Tool(negate),
+		"draw":   skillhost.Tool(draw),
+	})
 }

@@ -8,4 +8,5 @@ permissions:
 tools:
   guest: {description: Does what its op says.}
   negate: {description: Negates n.}
+  draw: {description: Gives each kind of block., returns: content}
   unwritten: {description: The handler lacks it.}

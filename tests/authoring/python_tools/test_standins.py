@@ -75,20 +75,16 @@ def who(name: str = Depends(user), role: str = "guest"): return [name, role]
 def test_content_becomes_json(load):
     skill = load(f"""{FASTMCP}
 from fastmcp.tools import ToolResult
-from fastmcp.utilities.types import Image
 from mcp.types import CallToolResult, TextContent
 @mcp.tool
 def text() -> list[TextContent]: return [TextContent(type="text", text="hi")]
 @mcp.tool
 def data() -> ToolResult: return ToolResult(content="3", structured_content={{"n": 3}})
 @mcp.tool
-def image() -> Image: return Image(data=b"a", format="gif")
-@mcp.tool
 def fail(): return CallToolResult(content=text(), isError=True)
 """)
-    assert not any("returns" in tool for tool in skill.tools.values())
+    assert [it.get("returns") for it in skill.tools.values()] == [None, *["json_or_content"] * 2]
     assert (skill("text"), skill("data")) == ("hi", {"n": 3})
-    assert skill("image") == {"type": "image", "data": "YQ==", "mimeType": "image/gif"}
     with pytest.raises(SkillError, match="^hi$"):
         skill("fail")
 

@@ -18,7 +18,8 @@ export function describeTool(name: string, definition: Definition): Description 
     if (!description) throw new Error("it needs a description");
     const taken = parameters ? convert(parameters, "input") : { type: "object", properties: {} };
     if ("type" in taken && taken.type !== "object") throw new Error("`parameters` is no object");
-    return { description, parameters: taken, returns: returns && convert(returns, "output") };
+    const given = returns === "content" ? returns : returns && convert(returns, "output");
+    return { description, parameters: taken, returns: given };
   } catch (error) {
     throw new Error(`${name}: ${(error as Error).message}`);
   }

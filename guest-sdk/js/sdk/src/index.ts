@@ -1,5 +1,6 @@
 /** Write a skillhost handler as one function: `export async function run(context, params)`. */
 
+export * as content from "./content.ts";
 export type { CallOptions, Context, Log } from "./context.ts";
 export { HostError, SkillError } from "./errors.ts";
 export type { Http, RequestOptions } from "./http.ts";

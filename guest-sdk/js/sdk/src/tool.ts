@@ -10,7 +10,8 @@ export interface Definition<Params = unknown> {
   description: string;
   /** An object's schema. Without it, the tool takes no arguments. */
   parameters?: Schema<Params>;
-  returns?: Schema;
+  /** A schema, or "content" for a list of blocks. */
+  returns?: Schema | "content";
 }
 
 export interface Tool<Result = unknown> {
@@ -36,7 +37,8 @@ export function tool<Params = Record<string, never>, Result = unknown>(
     // A refinement can refuse what the JSON Schema let through.
     const params = parameters ? await parse(parameters, given, SkillError, "arguments") : given;
     const result = await run(context, params as Params);
-    return returns ? ((await parse(returns, result, TypeError, "result")) as Result) : result;
+    if (!returns || returns === "content") return result;
+    return (await parse(returns, result, TypeError, "result")) as Result;
   }
   return Object.assign(call, { definition });
 }

@@ -4,7 +4,7 @@ import type { Context } from "./context.ts";
 export interface Description {
   description: string;
   parameters: object;
-  returns?: object;
+  returns?: object | "content" | "json_or_content";
 }
 
 /** A handler's `tools`, when they are not known until some code has run. */

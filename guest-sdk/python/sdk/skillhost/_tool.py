@@ -6,7 +6,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, Protocol, TypeVar, overload
 
-from . import _docstring, _plain, _signature
+from . import _content, _docstring, _plain, _signature
 from ._context import Context
 from ._registry import Unfit, registry
 from ._schema import NeedsPydantic, Schema
@@ -86,7 +86,7 @@ class Tool:
 
     def prepare(self) -> None:
         """Build what each call needs, so that a snapshot holds it."""
-        _ = self.arguments, self.result, self._suppliers
+        _ = self.arguments, self.gives_content or self.result, self._suppliers
 
     def describe(self) -> dict[str, Any]:
         docstring = self.function.__doc__ if inspect.isroutine(self.function) else None
@@ -100,7 +100,7 @@ class Tool:
             parameters["additionalProperties"] = False
         text = self.description or (docstring if self.whole_docstring else prose)
         described = {"description": inspect.cleandoc(text).strip(), "parameters": parameters}
-        returns = self.returns()
+        returns = "content" if self.gives_content else self.returns()
         return described | {"returns": returns} if returns else described
 
     def call(self, context: Context, arguments: dict[str, Any]) -> object:
@@ -125,9 +125,9 @@ class Tool:
         return self.write(await pending)
 
     def write(self, value: object) -> object:
-        return self.result.write(value)
+        return _content.blocks(value) if self.gives_content else self.result.write(value)
 
-    def returns(self) -> Schema | None:
+    def returns(self) -> Schema | str | None:
         promised = self.signature.result not in (ABSENT, type(None))
         return tidy(self.result.schema()) if promised else None
 
@@ -159,6 +159,10 @@ class Tool:
     def arguments(self) -> Arguments:
         fields = [it for it in self.signature.parameters if it.name not in self._suppliers]
         return self.make_arguments(fields)
+
+    @cached_property
+    def gives_content(self) -> bool:
+        return _content.mentions(self.signature.result, (_content.Block,))
 
     @cached_property
     def result(self) -> Result:

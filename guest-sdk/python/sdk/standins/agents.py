@@ -1,11 +1,12 @@
 """The function tools of OpenAI's Agents SDK."""
 
+import base64
 import inspect
 import json
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self
 
-from skillhost import Context
+from skillhost import Block, Context, File, Image, Text
 from skillhost._registry import registry
 from skillhost._tool import Arguments, Result, Supplier
 from skillhost._types import Member, classes
@@ -25,6 +26,38 @@ class RunContextWrapper:
         if name.startswith("_"):
             raise AttributeError(name)
         raise unsupported(f"RunContextWrapper.{name}, which lives in the agent's process,")
+
+
+class ToolOutputText(Text):
+    def __init__(self, *, text: str, **_more: Any) -> None:
+        super().__init__(text)
+
+
+class ToolOutputImage(Block):
+    def __init__(self, *, image_url: str | None = None, **_more: Any) -> None:
+        is_inline = image_url and image_url.startswith("data:")
+        super().__init__(Image(*_decoded(image_url)) if is_inline else _link(image_url, "image"))
+
+
+class ToolOutputFileContent(Block):
+    def __init__(self, *, file_data: str | None = None, **more: Any) -> None:
+        name = more.get("filename") or "file"
+        super().__init__(
+            File(name, *_decoded(file_data)) if file_data else _link(more.get("file_url"), name)
+        )
+
+
+def _decoded(data: Any) -> tuple[bytes, str]:
+    """The bytes and the media type of a data URL, or of bare base64."""
+    head, _, body = data.rpartition(",")
+    kind = head.removeprefix("data:").removesuffix(";base64")
+    return base64.b64decode(body), kind or "application/octet-stream"
+
+
+def _link(url: str | None, name: str) -> dict[str, str]:
+    if not url:
+        raise unsupported("A `file_id`, which only OpenAI can read,")
+    return {"type": "resource_link", "uri": url, "name": name}
 
 
 class _Decorated(FrameworkTool):

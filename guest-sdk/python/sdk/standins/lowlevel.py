@@ -101,7 +101,7 @@ class _Listed(Tool):
             "description": inspect.cleandoc(self.description or ""),
             "parameters": parameters,
         }
-        return described | {"returns": tidy(returns)} if returns else described
+        return described | {"returns": tidy(returns) if returns else content.UNDECLARED}
 
     async def call(self, context: Context, arguments: dict[str, Any]) -> object:
         request = self._server.request_context
@@ -112,4 +112,6 @@ class _Listed(Tool):
             result = await self.function(self.name, arguments)
         # A pair is the content, and then the same as data.
         paired = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        return content.plain(result[1] if paired else result)
+        if paired:
+            result = content.CallToolResult(content=result[0], structured_content=result[1])
+        return content.as_result(result, self._listed.output_schema)

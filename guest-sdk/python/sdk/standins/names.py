@@ -19,7 +19,10 @@ _LANGCHAIN = (
     "InjectedToolCallId,InjectedState,InjectedStore,ToolRuntime"
 )
 _CALLBACKS = "langchain:CallbackManagerForToolRun=Manager,AsyncCallbackManagerForToolRun=Manager"
-_AGENTS = "agents:function_tool,FunctionTool,RunContextWrapper,ToolContext=RunContextWrapper"
+_AGENTS = (
+    "agents:function_tool,FunctionTool,RunContextWrapper,ToolContext=RunContextWrapper,"
+    "ToolOutputText,ToolOutputImage,ToolOutputFileContent"
+)
 
 # For each module, groups of `file:Name,Name=NameInThatFile`.
 MODULES = {

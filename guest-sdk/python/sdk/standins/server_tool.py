@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from functools import cached_property
 from typing import Any, Self, get_args
 
 import skillhost
-from skillhost._registry import registry
+from skillhost._content import mentions
 from skillhost._schema import Schema
 from skillhost._tool import Supplier
 from skillhost._types import ABSENT, Member, classes
@@ -14,6 +15,9 @@ from skillhost._types import ABSENT, Member, classes
 from . import content
 from .context import Context, Depends, OfficialContext, current, get_context
 from .framework import FrameworkTool
+
+# Return types that leave room for a picture.
+_VAGUE = (ABSENT, Any, object, list, tuple, list[Any])
 
 
 class ServerTool(FrameworkTool):
@@ -53,18 +57,28 @@ class ServerTool(FrameworkTool):
             return lambda _: get_context()
         return super().supplier(parameter)
 
-    def returns(self) -> Schema | None:
-        kinds = _mentioned(self.signature.result)
-        if any(issubclass(it, content.Image | content.ImageContent) for it in kinds):
-            registry.warn(f"{self.name}: media are returned as base64 in JSON", self.place)
-        if "output_schema" in self._options:
-            return self._options["output_schema"] or None
-        if any(issubclass(it, (*content.CONTENT, bytes)) for it in kinds):
+    @cached_property
+    def gives_content(self) -> bool:
+        has_schema = bool(self._options.get("output_schema"))
+        return not has_schema and mentions(self.signature.result, content.MEDIA)
+
+    def returns(self) -> Schema | str | None:
+        if schema := self._options.get("output_schema"):
+            return dict(schema)
+        kind = self.signature.result
+        if kind in _VAGUE or mentions(kind, (content.CallToolResult,)):
+            return content.UNDECLARED
+        if "output_schema" in self._options or self._options.get("structured_output") is False:
             return None
-        return None if self._options.get("structured_output") is False else super().returns()
+        is_opaque = any(issubclass(it, (*content.CONTENT, bytes)) for it in _mentioned(kind))
+        return None if is_opaque else super().returns()
 
     def write(self, value: object) -> object:
-        return content.plain(value) if content.is_content(value) else super().write(value)
+        if self.gives_content:
+            return content.as_result(value, "content")
+        if content.is_content(value):
+            return content.as_result(value, self._options.get("output_schema"))
+        return super().write(value)
 
     def call(self, context: skillhost.Context, arguments: dict[str, Any]) -> object:
         current.set(self.context_class(context, self.server, {}))
@@ -96,9 +110,9 @@ class OfficialTool(ServerTool):
     whole_docstring = True
     context_class = OfficialContext
 
-    def returns(self) -> Schema | None:
-        # The SDK checks no result against these, so a tool may well break the promise.
-        return None if self.signature.result in (dict, list, tuple) else super().returns()
+    def returns(self) -> Schema | str | None:
+        # The SDK checks no result against it, so a tool may well break the promise.
+        return None if self.signature.result is dict else super().returns()
 
 
 def tool(name_or_fn: Any = None, **options: Any) -> Any:

@@ -22,6 +22,7 @@ fn zod_describes_and_parses() {
     assert_eq!(order["properties"]["item"]["description"], "What to order.");
     assert_eq!(split["properties"]["list"]["description"], "With commas.");
     assert_eq!(tools["order"]["returns"]["properties"]["account"]["type"], "integer");
+    assert_eq!(tools["draw"]["returns"], "content");
 
     project.edit("skills/shop/tools.generated.yaml", "Splits a list.", "Joins a list.");
     assert_contains(project.cli(["test"]).ok().stderr, "built with another tools.generated.yaml");
@@ -57,6 +58,9 @@ fn an_mcp_server_becomes_a_toolset() {
     project.write("skills/weather/manifest.yaml", format!("{manifest}{permissions}\n"));
     project.write("skills/weather/tests.yaml", project.read("my server/tests.yaml"));
     project.cli(["test", "--trust"]).ok();
+    let mut call = project.command(["call", "icon", "--trust", "--json"]);
+    let called = call.env("WEATHER_KEY", "k1").output().unwrap().stdout;
+    assert_eq!(serde_json::from_slice::<Value>(&called).unwrap()["content"], true);
 }
 
 #[test]

@@ -36,6 +36,7 @@ server.tool("units", "Names the units.", async () => ({
 }));
 server.tool("icon", "Draws the sky.", async () => ({
   content: [{ type: "image", mimeType: "image/png", data: "AAAA" }],
+  structuredContent: { sky: "clear" },
 }));
 server.tool("history", "Reads old weather.", async () => ({
   content: [{ type: "text", text: await readFile("history.txt", "utf8") }],

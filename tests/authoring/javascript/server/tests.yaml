@@ -22,10 +22,11 @@
   tool: units
   vars: *key
   expect: "Celsius\nmillimetres"
-- name: other content is kept as it is
+- name: a picture comes before a structure that no schema promises
   tool: icon
   vars: *key
-  expect: [{ type: image, mimeType: image/png, data: AAAA }]
+  expect:
+    [{ type: image, mimeType: image/png, data: AAAA }, { type: text, text: '{"sky":"clear"}' }]
 - name: a missing module is named
   tool: history
   vars: *key

@@ -1,4 +1,4 @@
-import { tool } from "skillhost";
+import { content, tool } from "skillhost";
 import { z as z3 } from "zod/v3";
 import { z } from "zod/v4";
 
@@ -35,4 +35,8 @@ const split = tool(
 
 const whoami = tool({ description: "Names the caller." }, (context) => context.actor);
 
-export const tools = { order, split, whoami };
+const draw = tool({ description: "Draws.", returns: "content" }, () => [
+  content.image(new Uint8Array(200_000).fill(0xff), "image/png"),
+]);
+
+export const tools = { order, split, whoami, draw };

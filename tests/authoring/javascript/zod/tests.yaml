@@ -25,3 +25,6 @@
 - name: a tool may take nothing
   tool: whoami
   expect: harness
+- name: a tool may return content
+  tool: draw
+  expect: [{ type: image, mimeType: image/png }]

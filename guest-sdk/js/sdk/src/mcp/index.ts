@@ -42,16 +42,13 @@ export function toolsFrom(load: () => Promise<unknown>): Toolbox {
         warn(`the server offers ${feature}, and a skill has only its tools`);
       }
       const described: [string, Description][] = [];
-      let cursor: string | undefined;
-      while ("tools" in capabilities) {
-        const page = await session.ask<Page>("tools/list", { cursor });
-        for (const { name, title, description, inputSchema, outputSchema } of page.tools) {
-          if (!description) warn(`${name} has no description, by which a model would choose it`);
-          const schemas = { parameters: inputSchema, returns: outputSchema };
-          described.push([name, { description: description || title || name, ...schemas }]);
-        }
-        cursor = page.nextCursor;
-        if (!cursor) break;
+      const listed = "tools" in capabilities ? await list(session) : [];
+      for (const { name, title, description, inputSchema, outputSchema } of listed) {
+        if (!description) warn(`${name} has no description, by which a model would choose it`);
+        // A tool does not say beforehand whether it gives a picture.
+        const returns: Description["returns"] = outputSchema ?? "json_or_content";
+        const schemas = { parameters: inputSchema, returns };
+        described.push([name, { description: description || title || name, ...schemas }]);
       }
       if (described.length === 0) throw new Error("The server has no tools.");
       return Object.fromEntries(described);
@@ -62,9 +59,22 @@ export function toolsFrom(load: () => Promise<unknown>): Toolbox {
       session.onNotification = (method, notice) => relay(context, method, notice);
       await session.start(load);
       const request = { name, arguments: params, _meta: { progressToken: context.callId } };
-      return resultOf(await session.ask<Result>("tools/call", request));
+      const isPromised = async () =>
+        (await list(session)).some((tool) => tool.name === name && tool.outputSchema);
+      return resultOf(await session.ask<Result>("tools/call", request), isPromised);
     },
   };
+}
+
+async function list(session: Session): Promise<Page["tools"]> {
+  const tools: Page["tools"] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await session.ask<Page>("tools/list", { cursor });
+    tools.push(...page.tools);
+    cursor = page.nextCursor;
+  } while (cursor);
+  return tools;
 }
 
 function refuseBigInt(key: string, value: unknown): unknown {
@@ -85,9 +95,14 @@ function relay(context: Context, method: string, notice: Record<string, unknown>
   }
 }
 
-function resultOf({ content = [], structuredContent, isError }: Result): unknown {
+/** A picture comes before a structure, unless a schema has promised that. */
+async function resultOf(result: Result, isPromised: () => Promise<boolean>): Promise<unknown> {
+  const { content = [], structuredContent, isError } = result;
   const texts = content.filter(({ type }) => type === "text").map(({ text }) => text);
   if (isError) throw new SkillError(texts.join("\n") || "The tool failed.");
-  if (structuredContent !== undefined) return structuredContent;
-  return texts.length === content.length ? texts.join("\n") : content;
+  const isText = texts.length === content.length;
+  if (structuredContent === undefined) return isText ? texts.join("\n") : content;
+  if (isText || (await isPromised())) return structuredContent;
+  const told = { type: "text", text: JSON.stringify(structuredContent) };
+  return texts.length > 0 ? content : [...content, told];
 }
