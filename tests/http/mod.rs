@@ -5,6 +5,7 @@ mod approvals;
 mod calls;
 mod child;
 mod console;
+mod headers;
 mod journal;
 mod limits;
 mod observability;
@@ -76,14 +77,13 @@ impl Held {
 }
 
 /// A request in MCP's stateless revision.
-fn mcp(server: &Server, method: &str, mut params: Value) -> server::Request {
+pub fn mcp(server: &Server, method: &str, mut params: Value) -> server::Request {
     const REVISION: &str = "2026-07-28";
     let name = params["name"].as_str().map(str::to_owned);
-    params["_meta"] = json!({
-        "io.modelcontextprotocol/protocolVersion": REVISION,
-        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
+    let meta = &mut params["_meta"];
+    meta["io.modelcontextprotocol/protocolVersion"] = REVISION.into();
+    meta["io.modelcontextprotocol/clientInfo"] = json!({"name": "test", "version": "1"});
+    meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
     let request = server
         .post("/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
         .header("accept", "application/json, text/event-stream")

@@ -133,3 +133,24 @@ fn disable_closes_resources() {
         assert_eq!(client.names("resources") == json!([]), action == "disable");
     }
 }
+
+#[tokio::test]
+async fn a_header_names_the_same_user() {
+    let project = Project::new();
+    project.probe("probe", "invocation: {approval: required}");
+    let server = Server::start(&project);
+    let arguments = json!({"steps": [{"op": "random"}]});
+    let tool = async |user| {
+        let meta = json!({"skillhost/idempotency_key": "k"});
+        let call = json!({"name": "probe", "arguments": arguments, "_meta": meta});
+        let reply = crate::http::mcp(&server, "tools/call", call).header("skillhost-user", user);
+        let result = reply.await.ok()["result"].take();
+        Told::by_tool(&result["content"][0]["text"], result["isError"] == true)
+    };
+    let refusal = tool("ada").await.is("approval_required");
+    server.post(&format!("/v1/approvals/{}", refusal.approval()), json!({})).await.ok();
+    tool("bob").await.is("approval_required");
+    let first = tool("ada").await.is("ok");
+    let repeat = json!({"arguments": arguments, "user": "ada", "idempotency_key": "k"});
+    assert_eq!(server.call("probe", repeat).await.ok()["result"], first["result"]);
+}

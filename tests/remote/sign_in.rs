@@ -13,7 +13,7 @@ use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde_json::{Value, json};
 
 use crate::harness::{Mock, Project, assert_contains};
-use crate::http::Server;
+use crate::http::{Server, mcp};
 
 const AUDIENCE: &str = "https://skills.test/mcp";
 const OPS: &str = "the-token-of-the-operator";
@@ -135,6 +135,12 @@ async fn claims_decide_the_user_and_the_rights() {
         .token(&ada)
         .await
         .fails(403, "forbidden");
+    let tool = json!({"name": "probe"});
+    for (user, status) in [("ada", 200), ("bob", 403)] {
+        for request in [server.call("probe", json!({})), mcp(&server, "tools/call", tool.clone())] {
+            request.header("skillhost-user", user).token(&ada).await.has(status);
+        }
+    }
     server.call("probe", json!({"actor": "human"})).token(&bob).await.ok();
 
     let refused = server.call("child", json!({})).token(&ada).await.has(403);

@@ -25,6 +25,8 @@ pub(super) struct Endpoint {
     pub id: &'static str,
     pub summary: &'static str,
     pub access: Access,
+    /// The optional headers that it reads.
+    pub headers: &'static [&'static str],
     pub query: Describe,
     pub body: Option<Describe>,
     pub reply: Describe,
@@ -98,12 +100,17 @@ impl Endpoint {
             id,
             summary,
             access,
+            headers: &[],
             query: Q::json_schema,
             body: takes_body.then_some(SchemaGenerator::subschema_for::<B> as Describe),
             reply: R::describe,
             replies_with_outcome: R::IS_OUTCOME,
             handler: on(filter, handler),
         }
+    }
+
+    pub fn reading(self, headers: &'static [&'static str]) -> Self {
+        Self { headers, ..self }
     }
 
     /// Lets the body be as large as a version's files.

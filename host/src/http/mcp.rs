@@ -11,9 +11,10 @@ use serde::Deserialize;
 
 use super::App;
 use super::error::ApiError;
+use super::labels::{CONVERSATION, USER, label};
 use super::limits::BodyLimit;
 use crate::call::Traceparent;
-use crate::mcp::Caller;
+use crate::mcp::{Caller, Stated};
 
 pub(super) async fn handle(
     State(app): State<Arc<App>>,
@@ -27,6 +28,10 @@ pub(super) async fn handle(
         user: holder.user.clone(),
         secrets: super::lending::lent(&parts.headers)?,
         traceparent: Traceparent::of(&parts.headers).map(Traceparent::into_string),
+    });
+    parts.extensions.insert(Stated {
+        user: holder.user(label(&parts.headers, USER, None)?)?,
+        conversation: label(&parts.headers, CONVERSATION, None)?,
     });
     let mut place = app.requests.take(holder.name.as_deref(), parts.uri.path())?;
     let body = BodyLimit::USUAL.read(body).await?;

@@ -8,6 +8,7 @@ mod connections;
 mod console;
 mod endpoint;
 mod error;
+mod labels;
 mod lending;
 mod limits;
 mod mcp;

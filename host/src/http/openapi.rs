@@ -63,6 +63,8 @@ fn parameters(endpoint: &Endpoint, schemas: &mut SchemaGenerator) -> Vec<Value> 
         parameters
             .push(json!({"name": name, "in": "query", "required": required, "schema": schema}));
     }
+    let header = |name| json!({"name": name, "in": "header", "schema": {"type": "string"}});
+    parameters.extend(endpoint.headers.iter().map(header));
     parameters
 }
 

@@ -159,7 +159,8 @@ impl Holder {
     pub fn user(&self, asked: Option<String>) -> Result<Option<String>, ApiError> {
         match (&self.user, asked) {
             (Some(own), Some(asked)) if *own != asked => {
-                Err(Kind::Forbidden.because("This token names its user; leave `user` out."))
+                let message = "This token names its user; leave `user` and `Skillhost-User` out.";
+                Err(Kind::Forbidden.because(message))
             }
             (own, asked) => Ok(own.clone().or(asked)),
         }

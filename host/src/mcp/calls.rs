@@ -5,12 +5,11 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use rmcp::ErrorData;
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
-use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::consent::{self, Retry};
 use super::ended::Ended;
-use super::{Context, Reply};
+use super::{Context, Reply, labels};
 use crate::Host;
 use crate::call::{Call, Progress, Traceparent};
 
@@ -23,10 +22,7 @@ pub(super) async fn run(
     retry: Retry,
     context: &Context,
 ) -> Reply<Ended> {
-    // What the operator set stands.
-    call.user = call.user.or(label(context, "skillhost/user")?);
-    call.conversation = label(context, "skillhost/conversation")?;
-    call.idempotency_key = label(context, "skillhost/idempotency_key")?;
+    labels::apply(&mut call, context)?;
     // It is this request's own, whereas a header may be that of a connection or a proxy.
     if let Some(parent) = context.meta.get_traceparent().and_then(Traceparent::parse) {
         call.trace_id = Some(parent.trace_id().to_owned());
@@ -44,14 +40,6 @@ pub(super) async fn run(
     // Dropping the call stops its guest. The client has left, and never sees this error.
     let ended = context.ct.run_until_cancelled(work).await;
     ended.unwrap_or_else(|| Err(ErrorData::internal_error("The request was cancelled.", None)))
-}
-
-fn label(context: &Context, key: &str) -> Reply<Option<String>> {
-    match context.meta.get(key) {
-        None | Some(Value::Null) => Ok(None),
-        Some(Value::String(text)) => Ok(Some(text.clone())),
-        Some(_) => Err(ErrorData::invalid_params(format!("`{key}` must be a string."), None)),
-    }
 }
 
 async fn with_progress(

@@ -8,6 +8,7 @@ mod consent;
 mod ended;
 #[cfg(feature = "http")]
 mod http;
+mod labels;
 mod listing;
 mod prompts;
 mod search;
@@ -32,6 +33,8 @@ use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "http")]
 pub(crate) use self::http::{Caller, HttpService, http_service};
+#[cfg(feature = "http")]
+pub(crate) use self::labels::Stated;
 use self::listing::Listings;
 pub(crate) use self::stdio::serve_stdio;
 use self::watcher::{List, Watcher};
@@ -75,6 +78,12 @@ impl Tools {
 type Context = RequestContext<RoleServer>;
 type Reply<T> = Result<T, ErrorData>;
 type Paging = Option<PaginatedRequestParams>;
+
+/// What a transport has attached to the message, or to the HTTP request that brought it.
+fn attached<T: Send + Sync + 'static>(context: &Context) -> Option<&T> {
+    let in_request = || context.extensions.get::<::http::request::Parts>()?.extensions.get();
+    context.extensions.get().or_else(in_request)
+}
 
 /// What all connections share.
 struct Door {

@@ -9,8 +9,11 @@ use serde_json::{Value, json};
 use crate::call::{Actor, Call, Outcome, Traceparent};
 use crate::http::endpoint::{Answer, Nothing, Request};
 use crate::http::error::{ApiError, Kind};
+use crate::http::labels::{CONVERSATION, USER, label};
 use crate::http::tokens::Holder;
 use crate::providers::{self, Format};
+
+pub(super) const HEADERS: &[&str] = &[USER, CONVERSATION, "Idempotency-Key"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -74,8 +77,8 @@ impl CallRequest {
         Ok(Call {
             secrets,
             actor: holder.actor(self.actor)?,
-            user: holder.user(self.user)?,
-            conversation: self.conversation,
+            user: holder.user(label(headers, USER, self.user)?)?,
+            conversation: label(headers, CONVERSATION, self.conversation)?,
             idempotency_key: idempotency_key(self.idempotency_key, headers)?,
             token: holder.name.clone(),
             trace_id: traceparent.as_ref().map(|it| it.trace_id().to_owned()),

@@ -8,6 +8,7 @@ mod journal;
 mod rollouts;
 
 use super::endpoint::Endpoint;
+use super::labels::CONVERSATION;
 use super::tokens::Access::{Admin, Approver, Caller};
 use crate::rollout::Steer;
 
@@ -15,9 +16,10 @@ use crate::rollout::Steer;
 pub(super) fn endpoints() -> Vec<Endpoint> {
     vec![
         Endpoint::new(Caller, "POST /v1/skills/{name}/call", "call", calls::call,
-            "Call a skill, as NAME or NAME@VERSION"),
+            "Call a skill, as NAME or NAME@VERSION").reading(calls::HEADERS),
         Endpoint::new(Caller, "POST /v1/dispatch", "dispatch", calls::dispatch,
-            "Run the tool calls in a model's message, and return what its next request needs"),
+            "Run the tool calls in a model's message, and return what its next request needs")
+            .reading(calls::HEADERS),
         Endpoint::new(Caller, "GET /v1/tools", "listTools", catalog::tools,
             "Tool definitions in a vendor's format"),
         Endpoint::new(Caller, "POST /v1/route", "route", catalog::route,
@@ -27,7 +29,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(Caller, "GET /v1/token", "showToken", catalog::token,
             "What the request's token may do"),
         Endpoint::new(Caller, "POST /v1/feedback", "feedback", feedback::rate,
-            "Rate an answer, so that a canary which answers worse is taken back"),
+            "Rate an answer, so that a canary which answers worse is taken back").reading(&[CONVERSATION]),
 
         Endpoint::new(Admin, "GET /v1/catalog", "listCatalog", catalog::all,
             "Every skill, with its permissions and who may call it"),
