@@ -29,3 +29,4 @@ mod sandbox;
 mod scripts;
 mod stored;
 mod vendors;
+mod wire;

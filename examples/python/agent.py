@@ -42,12 +42,12 @@ def answer(question: str) -> str:
 
     for _ in range(MAX_TURNS):
         completion = openai.chat.completions.create(model=model, messages=messages, tools=tools)
-        message = completion.choices[0].message
-        if not message.tool_calls:
-            return message.content or ""
-        turn: Any = message.to_dict()
-        messages.append(turn)
-        messages += skillhost("/v1/dispatch", turn, format="openai", conversation=conversation)
+        # Only the whole reply says whether the model finished writing its calls.
+        reply: Any = completion.to_dict()
+        results = skillhost("/v1/dispatch", reply, format="openai", conversation=conversation)
+        if not results:
+            return completion.choices[0].message.content or ""
+        messages += [reply["choices"][0]["message"], *results]
     raise SystemExit(f"The model gave no answer in {MAX_TURNS} turns.")
 
 

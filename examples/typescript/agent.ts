@@ -25,15 +25,20 @@ async function answer(skills: Client, question: string): Promise<string> {
   const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: "user", content: question }];
 
   for (let turn = 0; turn < MAX_TURNS; turn++) {
-    const { message } = (await openai.chat.completions.create({ model, messages, tools }))
-      .choices[0];
-    if (!message.tool_calls?.length) {
-      return message.content ?? "";
+    const reply = await openai.chat.completions.create({ model, messages, tools });
+    const { message, finish_reason } = reply.choices[0];
+    // MCP takes one call and never sees the reply, and a call that was cut off can look whole.
+    const finished = finish_reason === "tool_calls" || finish_reason === "stop";
+    const unfinished = `Your reply stopped for ${finish_reason}, so no call ran. Try a shorter one.`;
+    const calls = message.tool_calls?.filter((call) => call.type === "function") ?? [];
+    if (!calls.length) {
+      if (finished) return message.content ?? "";
+      throw new Error(`The model gave no answer: it stopped for ${finish_reason}.`);
     }
     messages.push(message);
-    for (const call of message.tool_calls.filter((call) => call.type === "function")) {
+    for (const call of calls) {
       // The model can mend a bad call, so it is told of the error.
-      const content = await run(skills, call, conversation).catch(String);
+      const content = finished ? await run(skills, call, conversation).catch(String) : unfinished;
       messages.push({ role: "tool", tool_call_id: call.id, content });
     }
   }
@@ -47,7 +52,8 @@ async function run(
 ): Promise<string> {
   const { content } = await skills.callTool({
     name: call.function.name,
-    arguments: JSON.parse(call.function.arguments || "{}"),
+    // skillhost takes the model's own text. `JSON.parse` would round an id past 2^53.
+    arguments: call.function.arguments as never,
     _meta: { "skillhost/conversation": conversation },
   });
   return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");

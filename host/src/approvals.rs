@@ -67,7 +67,11 @@ pub(crate) fn fingerprint(
 impl Petition<'_> {
     fn subject(&self) -> Digest {
         let user = self.behalf.user.unwrap_or_default();
-        Digest::of_parts([user, &self.call.skill, &call::canonical_arguments(&self.call.arguments)])
+        Digest::of_parts([
+            user,
+            self.call.target(),
+            &call::canonical_arguments(&self.call.arguments),
+        ])
     }
 }
 

@@ -74,6 +74,7 @@ mod config;
 mod content;
 mod error;
 mod instructions;
+mod json;
 mod manifest;
 mod parts;
 mod permissions;

@@ -16,6 +16,7 @@ mod remote;
 mod resuming;
 mod retention;
 mod scripts;
+mod spelling;
 mod table;
 mod toolsets;
 mod upkeep;

@@ -80,6 +80,7 @@ async fn a_value_that_does_not_fit_is_named() {
         ("small", json!(256), "`value.small` must be an integer from 0 to 255"),
         ("signed", json!(1.5), "`value.signed` must be an integer"),
         ("big", json!(1e19), "`value.big` must be an integer"),
+        ("ratio", json!(16_777_217), "`value.ratio` must be a number that fits"),
         ("ratio", json!(1e300), "`value.ratio` must be a number that fits"),
         ("letter", json!("ab"), "one character"),
         ("pair", json!(["a"]), "an array of 2 items"),

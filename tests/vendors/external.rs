@@ -7,7 +7,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::{contents, message, shop};
-use crate::harness::Mock;
+use crate::harness::{Mock, assert_contains};
 use crate::http::Server;
 use crate::mcp::external::{node, python, succeed};
 
@@ -22,26 +22,32 @@ fn the_vendors_sdks_accept_what_we_print() {
     succeed(python(&project, "tests/vendors/sdk_types.py"));
 }
 
-/// Asks for an order and a sum, and then answers from their results.
+/// Runs out of tokens in a refund, asks for an order and a sum, and then answers from their results.
 async fn model(Json(request): Json<Value>) -> Json<Value> {
     let names =
         request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].clone());
     assert_eq!(names.collect::<Value>(), json!(["calculator", "order_status", "refund_order"]));
 
-    let message = match request["messages"].as_array().unwrap().as_slice() {
-        [_question] => message(&[
-            ("order_status", r#"{"order_id":"A1002"}"#),
-            ("calculator", r#"{"expression":"6*7"}"#),
-        ]),
-        [_question, turn, replies @ ..] => {
+    let messages = request["messages"].as_array().unwrap();
+    let message = match messages.as_slice() {
+        [_question] => message(&[("refund_order", r#"{"order_id":"A1001"}"#)]),
+        [_question, _cut, refusal] => {
+            assert_contains(refusal["content"].as_str().unwrap(), "length");
+            message(&[
+                ("order_status", r#"{"order_id":"A1002"}"#),
+                ("calculator", r#"{"expression":"6*7"}"#),
+            ])
+        }
+        [_question, _cut, _refusal, turn, replies @ ..] => {
             assert_eq!(replies[1]["tool_call_id"], turn["tool_calls"][1]["id"]);
             let results = contents(&replies.into());
             let (status, sum) = (&results[0]["status"], results[1]["value"].as_f64().unwrap());
             json!({"role": "assistant", "content": format!("It is {status}, and {sum}.")})
         }
-        [] => panic!("a request has messages"),
+        _ => panic!("a turn has no results"),
     };
-    let choice = json!({"index": 0, "finish_reason": "stop", "message": message});
+    let reason = if messages.len() == 1 { "length" } else { "stop" };
+    let choice = json!({"index": 0, "finish_reason": reason, "message": message});
     Json(
         json!({"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}),
     )

@@ -2,13 +2,28 @@
 
 use serde_json::{Deserializer, Map, Value};
 
-use super::kind_of;
+use super::explain::Place;
+use super::shape::Step;
+use super::{Schema, kind_of};
+use crate::json::{self, Flaw};
 
 /// A vendor encodes the arguments once, and a model and a gateway may each do so again.
 const MAX_ENCODINGS: usize = 3;
 
-/// The object that `value` stands for.
-pub(super) fn open(mut value: Value, repairs: &mut Vec<String>) -> Result<Value, String> {
+/// How far a message follows the way to a flaw. Each step reads the text again.
+const MAX_STEPS: usize = 8;
+
+/// The object that `value` stands for, where no schema is known yet.
+pub(crate) fn opened(value: Value) -> Result<Value, String> {
+    open(value, None, &mut Vec::new())
+}
+
+/// The object that `value` stands for. `schema` tells which keys a message may name.
+pub(super) fn open(
+    mut value: Value,
+    schema: Option<&Schema>,
+    repairs: &mut Vec<String>,
+) -> Result<Value, String> {
     for decoded in 0..=MAX_ENCODINGS {
         match value {
             Value::Object(_) => {
@@ -21,18 +36,38 @@ pub(super) fn open(mut value: Value, repairs: &mut Vec<String>) -> Result<Value,
                 repairs.push("read empty arguments as {}".into());
                 return Ok(Value::Object(Map::new()));
             }
-            Value::String(text) => value = decode(&text, repairs)?,
+            Value::String(text) => {
+                let text = text.trim_start_matches('\u{feff}');
+                if let Some((at, flaw)) = json::flaws(text).next() {
+                    return Err(explain_flaw(schema, text, at, flaw));
+                }
+                value = decode(text, repairs)?;
+            }
             _ => break,
         }
     }
     Err(format!("the arguments must be a JSON object, not {}", kind_of(&value)))
 }
 
+fn explain_flaw(schema: Option<&Schema>, mut text: &str, mut at: usize, flaw: Flaw) -> String {
+    const WHOLE: &str = "an argument";
+    let mut path = Vec::new();
+    while path.len() < MAX_STEPS
+        && let Some((index, member)) =
+            json::members(text).enumerate().find(|(_, member)| member.span.contains(&at))
+    {
+        path.push(member.key.map_or(Step::Index(index), Step::Key));
+        (text, at) = (member.text, at - member.span.start);
+    }
+    let place = schema.map(|schema| Place::new(schema, &path).name(WHOLE));
+    format!("{} {flaw}", place.as_deref().unwrap_or(WHOLE))
+}
+
 /// Reads JSON text. Truncated text is never completed, and of two values neither is chosen.
 fn decode(text: &str, repairs: &mut Vec<String>) -> Result<Value, String> {
     let mut found = None;
     let mut empty_objects = 0;
-    for value in Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter() {
+    for value in Deserializer::from_str(text).into_iter() {
         match value {
             Ok(Value::Object(map)) if map.is_empty() => empty_objects += 1,
             Ok(value) if found.is_none() => found = Some(value),

@@ -141,7 +141,12 @@ impl Explainer<'_> {
             Kind::Constant { expected_value } => format!("{name} must be {expected_value}"),
             Kind::Enum { options } => format!("{name} must be one of {options}"),
             Kind::Type { .. } => {
-                format!("{}: it is {}", error.masked_with(&name), kind_of(error.instance()))
+                let (fault, sent) = (error.masked_with(&name), error.instance());
+                // On a command line every value is a string, so that alone would explain nothing.
+                match sent.as_str().and_then(|text| crate::json::flaws(text).next()) {
+                    Some((_, flaw)) => format!("{fault}: it is a string that {flaw}"),
+                    None => format!("{fault}: it is {}", kind_of(sent)),
+                }
             }
             // These quote keys, which in a sensitive object are sensitive.
             Kind::AdditionalProperties { .. }

@@ -14,7 +14,7 @@ pub(super) fn mask(schema: &Schema, value: &Value) -> (Value, Vec<String>) {
     };
     if value.is_string()
         && !schema.is_valid(&value)
-        && let Ok(opened) = envelope::open(value.clone(), &mut Vec::new())
+        && let Ok(opened) = envelope::opened(value.clone())
     {
         value = opened;
     }

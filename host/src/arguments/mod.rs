@@ -22,6 +22,7 @@ use jsonschema::{PatternOptions, Retrieve, ValidationOptions, Validator, Validat
 use serde_json::Value;
 
 pub(crate) use self::budget::allow_stepping_aside;
+pub(crate) use self::envelope::opened;
 pub(crate) use self::extensions::{edit_subschemas, without_extensions};
 pub(crate) use self::mask::mask_named;
 use self::metered::{Metered, MeteredJson};
@@ -120,7 +121,7 @@ impl Schema {
 
     fn mend(&self, arguments: Value) -> Result<Bound, String> {
         let mut repairs = Vec::new();
-        let mut value = envelope::open(arguments, &mut repairs)?;
+        let mut value = envelope::open(arguments, Some(self), &mut repairs)?;
         check_depth(&value)?;
         if !self.is_valid(&value) {
             repair::repair(self, &mut value, &mut repairs);

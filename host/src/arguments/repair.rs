@@ -171,7 +171,7 @@ fn parse(text: &str) -> Option<Value> {
     {
         return Some(flag.into());
     }
-    match serde_json::from_str(text).ok()? {
+    match crate::json::exact(text)? {
         Value::String(_) => None,
         // Too long for an integer: as a float it would lose its last digits.
         Value::Number(number) if number.is_f64() && !text.contains(['.', 'e', 'E']) => None,

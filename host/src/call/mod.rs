@@ -44,6 +44,8 @@ pub struct Call {
     /// `NAME` or `NAME@VERSION`.
     pub(crate) skill: String,
     pub(crate) arguments: Value,
+    /// Why the model may not have finished writing it. Such a call is refused.
+    pub(crate) unfinished: Option<String>,
     pub(crate) actor: Actor,
     pub(crate) user: Option<String>,
     pub(crate) conversation: Option<String>,
@@ -71,6 +73,7 @@ impl Call {
         Self {
             skill: skill.into(),
             arguments,
+            unfinished: None,
             actor: Actor::Application,
             user: None,
             conversation: None,
@@ -128,16 +131,29 @@ impl Call {
         self
     }
 
+    /// `NAME` or `NAME@VERSION`, however a model wrote it.
+    pub(crate) fn target(&self) -> &str {
+        unqualified(&self.skill)
+    }
+
     pub(crate) fn name_and_version(&self) -> (&str, Option<&str>) {
-        self.skill
-            .split_once('@')
-            .map_or((&self.skill, None), |(name, version)| (name, Some(version)))
+        let target = self.target();
+        target.split_once('@').map_or((target, None), |(name, version)| (name, Some(version)))
+    }
+}
+
+/// Without the namespace in which OpenAI's or Google's models are shown their tools. No skill's
+/// name has such a separator. Any other prefix may mean another server's tool, and stays.
+pub(crate) fn unqualified(name: &str) -> &str {
+    match name.split_once(['.', ':', '/']) {
+        Some(("functions" | "default_api", name)) => name,
+        _ => name,
     }
 }
 
 /// The same text however the same arguments were spelled, and whichever version gets them.
 pub(crate) fn canonical_arguments(asked: &Value) -> String {
-    let parsed = asked.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let parsed = asked.as_str().and_then(crate::json::exact);
     canonical(parsed.as_ref().unwrap_or(asked))
 }
 

@@ -54,6 +54,6 @@ fn read_message() -> anyhow::Result<Value> {
     if io::stdin().is_terminal() {
         note("Paste a model's message, then press Ctrl-D.");
     }
-    let message = serde_json::from_str(&read_stdin(MAX_MESSAGE_BYTES)?);
+    let message = serde_json::from_str(&providers::screen(&read_stdin(MAX_MESSAGE_BYTES)?));
     Ok(message.map_err(|why| Error::Invalid(format!("the message on stdin is not JSON: {why}")))?)
 }

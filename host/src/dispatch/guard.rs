@@ -78,7 +78,9 @@ impl Services for Guarded {
         self.world.state(scope, op).await
     }
 
-    async fn call_skill(&self, request: SkillRequest) -> Result<Value, Failure> {
+    async fn call_skill(&self, mut request: SkillRequest) -> Result<Value, Failure> {
+        // A skill may pass on what a model asked for, and every world has to see the same name.
+        request.name = crate::call::unqualified(&request.name).to_owned();
         let expected = self.permit_child(&request).inspect_err(|failure| {
             let (request, reply) = (request.clone(), Err(failure.clone()));
             self.world.refused(Event::Skill { request, reply });

@@ -76,6 +76,15 @@ impl<'a> Request<'a> {
         Ok(())
     }
 
+    pub fn check_finished(&self) -> Result<(), Failure> {
+        let Some(why) = &self.call.unfinished else { return Ok(()) };
+        let message = format!(
+            "This call did not run, because it may be cut short: {why}. If it is still needed, \
+             make it again in a shorter reply."
+        );
+        Err(Failure::new(ErrorKind::InvalidArguments, message))
+    }
+
     /// The `traceparent` for what this call sends. Its span is the last 16 digits of its id.
     pub fn traceparent(&self) -> Option<String> {
         let mut fields = self.call.traceparent.as_ref()?.split('-');

@@ -87,6 +87,7 @@ impl Dispatcher {
             Credentials::check_lent(&request.call.secrets, &self.grants.config())?;
         }
         self.admit(request, &serving, notes)?;
+        request.check_finished()?;
         Ok(serving)
     }
 

@@ -141,5 +141,7 @@ fn called_name(body: &str) -> Result<Option<String>> {
         "the endpoint's answer is not a chat completion: {}",
         text::truncate(body, EXCERPT_BYTES)
     );
-    Ok(message["tool_calls"][0]["function"]["name"].as_str().map(str::to_owned))
+    Ok(message["tool_calls"][0]["function"]["name"]
+        .as_str()
+        .map(|name| crate::call::unqualified(name).to_owned()))
 }

@@ -100,7 +100,7 @@ fn argument_text() {
     let seeds: Vec<&str> = seeds.iter().map(String::as_str).collect();
     fuzz_text(&seeds, &["{}", "\"", "\\\"", "null", ",", "\\u0000", "\\ud800", "1"], |text| {
         let accepted = check_order(&schema, &text.into());
-        if let Ok(object @ Value::Object(_)) = text.parse() {
+        if let Some(object @ Value::Object(_)) = crate::json::exact(text) {
             assert_eq!(bind(&schema, &text.into()), bind(&schema, &object), "as text or as object");
         }
         accepted

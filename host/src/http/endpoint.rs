@@ -1,6 +1,7 @@
 //! One row of the route table. A handler's signature gives both its parsing and its description,
 //! so the OpenAPI document cannot drift from the server.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
@@ -8,6 +9,7 @@ use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Extension, Json, RequestPartsExt};
+use percent_encoding::percent_decode_str;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,7 @@ use super::error::{ApiError, Kind};
 use super::limits::BodyLimit;
 use super::tokens::{Access, Holder};
 use crate::call::{Outcome, OutcomeJson};
+use crate::json::{self, Flaw};
 
 pub(super) struct Endpoint {
     pub method: Method,
@@ -36,6 +39,10 @@ pub(super) struct Endpoint {
 }
 
 pub(super) type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+/// Keeps a flaw in a call's arguments from the parser of the body, so that it fails that call.
+#[derive(Clone, Copy)]
+struct Screen(fn(&str) -> Cow<'_, str>);
 
 /// A request that was let in, and parsed.
 pub(super) struct Request<Q = Nothing, B = Nothing> {
@@ -84,7 +91,11 @@ impl Endpoint {
                 _ => app.requests.take(holder.name.as_deref(), parts.uri.path())?,
             };
             let limit = parts.extensions.get().copied().unwrap_or(BodyLimit::USUAL);
-            let body = parse_body(&limit.read(body).await?, takes_any_json)?;
+            let screen = parts.extensions.get().copied();
+            let body = parse_body(&limit.read(body).await?, screen, takes_any_json)?;
+            // The parser would put U+FFFD, and so make one user or key of two.
+            let query = percent_decode_str(parts.uri.query().unwrap_or_default());
+            query.decode_utf8().map_err(|_| invalid("The query is not UTF-8."))?;
             let Query(query) = Query::try_from_uri(&parts.uri).map_err(invalid)?;
             let subject = match has_subject {
                 true => parts.extract::<Path<String>>().await.map_err(invalid)?.0,
@@ -113,6 +124,10 @@ impl Endpoint {
         Self { headers, ..self }
     }
 
+    pub fn screened(self, screen: fn(&str) -> Cow<'_, str>) -> Self {
+        Self { handler: self.handler.layer(Extension(Screen(screen))), ..self }
+    }
+
     /// Lets the body be as large as a version's files.
     pub fn taking_files(self) -> Self {
         Self { handler: self.handler.layer(Extension(BodyLimit::BUNDLE)), ..self }
@@ -120,16 +135,26 @@ impl Endpoint {
 }
 
 /// JSON whatever the `Content-Type`, as `curl -d` sends it. The `Origin` check keeps forms out.
-fn parse_body<B: DeserializeOwned>(bytes: &[u8], takes_any_json: bool) -> Result<B, ApiError> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
+fn parse_body<B: DeserializeOwned>(
+    bytes: &[u8],
+    screen: Option<Screen>,
+    takes_any_json: bool,
+) -> Result<B, ApiError> {
+    let text =
+        str::from_utf8(bytes).map_err(|it| invalid(format!("The body is not UTF-8: {it}")))?;
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text).trim_ascii_end();
     // serde would fill a struct's fields from an array, by position.
-    if !takes_any_json && bytes.trim_ascii_start().starts_with(b"[") {
+    if !takes_any_json && text.trim_ascii_start().starts_with('[') {
         return Err(invalid("The body must be a JSON object, not an array."));
     }
-    let mut reader =
-        serde_json::Deserializer::from_slice(if bytes.is_empty() { b"{}" } else { bytes });
-    let faulty =
-        |error: &dyn std::fmt::Display| invalid(format!("The JSON body is faulty: {error}"));
+    let text = screen.map_or(text.into(), |Screen(screen)| screen(text));
+    let mut reader = serde_json::Deserializer::from_str(if text.is_empty() { "{}" } else { &text });
+    let faulty = |error: &dyn std::fmt::Display| {
+        // serde speaks of a hex escape that ends too soon.
+        let cause = json::flaws(&text).find(|(_, flaw)| *flaw == Flaw::LoneSurrogate);
+        let cause = cause.map(|(_, flaw)| format!(". It {flaw}.")).unwrap_or_default();
+        invalid(format!("The JSON body is faulty: {error}{cause}"))
+    };
     let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| faulty(&error))?;
     reader.end().map_err(|error| faulty(&error))?;
     Ok(body)

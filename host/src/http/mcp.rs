@@ -39,7 +39,7 @@ pub(super) async fn handle(
     if parts.method == Method::GET || only_listens(&body) {
         place = app.streams.take()?;
     }
-    let response = app.mcp.handle(Request::from_parts(parts, body.into())).await;
+    let response = app.mcp.handle(Request::from_parts(parts, body)).await;
     // A call runs while its reply streams, so the place is held until the body is dropped.
     Ok(response.map(|body| {
         Body::new(body.map_err(move |error| {

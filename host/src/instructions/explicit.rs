@@ -23,6 +23,10 @@ pub(crate) fn bind(raw: &str, schema: &Value) -> Result<Value, Failure> {
     let properties = schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
     // Instructions take any text, so no word of it can be out of place.
     let takes_text = properties.contains_key(RAW) && properties.contains_key(READ_FILE);
+    if !takes_text && raw.starts_with('{') && crate::json::is_flawed(raw) {
+        // Binding says what is wrong with it.
+        return Ok(raw.into());
+    }
     if !takes_text && let Ok(object @ Value::Object(_)) = serde_json::from_str(raw) {
         return Ok(object);
     }

@@ -113,7 +113,7 @@ impl KeyId {
 /// Stands for a call with no key, so that it finds its own pause.
 pub(crate) fn request_of(call: &Call, user: Option<&str>) -> Digest {
     let (token, user) = (call.token.as_deref().unwrap_or_default(), user.unwrap_or_default());
-    Digest::of_parts([token, user, &call.skill, &canonical_arguments(&call.arguments)])
+    Digest::of_parts([token, user, call.target(), &canonical_arguments(&call.arguments)])
 }
 
 impl Keys {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::Json;
+use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use http::request::Parts;
@@ -18,6 +19,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::screen::{Refusal, Screened, screen};
 use super::{Door, Server, Tools};
 use crate::Host;
 use crate::call::{Actor, Call, Lent};
@@ -76,7 +78,11 @@ struct Endpoint {
 }
 
 impl HttpService {
-    pub async fn handle(&self, request: Request<Body>) -> Response {
+    pub async fn handle(&self, request: Request<Bytes>) -> Response {
+        let request = match screened(request) {
+            Ok(request) => request,
+            Err(refusal) => return (StatusCode::BAD_REQUEST, Json(refusal)).into_response(),
+        };
         let Some(caller) = request.extensions().get::<Caller>() else {
             return StatusCode::UNAUTHORIZED.into_response();
         };
@@ -117,6 +123,15 @@ impl HttpService {
         }
         all.entry(caller.token.clone()).or_insert_with(create).clone()
     }
+}
+
+fn screened(request: Request<Bytes>) -> Result<Request<Body>, Box<Refusal>> {
+    let (mut parts, body) = request.into_parts();
+    let Screened { text, as_sent } = screen(&body).map_err(|error| Refusal::of(&body, error))?;
+    if let Some(as_sent) = as_sent {
+        parts.extensions.insert(as_sent);
+    }
+    Ok(Request::from_parts(parts, text.into_owned().into()))
 }
 
 /// Whether this may be an `initialize`. `rmcp` holds a stateless request to what its headers say.

@@ -26,7 +26,7 @@ pub(super) fn apply(call: &mut Call, context: &Context) -> Reply<()> {
 fn label(context: &Context, key: &str, header: Option<String>) -> Reply<Option<String>> {
     let fault = match context.meta.get(key) {
         None | Some(Value::Null) => return Ok(header),
-        Some(Value::String(text)) if header.is_none_or(|it| it == *text) => {
+        Some(Value::String(text)) if header.as_ref().is_none_or(|it| it == text) => {
             return Ok(Some(text.clone()));
         }
         Some(Value::String(_)) => "differs from this request's header for it. Send one",

@@ -9,8 +9,10 @@ mod ended;
 #[cfg(feature = "http")]
 mod http;
 mod labels;
+mod lines;
 mod listing;
 mod prompts;
+mod screen;
 mod search;
 mod skills;
 mod stdio;
@@ -39,7 +41,7 @@ use self::listing::Listings;
 pub(crate) use self::stdio::serve_stdio;
 use self::watcher::{List, Watcher};
 use crate::Host;
-use crate::call::Call;
+use crate::call::{Call, unqualified};
 
 /// How skills are offered as tools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -160,7 +162,7 @@ impl ServerHandler for Server {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        tools::with_headers(&self.door.host, name)
+        tools::with_headers(&self.door.host, unqualified(name))
     }
 
     async fn call_tool(

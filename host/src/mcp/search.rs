@@ -6,10 +6,10 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, Tool, ToolAnnotations
 use serde_json::{Value, json};
 
 use super::consent::Retry;
-use super::{Context, Reply, calls, tools};
+use super::{Context, Reply, calls, screen, tools};
 use crate::Host;
 use crate::arguments::Schema;
-use crate::call::{Actor, Call, ErrorKind, Failure};
+use crate::call::{Actor, Call, ErrorKind, Failure, unqualified};
 
 static FIND: LazyLock<Fixed> = LazyLock::new(|| {
     Fixed::new(
@@ -55,8 +55,13 @@ impl Fixed {
             "required": [required],
             "additionalProperties": false,
         });
+        // A skill's arguments are repaired or refused by its own binding, as at any other door.
+        let mut checked = schema.clone();
+        if let Some(arguments) = checked.pointer_mut("/properties/arguments") {
+            *arguments = json!({});
+        }
         Self {
-            parameters: Schema::compile(&schema).expect("the schema is a constant"),
+            parameters: Schema::compile(&checked).expect("the schema is a constant"),
             tool: Tool::new(name, description, object(schema)).with_annotations(annotations),
         }
     }
@@ -72,9 +77,10 @@ pub(super) async fn call(
     request: CallToolRequestParams,
     context: &Context,
 ) -> Reply<CallToolResponse> {
-    let fixed = [&*FIND, &*CALL].into_iter().find(|fixed| fixed.tool.name == request.name);
+    let name = unqualified(&request.name);
+    let fixed = [&*FIND, &*CALL].into_iter().find(|fixed| fixed.tool.name == name);
     let fixed = fixed.ok_or_else(|| tools::unknown(&request.name))?;
-    let mut given = match fixed.parameters.bind(request.arguments.unwrap_or_default().into()) {
+    let mut given = match fixed.parameters.bind(screen::arguments(request.arguments, context)) {
         Ok(bound) => bound.value,
         Err(failure) => return Ok(tools::result(Err(failure)).into()),
     };

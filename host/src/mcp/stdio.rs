@@ -8,11 +8,12 @@ use std::os::unix::fs::FileTypeExt;
 use futures::StreamExt;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::AsyncRead;
 use tokio::net::UnixStream;
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
+use super::lines::{Lines, Writer};
 use super::{Door, Server, Tools};
 use crate::Host;
 use crate::call::Call;
@@ -35,7 +36,7 @@ pub(crate) async fn serve_stdio(
     });
     // `rmcp` lets requests finish at the end of its input, and not when it is cancelled.
     let input = StreamReader::new(ReaderStream::new(input).take_until(Box::pin(stopped)));
-    match server.serve((input, output)).await {
+    match server.serve(Lines::new(input, output)).await {
         Ok(session) => drop(session.waiting().await?),
         // The client left without a request.
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
@@ -45,7 +46,6 @@ pub(crate) async fn serve_stdio(
 }
 
 type Reader = Box<dyn AsyncRead + Send + Unpin>;
-type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// Tokio's own stdio hands every read and write to another thread, which takes longer than a call.
 /// `rmcp` avoids that for pipes, but clients written for Node give their children sockets.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::consent::Retry;
 use super::ended::{Ended, refusal};
 use super::listing::{self, Listing};
-use super::{Context, Paging, Reply, calls};
+use super::{Context, Paging, Reply, calls, screen};
 use crate::Host;
 use crate::arguments::edit_subschemas;
 use crate::call::{Call, ErrorKind, Failure, Outcome};
@@ -100,7 +100,7 @@ pub(super) async fn call(
     request: CallToolRequestParams,
     context: &Context,
 ) -> Reply<CallToolResponse> {
-    let arguments = request.arguments.unwrap_or_default().into();
+    let arguments = screen::arguments(request.arguments, context);
     let call = Call { skill: request.name.into_owned(), arguments, ..caller };
     let retry = Retry { state: request.request_state, responses: request.input_responses };
     match calls::run(host, call, retry, context).await? {

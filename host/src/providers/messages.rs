@@ -4,9 +4,15 @@
 //! a faulty call is kept, to be refused by itself. But what isn't a message of the format is an
 //! error, never a message without calls.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::Format;
+use super::{Format, stops};
+use crate::json;
+
+/// How deep the deepest arguments lie: `candidates[0].content.parts[0].functionCall.args`.
+const LEVELS: usize = 7;
 
 /// One call, as the model made it.
 #[derive(Debug, PartialEq)]
@@ -14,6 +20,16 @@ pub(crate) struct ToolCall {
     pub id: Option<String>,
     pub name: String,
     pub arguments: Value,
+    /// Why the model may not have finished writing it.
+    pub unfinished: Option<String>,
+}
+
+/// A message's text, made so that a flaw fails only the call whose arguments have it.
+pub(crate) fn screen(text: &str) -> Cow<'_, str> {
+    match json::quote_flawed(text, &["arguments", "input", "args"], LEVELS) {
+        Cow::Borrowed(text) => json::well_formed(text),
+        Cow::Owned(text) => json::well_formed(&text).into_owned().into(),
+    }
 }
 
 /// The calls in `message`, in order.
@@ -34,12 +50,16 @@ pub(crate) fn read(format: Format, message: &Value) -> Result<Vec<ToolCall>, Str
 type Found = Result<Vec<ToolCall>, &'static str>;
 
 fn read_as(format: Format, message: &Value) -> Found {
-    match format {
+    let mut calls = match format {
         Format::Openai => chat(message),
         Format::OpenaiResponses => responses(message),
         Format::Anthropic => anthropic(message),
         Format::Gemini => gemini(message),
+    }?;
+    if let Some(reason) = stops::early(format, message) {
+        calls.iter_mut().for_each(|call| call.unfinished = Some(reason.clone()));
     }
+    Ok(calls)
 }
 
 const HISTORY: &str = "it has tool results in it; send the model's latest turn alone";
@@ -56,11 +76,9 @@ fn chat(value: &Value) -> Found {
         (_, Value::Null) if message["role"] == "assistant" => return Ok(Vec::new()),
         _ => return Err("expected an assistant message, whose `tool_calls` is a list"),
     };
-    let out_of_tokens = choice.is_some_and(|choice| choice["finish_reason"] == "length");
-    let calls = calls.iter().enumerate().map(|(index, call)| {
+    let calls = calls.iter().map(|call| {
         let function = &call["function"];
         ToolCall::new(&call["id"], &function["name"], &function["arguments"])
-            .cut_short_if(out_of_tokens && index + 1 == calls.len())
     });
     Ok(calls.collect())
 }
@@ -72,9 +90,9 @@ fn responses(value: &Value) -> Found {
     };
     let calls = blocks(items, "function_call", "function_call_output")
         .map_err(|why| why.unwrap_or("expected a response, or the items of its `output`"))?;
-    let calls = calls.map(|call| {
-        ToolCall::new(&call["call_id"], &call["name"], &call["arguments"])
-            .cut_short_if(call["status"] == "incomplete" || call["status"] == "in_progress")
+    let calls = calls.map(|call| ToolCall {
+        unfinished: stops::early(Format::OpenaiResponses, call),
+        ..ToolCall::new(&call["call_id"], &call["name"], &call["arguments"])
     });
     Ok(calls.collect())
 }
@@ -87,14 +105,9 @@ fn anthropic(value: &Value) -> Found {
         _ if value["type"] == "tool_use" => std::slice::from_ref(value),
         _ => return Err(EXPECTED),
     };
-    let last = content.last().filter(|_| value["stop_reason"] == "max_tokens");
     let calls =
         blocks(content, "tool_use", "tool_result").map_err(|why| why.unwrap_or(EXPECTED))?;
-    let calls = calls.map(|call| {
-        ToolCall::new(&call["id"], &call["name"], &call["input"])
-            .cut_short_if(last.is_some_and(|last| std::ptr::eq(last, call)))
-    });
-    Ok(calls.collect())
+    Ok(calls.map(|call| ToolCall::new(&call["id"], &call["name"], &call["input"])).collect())
 }
 
 /// The REST API writes keys in camel case, and Google's Python SDK in snake case.
@@ -119,8 +132,13 @@ fn gemini(value: &Value) -> Found {
     let calls = parts.iter().filter_map(|part| Some(&part[call_key(part)?])).map(|call| {
         let no_arguments = Value::Object(Default::default());
         let arguments = call.get("args").filter(|args| !args.is_null()).unwrap_or(&no_arguments);
-        ToolCall::new(&call["id"], &call["name"], arguments)
-            .cut_short_if(call["willContinue"] == true || call["will_continue"] == true)
+        let continues = ["willContinue", "will_continue"].into_iter().find(|&it| call[it] == true);
+        let is_piece =
+            ["partialArgs", "partial_args"].into_iter().find(|&it| call[it][0].is_object());
+        ToolCall {
+            unfinished: continues.or(is_piece).map(|key| format!("`{key}` is set")),
+            ..ToolCall::new(&call["id"], &call["name"], arguments)
+        }
     });
     Ok(calls.collect())
 }
@@ -162,17 +180,7 @@ impl ToolCall {
             Value::Number(id) => Some(id.to_string()),
             _ => None,
         };
-        Self { id, name: name.as_str().unwrap_or_default().into(), arguments: arguments.clone() }
-    }
-
-    /// What has arrived of an unfinished call can look whole: no text yet, or the object that an
-    /// SDK made of the first half. It is left open, so that binding refuses it.
-    fn cut_short_if(mut self, unfinished: bool) -> Self {
-        let shows_itself =
-            self.arguments.as_str().is_some_and(|it| !matches!(it.trim(), "" | "{}"));
-        if unfinished && !shows_itself {
-            self.arguments = "{".into();
-        }
-        self
+        let name = name.as_str().unwrap_or_default().into();
+        Self { id, name, arguments: arguments.clone(), unfinished: None }
     }
 }

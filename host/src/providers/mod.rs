@@ -5,6 +5,7 @@ mod blocks;
 mod definitions;
 mod messages;
 mod results;
+mod stops;
 #[cfg(test)]
 mod tests;
 
@@ -13,11 +14,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::messages::read as read_calls;
+pub(crate) use self::messages::{read as read_calls, screen};
 pub(crate) use self::results::failure_json;
 use crate::Host;
 use crate::bundle::Digest;
-use crate::call::{Actor, Call, Message, canonical_arguments};
+use crate::call::{Actor, Call, Message, canonical_arguments, unqualified};
 use crate::error::Error;
 
 /// A vendor's API.
@@ -57,6 +58,9 @@ impl Host {
     ///
     /// Each call is made by [`Actor::Model`], and then passed through `adjust`, which can set its
     /// user, for instance. A call that fails is answered with its error.
+    ///
+    /// `message` may be a string that holds the JSON text as it came. Give that where you can, since
+    /// parsing it into a [`Value`] rounds a long number that would otherwise be refused.
     pub async fn dispatch(
         &self,
         format: Format,
@@ -82,16 +86,28 @@ pub(crate) async fn dispatch(
     message: Value,
     template: &Call,
 ) -> Result<Value, Error> {
+    let message = match message {
+        Value::String(text) => serde_json::from_str(&screen(&text))
+            .map_err(|why| Error::Invalid(format!("the message is not JSON: {why}")))?,
+        message => message,
+    };
     let mut asked = read_calls(format, &message).map_err(Error::Invalid)?;
+    if asked.is_empty()
+        && let Some(request) = stops::ask_again(format, &message)
+    {
+        return Ok(request);
+    }
     // Vendors make up the calls' ids, so those play no part.
     let message = template.idempotency_key.clone().map(|key| {
-        let calls =
-            asked.iter().flat_map(|it| [it.name.clone(), canonical_arguments(&it.arguments)]);
+        let calls = asked
+            .iter()
+            .flat_map(|it| [unqualified(&it.name).to_owned(), canonical_arguments(&it.arguments)]);
         Arc::new(Message { key, calls: Digest::of_parts(calls) })
     });
     let calls = asked.iter_mut().enumerate().map(|(position, call)| Call {
         skill: call.name.clone(),
         arguments: call.arguments.take(),
+        unfinished: call.unfinished.take(),
         // One message may call a skill twice, which a shared key would make a conflict.
         idempotency_key: template.idempotency_key.as_ref().map(|key| format!("{key}/{position}")),
         message: message.clone(),

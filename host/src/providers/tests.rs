@@ -109,23 +109,61 @@ fn a_faulty_call_keeps_its_place() {
 }
 
 #[test]
-fn an_unfinished_call_cannot_pass_for_a_whole_one() {
-    let blank = json!({"function": {"name": "f", "arguments": ""}});
-    let half = json!({"type": "tool_use", "name": "f", "input": {"a": 1}});
-    let choice = json!({"finish_reason": "length", "message": {"tool_calls": [blank, blank]}});
-    for (format, message, expected) in [
-        (Openai, json!({"choices": [choice]}), json!(["", "{"])),
-        (OpenaiResponses, json!({"type": "function_call", "status": "incomplete"}), json!(["{"])),
+fn calls_are_finished_only_for_a_reason_that_is_known_to_be_complete() {
+    for (format, holder, key, complete, early) in [
+        (
+            Openai,
+            "/choices/0",
+            "finish_reason",
+            json!(["tool_calls", "stop", "STOP", "eos"]),
+            json!(["length", "content_filter", "error", "new", "", null]),
+        ),
+        (
+            OpenaiResponses,
+            "",
+            "status",
+            json!(["completed", null]),
+            json!(["incomplete", "failed", "cancelled", "in_progress", "new"]),
+        ),
+        (OpenaiResponses, "/output/1", "status", json!(["completed", null]), json!(["incomplete"])),
         (
             Anthropic,
-            json!({"stop_reason": "max_tokens", "content": [half, half]}),
-            json!([{"a": 1}, "{"]),
+            "",
+            "stop_reason",
+            json!(["tool_use", "end_turn", "stop_sequence"]),
+            json!(["max_tokens", "model_context_window_exceeded", "refusal", "pause_turn", null]),
         ),
-        (Gemini, json!({"functionCall": {"name": "f", "willContinue": true}}), json!(["{"])),
+        (
+            Gemini,
+            "/candidates/0",
+            "finishReason",
+            json!(["STOP", 1, null]),
+            json!(["MAX_TOKENS", "SAFETY", "MALFORMED_FUNCTION_CALL", "NEW", 2]),
+        ),
+        (Gemini, "/candidates/0", "finish_reason", json!(["STOP", null]), json!(["MAX_TOKENS"])),
+        (
+            Gemini,
+            "/candidates/0/content/parts/0/functionCall",
+            "willContinue",
+            json!([false, null]),
+            json!([true]),
+        ),
+        (
+            Gemini,
+            "/candidates/0/content/parts/0/functionCall",
+            "partial_args",
+            json!([[], null]),
+            json!([[{"json_path": "$.a"}]]),
+        ),
     ] {
-        let arguments =
-            read_calls(format, &message).unwrap().into_iter().map(|call| call.arguments);
-        assert_eq!(arguments.collect::<Value>(), expected);
+        for (reasons, is_early) in [(complete, false), (early, true)] {
+            for reason in reasons.as_array().unwrap() {
+                let mut reply = wrappings(format).remove(0);
+                reply.pointer_mut(holder).unwrap()[key] = reason.clone();
+                let call = read_calls(format, &reply).unwrap().remove(0);
+                assert_eq!(call.unfinished.is_some(), is_early, "{reply}");
+            }
+        }
     }
 }
 

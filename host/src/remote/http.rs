@@ -16,7 +16,7 @@ pub(super) async fn call(client: Client<'_>, arguments: &Value) -> Result<Value,
         204 => Ok(Value::Null),
         200..300 => {
             let json = response.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&response.body);
-            serde_json::from_slice(json).map_err(|error| not_json(&error))
+            crate::json::read_result(json, not_json)
         }
         400..500 => {
             Err(message(&response).map_or_else(|| unexpected(&response), |it| refusal(&it)))
@@ -30,7 +30,7 @@ pub(super) fn message(response: &HttpResponse) -> Option<String> {
     let body = text(response);
     let is_plain = header(response, "content-type")
         .is_none_or(|it| it.to_lowercase().starts_with("text/plain"));
-    let message = match serde_json::from_str(&body) {
+    let message = match serde_json::from_str(&crate::json::well_formed(&body)) {
         Ok(json) => sentence(&json),
         Err(_) => is_plain.then(|| body.into_owned()),
     };

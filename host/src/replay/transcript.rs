@@ -152,8 +152,7 @@ impl Request {
 
 impl Ignored {
     fn parsed(&self, text: &str) -> Value {
-        let json =
-            serde_json::from_str(text).ok().filter(|it: &Value| it.is_object() || it.is_array());
+        let json = crate::json::exact(text).filter(|it| it.is_object() || it.is_array());
         json.map_or_else(|| text.into(), |json| self.plain(json))
     }
 

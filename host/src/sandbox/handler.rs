@@ -311,7 +311,7 @@ fn parse(json: &[u8], limits: &Limits) -> Result<Value, Failure> {
     if json.len() as u64 > limits.output {
         return Err(fault::Exceeded::Output.failure(limits));
     }
-    serde_json::from_slice(json).map_err(|error| {
+    crate::json::read_result(json, |error| {
         // The text is not quoted: unparsed, its sensitive fields could not be masked.
         Failure::new(ErrorKind::InvalidOutput, "The skill's result is not JSON.")
             .with_detail(format!("{error}, in {} bytes of output", json.len()))

@@ -31,7 +31,8 @@ impl HttpMock {
             request.headers.iter().any(|it| it.0.eq_ignore_ascii_case(name) && it.1 == *value)
         };
         let has_json = |expected| {
-            serde_json::from_slice(&request.body).is_ok_and(|sent| diff(expected, &sent).is_none())
+            let sent = str::from_utf8(&request.body).ok().and_then(crate::json::exact);
+            sent.is_some_and(|sent| diff(expected, &sent).is_none())
         };
         url.origin() == self.url.origin()
             && url.path() == self.url.path()

@@ -57,7 +57,7 @@ impl World {
     /// Null if the key is absent, and a string if it holds something other than JSON.
     pub fn stored(&self, scope: Scope, key: &str) -> Value {
         let text = self.state.lock().entry(scope).or_default().get(key).cloned();
-        text.map_or(Value::Null, |text| serde_json::from_str(&text).unwrap_or(text.into()))
+        text.map_or(Value::Null, |text| crate::json::exact(&text).unwrap_or(text.into()))
     }
 
     pub fn lines(&self) -> Vec<String> {
@@ -135,7 +135,7 @@ impl Services for World {
             let told = self.fault(format!("no mock under `skills` answers {name} {arguments}"));
             return Err(Failure::new(ErrorKind::Unavailable, told));
         };
-        let sent = serde_json::from_str(&arguments).unwrap_or(Value::String(arguments));
+        let sent = crate::json::exact(&arguments).unwrap_or(Value::String(arguments));
         if let Some(diff) = mock.with_arguments.as_ref().and_then(|expected| diff(expected, &sent))
         {
             self.fault(format!("the arguments for {name} differ:\n{diff}"));

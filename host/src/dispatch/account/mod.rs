@@ -108,6 +108,11 @@ impl<'a> Account<'a> {
         if let Some(Bound { value, repairs }) = bound {
             (self.row.bound, self.row.notes.repairs) = (Some(value), repairs);
         }
+        let call = &self.request.call;
+        if let Some(namespace) = call.skill.strip_suffix(call.target()).filter(|it| !it.is_empty())
+        {
+            self.row.notes.repairs.push(format!("dropped `{namespace}` from the name"));
+        }
     }
 
     pub fn consented(&mut self, consent: Option<&Consent>) {

@@ -16,7 +16,7 @@ use crate::redaction::Masks;
 use crate::rollouts::Rollouts;
 use crate::services::Recording;
 use crate::store::{Clock, Record, Writes};
-use crate::text;
+use crate::{json, text};
 
 /// Of arguments that were never accepted, the journal keeps enough to see what was wrong.
 const MAX_REFUSED_BYTES: usize = 64 << 10;
@@ -100,7 +100,7 @@ impl Row {
     /// The arguments as they came, if binding changed them.
     pub(super) fn asked(&self, request: &Request<'_>) -> Option<Value> {
         let (bound, asked) = (self.bound.as_ref()?, &request.call.arguments);
-        let parsed = asked.as_str().and_then(|text| serde_json::from_str(text).ok());
+        let parsed = asked.as_str().and_then(json::exact);
         Some(parsed.unwrap_or_else(|| asked.clone())).filter(|asked| asked != bound)
     }
 
@@ -194,7 +194,7 @@ impl Row {
         // A guest's are JSON text until they are bound, and text would be masked whole.
         if let Some(text) =
             arguments.as_str().filter(|_| request.parent.is_some() && !self.masks.is_plain())
-            && let Ok(opened @ Value::Object(_)) = serde_json::from_str(text)
+            && let Some(opened @ Value::Object(_)) = json::exact(text)
         {
             arguments = opened;
         }

@@ -1,5 +1,7 @@
 //! Requests that run skills.
 
+use std::borrow::Cow;
+
 use axum::Json;
 use axum::http::HeaderMap;
 use schemars::JsonSchema;
@@ -33,6 +35,10 @@ pub(super) struct CallRequest {
     #[serde(default)]
     #[schemars(with = "Option<std::collections::BTreeMap<String, String>>")]
     secrets: Value,
+}
+
+pub(super) fn screen(body: &str) -> Cow<'_, str> {
+    crate::json::quote_flawed(body, &["arguments"], 1)
 }
 
 pub(super) async fn call(request: Request<Nothing, CallRequest>) -> Result<Outcome, ApiError> {

@@ -16,10 +16,11 @@ use crate::rollout::Steer;
 pub(super) fn endpoints() -> Vec<Endpoint> {
     vec![
         Endpoint::new(Caller, "POST /v1/skills/{name}/call", "call", calls::call,
-            "Call a skill, as NAME or NAME@VERSION").reading(calls::HEADERS),
+            "Call a skill, as NAME or NAME@VERSION")
+            .reading(calls::HEADERS).screened(calls::screen),
         Endpoint::new(Caller, "POST /v1/dispatch", "dispatch", calls::dispatch,
             "Run the tool calls in a model's message, and return what its next request needs")
-            .reading(calls::HEADERS),
+            .reading(calls::HEADERS).screened(crate::providers::screen),
         Endpoint::new(Caller, "GET /v1/tools", "listTools", catalog::tools,
             "Tool definitions in a vendor's format"),
         Endpoint::new(Caller, "POST /v1/route", "route", catalog::route,

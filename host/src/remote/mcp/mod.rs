@@ -101,9 +101,8 @@ fn outcome(mut result: Value, returns: Returns<'_>) -> Result<Value, Failure> {
     }
     // A server with no output schema writes its objects as text. `42` may be text that is meant.
     let parsed = |text: &str| {
-        serde_json::from_str(text)
-            .ok()
-            .filter(|it: &Value| it.is_object() || it.is_array())
+        crate::json::exact(text)
+            .filter(|it| it.is_object() || it.is_array())
             .unwrap_or_else(|| text.into())
     };
     Ok(structured.unwrap_or_else(|| match &texts[..] {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use sse_stream::SseStream;
 
 use crate::call::{ErrorKind, Failure};
+use crate::json;
 use crate::remote::client::{Client, broken, header, not_json, refusal, text, unasked, unexpected};
 use crate::remote::http;
 use crate::services::HttpResponse;
@@ -159,12 +160,15 @@ fn answer(response: &HttpResponse) -> Result<Answer, Failure> {
         _ => vec![text(response).into_owned()],
     };
     for text in texts {
-        match serde_json::from_str(&text) {
+        match serde_json::from_str(&json::well_formed(&text)) {
             Ok(Value::Object(mut message)) if message.contains_key("jsonrpc") => {
                 if let Some(error) = message.remove("error") {
                     return Ok(Err(error));
                 }
                 if let Some(result) = message.remove("result").filter(|_| is_success) {
+                    let written = json::member(&text, "result")
+                        .and_then(|result| json::member(result.text, "structuredContent"));
+                    written.map_or(Ok(()), |it| json::require_exact_result(it.text))?;
                     return Ok(Ok(result));
                 }
             }

@@ -63,9 +63,13 @@ fn to_wit(ty: &Type, value: Value) -> Result<Val, Misfit> {
         Type::U64 => Val::U64(integer(&value, u64::MIN, u64::MAX)?),
         Type::Float32 => {
             let number = value.as_f64().map(|number| number as f32).filter(|n| n.is_finite());
+            let number = number.filter(|&number| keeps_integer(&value, number.into()));
             Val::Float32(number.ok_or_else(|| Misfit::new("a number that fits 32 bits"))?)
         }
-        Type::Float64 => Val::Float64(value.as_f64().ok_or_else(|| Misfit::new("a number"))?),
+        Type::Float64 => {
+            let number = value.as_f64().filter(|&number| keeps_integer(&value, number));
+            Val::Float64(number.ok_or_else(|| Misfit::new("a number that fits a double"))?)
+        }
         Type::Char => {
             let letter = value.as_str().and_then(|text| text.parse().ok());
             Val::Char(letter.ok_or_else(|| Misfit::new("one character"))?)
@@ -103,6 +107,11 @@ fn to_wit(ty: &Type, value: Value) -> Result<Val, Misfit> {
         }),
         _ => return Err(Misfit::new("of a type that JSON can hold")),
     })
+}
+
+/// Whoever writes a fraction for a float expects the nearest one. An integer may be an id or a count.
+fn keeps_integer(value: &Value, float: f64) -> bool {
+    value.as_number().and_then(Number::as_i128).is_none_or(|integer| integer == float as i128)
 }
 
 fn integer<T: TryFrom<i128> + fmt::Display>(value: &Value, min: T, max: T) -> Result<T, Misfit> {
