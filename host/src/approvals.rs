@@ -10,7 +10,7 @@ use crate::call::{
 };
 use crate::catalog::Skill;
 use crate::error::Error;
-use crate::store::{Approval, Filed, Filing, OnBehalf, Standing, Store, Writes};
+use crate::store::{Approval, Filed, Filing, OnBehalf, Origin, Standing, Store, Writes};
 use crate::text;
 
 /// For each token and skill. It is more than people work through in a day, and four callers who
@@ -115,6 +115,7 @@ impl Approvals {
         fingerprint: Digest,
         pending: Option<Approval>,
         Asked { request, verdict, by }: Asked,
+        origin: Origin,
     ) -> Result<Consent, Failure> {
         if verdict == Verdict::Approved {
             let id = pending.as_ref().map(|it| it.id.clone());
@@ -123,7 +124,7 @@ impl Approvals {
         }
         let open = match pending {
             Some(pending) => Err(required(&pending)),
-            None => self.file(petition, skill, fingerprint, request).await,
+            None => self.file(petition, skill, fingerprint, request, origin).await,
         };
         if verdict == Verdict::Open {
             return open;
@@ -143,12 +144,22 @@ impl Approvals {
         skill: &Skill,
         fingerprint: Digest,
         request: ApprovalRequest,
+        origin: Origin,
     ) -> Result<Consent, Failure> {
         let set = skill.manifest.set.as_ref().map(|set| set.to_string());
         let ApprovalRequest { skill, version, user, arguments } = request;
         let (id, requested_at) = (call::new_id(), self.store.clock().stamp());
-        let approval =
-            Approval { id, fingerprint, skill, set, version, user, arguments, requested_at };
+        let approval = Approval {
+            id,
+            fingerprint,
+            skill,
+            set,
+            version,
+            user,
+            arguments,
+            requested_at,
+            origin: Some(origin),
+        };
         let token = petition.call.token.as_deref().unwrap_or_default();
         let filing = Filing {
             subject: petition.subject(),

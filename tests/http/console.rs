@@ -1,5 +1,7 @@
 //! The console. What it does in a browser is tested in `browser/`.
 
+mod browser;
+
 use super::Server;
 use crate::harness::{Project, assert_contains, repository};
 
@@ -23,9 +25,11 @@ async fn every_file_is_served_under_a_strict_policy() {
 }
 
 mod external {
-    use std::process::Command;
+    use serde_json::json;
 
+    use super::browser::browse;
     use super::*;
+    use crate::fleet::postgres::Postgres;
 
     /// A small shop. The tests in `browser/` make its traffic.
     fn shop() -> Project {
@@ -49,19 +53,54 @@ mod external {
         project
     }
 
+    /// Versions 1 to 5 of `probe` answer with their number, 6 crashes, and 7 needs an argument more.
+    fn versions() -> Project {
+        let project = Project::new();
+        for version in 1..=7 {
+            let step = match version {
+                6 => json!({"op": "internal", "message": "broken"}),
+                _ => json!({"op": "echo", "value": version}),
+            };
+            let parameters = json!({
+                "properties": {"steps": {"default": [step]}, "extra": {}},
+                "required": if version == 7 { vec!["extra"] } else { vec![] },
+            });
+            let rest = format!("version: {version}.0.0\nparameters: {parameters}");
+            project.probe_in(&format!("skills/probe-{version}"), "probe", &rest);
+        }
+        let card = "parameters: {properties: {card: {x-sensitive: true}, amount: {}}}";
+        for version in 1..=2 {
+            let rest =
+                format!("version: {version}.0.0\ninvocation: {{approval: required}}\n{card}");
+            project.probe_in(&format!("skills/child-{version}"), "child", &rest);
+        }
+        project
+    }
+
+    const PAGES: &[&str] = &["console.test.js"];
+    const ACTIONS: &[&str] = &["rollouts.test.js", "approvals.test.js"];
+
     #[test]
     #[ignore = "external: needs Chromium, Node and playwright-core (.ci/browser.sh)"]
     fn the_console_works_in_a_browser() {
-        let project = shop();
-        let server = Server::start(&project);
-        let ran = Command::new("node")
-            .args(["--test", "--test-reporter=spec", "console.test.js"])
-            .current_dir(repository().join("tests/http/browser"))
-            .env("CONSOLE_URL", &server.url)
-            .env("CONSOLE_TOKEN", server.token.as_ref().unwrap())
-            .output()
-            .unwrap();
-        let output = [ran.stdout, ran.stderr].concat();
-        assert!(ran.status.success(), "{}", String::from_utf8_lossy(&output));
+        browse(&shop(), None, PAGES);
+    }
+
+    #[test]
+    #[ignore = "external: needs Postgres, Chromium, Node and playwright-core (.ci/browser.sh)"]
+    fn the_console_works_on_postgres() {
+        browse(&shop(), Some(Postgres::start()), PAGES);
+    }
+
+    #[test]
+    #[ignore = "external: needs Chromium, Node and playwright-core (.ci/browser.sh)"]
+    fn actions_do_what_they_say() {
+        browse(&versions(), None, ACTIONS);
+    }
+
+    #[test]
+    #[ignore = "external: needs Postgres, Chromium, Node and playwright-core (.ci/browser.sh)"]
+    fn actions_do_what_they_say_on_postgres() {
+        browse(&versions(), Some(Postgres::start()), &[ACTIONS, &["outage.test.js"]].concat());
     }
 }

@@ -41,6 +41,8 @@ async fn real_requests_and_replies_fit_their_schemas() {
         ("/v1/replay", "", json!({"what": "probe", "against": "2.0.0"}), 200),
         ("/v1/forget", "", json!({"user": "ada"}), 200),
         ("/v1/rollouts", "", Value::Null, 200),
+        ("/v1/rollouts/{name}/readings", "probe", Value::Null, 200),
+        ("/v1/store", "", Value::Null, 200),
         ("/v1/rollouts/{name}", "absent", Value::Null, 404),
         ("/v1/rollouts/{name}/promote", "probe", json!({"reason": "good"}), 200),
     ] {

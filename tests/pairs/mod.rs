@@ -17,6 +17,7 @@ mod resuming;
 mod retention;
 mod scripts;
 mod spelling;
+mod steering;
 mod table;
 mod toolsets;
 mod upkeep;

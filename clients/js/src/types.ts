@@ -64,6 +64,9 @@ export interface Approval {
   user: string | null;
   arguments: unknown;
   requested_at: string;
+  expires_at: string;
+  /** Why the server would not run the call, even with consent. */
+  obstacle: string | null;
 }
 
 export interface Rated {

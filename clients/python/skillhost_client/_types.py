@@ -65,6 +65,8 @@ class Approval(TypedDict):
     user: str | None
     arguments: Any
     requested_at: str
+    expires_at: str
+    obstacle: str | None
 
 
 class Rated(TypedDict):

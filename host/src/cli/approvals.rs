@@ -52,7 +52,12 @@ pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
     };
     match command {
         Command::Approve { id: Some(id), .. } => {
-            decided(approvals.approve(&id).await?, "Approved", "Make the call again.")?
+            let approved = approvals.approve(&id).await?;
+            let next = match approved["obstacle"].as_str() {
+                Some(obstacle) => format!("As things stand, it cannot run: {obstacle}"),
+                None => "Make the call again.".to_owned(),
+            };
+            decided(approved, "Approved", &next)?
         }
         Command::Deny { id, reason, .. } => {
             let denied = approvals.deny(&id, &reason.unwrap_or_default()).await?;

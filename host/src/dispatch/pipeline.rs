@@ -33,7 +33,7 @@ use crate::locks::{self, Held, Queued};
 use crate::manifest::Lock;
 use crate::scripts;
 use crate::services::{Identity, Services};
-use crate::store::Writes;
+use crate::store::{Origin, Writes};
 
 /// Each round that a call loses is one that a duplicate or an operator has won.
 const MAX_ROUNDS: usize = 8;
@@ -284,7 +284,13 @@ impl Dispatcher {
         // A person may take longer than the store may.
         let shown = self.redaction.for_approver(&account.row.masks, arguments);
         let asked = approvals.ask(&petition, skill, shown).await;
-        patience.bear(approvals.settle(&petition, skill, fingerprint, pending, asked)).await
+        let origin = Origin {
+            call_id: request.identity.call_id.clone(),
+            token: request.call.token.clone(),
+            digest,
+            pinned: request.version().is_some(),
+        };
+        patience.bear(approvals.settle(&petition, skill, fingerprint, pending, asked, origin)).await
     }
 
     async fn wait(

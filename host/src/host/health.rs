@@ -3,13 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::time::timeout;
+
 use super::Host;
 use crate::catalog::Skill;
-use crate::error::Error;
 use crate::problem::Problem;
 
 /// Within the time that a load balancer gives a probe.
 const STORE_PATIENCE: Duration = Duration::from_millis(800);
+/// A store that takes longer to say its size counts as down. Prometheus gives a scrape ten seconds.
+const SIZE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// The store, as this host finds it.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct StoreHealth {
+    /// What is wrong, if it does not answer or takes no writes.
+    trouble: Option<String>,
+    /// All that it holds. Null while it does not answer.
+    pub size_bytes: Option<u64>,
+    /// The calls that this host could not record, since it started.
+    pub lost_calls: u64,
+}
 
 impl Host {
     /// Why calls had better go to another host for now, if they had.
@@ -18,7 +34,7 @@ impl Host {
         if dispatcher.admission.is_draining() {
             return Some("The host is stopping.");
         }
-        let answer = tokio::time::timeout(STORE_PATIENCE, dispatcher.store.generation()).await;
+        let answer = timeout(STORE_PATIENCE, dispatcher.store.generation()).await;
         if !matches!(answer, Ok(Ok(_))) || dispatcher.journal.is_stalled() {
             return Some("The store is out of reach.");
         }
@@ -49,12 +65,15 @@ impl Host {
         live.flat_map(Skill::callables).cloned().collect()
     }
 
-    pub(crate) async fn store_bytes(&self) -> Result<u64, Error> {
-        self.inner.dispatcher.store.footprint().await
-    }
-
-    /// How many calls could not be recorded.
-    pub(crate) fn lost_calls(&self) -> u64 {
-        self.inner.dispatcher.journal.lost()
+    pub(crate) async fn store_health(&self) -> StoreHealth {
+        let (store, journal) = (&self.inner.dispatcher.store, &self.inner.dispatcher.journal);
+        let (size_bytes, trouble) = match timeout(SIZE_PATIENCE, store.footprint()).await {
+            Ok(Ok(size)) => {
+                (Some(size), journal.is_stalled().then(|| "The store takes no writes.".to_owned()))
+            }
+            Ok(Err(error)) => (None, Some(format!("The store is out of reach: {error}"))),
+            Err(_) => (None, Some("The store is not answering.".to_owned())),
+        };
+        StoreHealth { trouble, size_bytes, lost_calls: journal.lost() }
     }
 }

@@ -23,12 +23,13 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::approvals::MAX_APPROVALS;
+pub(crate) use self::approvals::{ApprovalStatus, MAX_APPROVALS};
 pub use self::builder::Builder;
 pub(crate) use self::builder::{Setup, Tolerance};
 pub use self::catalog::SkillInfo;
 pub(crate) use self::feedback::Rater;
 pub use self::feedback::{Feedback, Rated};
+pub(crate) use self::health::StoreHealth;
 pub(crate) use self::journal::CallStream;
 pub use self::journal::{CallQuery, CallRecord, Forgotten};
 pub use self::replay::Replay;

@@ -12,7 +12,7 @@ use crate::policy::Target;
 use crate::problem::Problem;
 use crate::rollout::gate::{self, Change};
 use crate::rollout::{Attribution, ReleaseRequest, RolloutPlan, RolloutStatus, Transition};
-use crate::rollouts::{Snapshot, conflict};
+use crate::rollouts::{Committed, Snapshot, conflict};
 
 /// A version, and its files unless the store has them already.
 struct Candidate {
@@ -143,11 +143,15 @@ impl Host {
             changes.extend(self.contested_names(old, &new.skill).await);
             // A shadow's changes were accepted when it was started.
             self.pass_gate(&new, &changes, plan.accept_changes || is_the_shadow).await?;
-            if plan.dry_run
-                || dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
-            {
+            let committed = if plan.dry_run {
+                Committed::Unchanged
+            } else {
+                dispatcher.rollouts.commit(snapshot, transition, by.clone(), versions).await?
+            };
+            if committed != Committed::Overtaken {
                 let mut status = self.status(&dispatcher.rollouts.snapshot(name).await?).await?;
                 status.changes = changes;
+                status.changed = (!plan.dry_run).then_some(committed == Committed::Changed);
                 return Ok(status);
             }
         }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::Host;
 use crate::error::Error;
-use crate::rollout::{Attribution, Figures, RolloutStatus, Steer, SteerRequest, Transition};
-use crate::rollouts::{Routes, Snapshot};
+use crate::rollout::{
+    Attribution, Figures, Reading, RolloutStatus, Steer, SteerRequest, Transition,
+};
+use crate::rollouts::{Committed, Routes, Snapshot};
 use crate::store::{Filter, Listing};
 
 impl Host {
@@ -67,6 +69,13 @@ impl Host {
         Ok(statuses)
     }
 
+    /// How the figures of a skill's latest canary came about, oldest first.
+    pub(crate) async fn readings(&self, name: &str) -> Result<Vec<Reading>, Error> {
+        let rollouts = &self.inner.dispatcher.rollouts;
+        rollouts.flush_counts().await;
+        rollouts.readings(&self.known(&self.owner(name)).await?).await
+    }
+
     pub(crate) async fn steer(
         &self,
         name: &str,
@@ -108,11 +117,12 @@ impl Host {
                 return Err(Error::Conflict(format!("{name} has just been changed. {reason}")));
             }
             let before = Arc::clone(&rollouts.routes());
-            let is_done =
+            let committed =
                 rollouts.commit(snapshot, transition.clone(), by.clone(), Vec::new()).await?;
             snapshot = rollouts.snapshot(name).await?;
-            if is_done {
+            if committed != Committed::Overtaken {
                 let mut status = self.status(&snapshot).await?;
+                status.changed = Some(committed == Committed::Changed);
                 if matches!(transition, Transition::RollBack) {
                     status.warnings.extend(self.faults_of_stable(&snapshot, &before).await?);
                 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{MatchedPath, State};
 use axum::http::{HeaderMap, StatusCode, header};
@@ -17,6 +16,7 @@ use prometheus_client::registry::Registry;
 use super::App;
 use super::error::{ApiError, Kind};
 use crate::call::ErrorKind;
+use crate::host::StoreHealth;
 use crate::store::Record;
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -26,8 +26,6 @@ const BUCKETS: [f64; 13] =
 /// Every deploy adds a version for good. Past this many, counting starts again from zero, which
 /// Prometheus takes for a restart.
 const MAX_VERSIONS: u64 = 20_000;
-/// A store that takes longer counts as down. Prometheus gives a whole scrape ten seconds.
-const STORE_PATIENCE: Duration = Duration::from_secs(3);
 /// Prometheus sees no rise in a series that starts at one, so the failures that are worth an alert
 /// start at zero. These can also come before a version is chosen.
 const REFUSALS: [ErrorKind; 2] = [ErrorKind::Unavailable, ErrorKind::Busy];
@@ -125,14 +123,14 @@ pub(super) async fn scrape(
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
     app.tokens.holder(&headers).await?;
-    let store_bytes = tokio::time::timeout(STORE_PATIENCE, app.host.store_bytes()).await;
-    let text = encode(&app, store_bytes.ok().and_then(Result::ok))
-        .map_err(|error| Kind::Unavailable.because(error.to_string()))?;
+    let store = app.host.store_health().await;
+    let text =
+        encode(&app, &store).map_err(|error| Kind::Unavailable.because(error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], text))
 }
 
 /// Gauges are read now, so nothing has to keep them up to date.
-fn encode(app: &App, store_bytes: Option<u64>) -> Result<String, fmt::Error> {
+fn encode(app: &App, store: &StoreHealth) -> Result<String, fmt::Error> {
     for skill in app.host.live_versions() {
         app.metrics.start_at_zero(skill.name(), &skill.version().to_string());
     }
@@ -149,10 +147,10 @@ fn encode(app: &App, store_bytes: Option<u64>) -> Result<String, fmt::Error> {
     all.register("call_duration_seconds", "From a call's arrival to its end", durations);
     all.register("skills", "Skills in the catalog", gauge(app.host.skills().len()));
     all.register("canary_percent", "The share of calls that each canary gets", canaries);
-    let lost = ConstCounter::new(app.host.lost_calls());
+    let lost = ConstCounter::new(store.lost_calls);
     all.register("journal_lost_rows", "Calls that could not be recorded", lost);
-    all.register("store_up", "Whether the store answers", gauge(store_bytes.is_some().into()));
-    if let Some(bytes) = store_bytes {
+    all.register("store_up", "Whether the store answers", gauge(store.size_bytes.is_some().into()));
+    if let Some(bytes) = store.size_bytes {
         all.register("store_size_bytes", "All that the store holds", ConstGauge::new(bytes as i64));
     }
     all.register("http_responses", "Responses, by route and status", responses);

@@ -76,6 +76,9 @@ pub struct RolloutStatus {
     pub(crate) history: Vec<HistoryEntry>,
     /// In the reply to a deploy or a start: how the new version differs from the one that served.
     pub(crate) changes: Vec<Change>,
+    /// In the reply to a change: false if things already were as asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) changed: Option<bool>,
 }
 
 /// Where a skill's rollout stands.
@@ -211,12 +214,13 @@ impl RolloutStatus {
             previous: deployment.earlier.last().map(Version::to_string),
             history: events.into_iter().rev().take(HISTORY).map(HistoryEntry::from).collect(),
             changes: Vec::new(),
+            changed: None,
         }
     }
 }
 
 impl Arms {
-    fn new(canary: &Canary, counts: &Counts, [stable, new]: [(u64, f64); 2]) -> Self {
+    pub(super) fn new(canary: &Canary, counts: &Counts, [stable, new]: [(u64, f64); 2]) -> Self {
         Self {
             stable: ArmStatus::new(&canary.against, counts.of(Arm::Stable), stable),
             canary: ArmStatus::new(&canary.version, counts.of(Arm::Canary), new),
@@ -250,7 +254,7 @@ impl From<Event> for HistoryEntry {
     }
 }
 
-fn timestamp(time: SystemTime) -> String {
+pub(super) fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_millis(time).to_string()
 }
 
@@ -264,6 +268,8 @@ fn shadowing(canary: &Canary, ShadowStatus { same, different, skipped }: ShadowS
 
 fn progress(canary: &Canary, counts: &Counts, is_held: bool, now: SystemTime) -> String {
     let next = match Wait::of(canary, counts, now) {
+        // A step is earned with calls, and at 0% there are none.
+        _ if canary.percent == 0 => "and stays paused until it is set or promoted".to_owned(),
         None => "until it is set or promoted".to_owned(),
         Some(Wait { step, calls, time, needs_success, untried }) => {
             let seconds = Span(Duration::from_secs(time.as_secs_f64().ceil() as u64));

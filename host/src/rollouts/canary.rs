@@ -12,6 +12,7 @@ use futures::future::join_all;
 use tokio::time::timeout;
 
 use super::Rollouts;
+use super::deployments::Committed;
 use super::trial::{Ledger, Shadowing, Ticket};
 use crate::call::{Blame, Ending, ErrorKind};
 use crate::error::Error;
@@ -75,6 +76,7 @@ impl Rollouts {
             let _turn = ledger.turn.lock().await;
             let (figures, _) = self.store_counts(&ledger).await?;
             self.act(&ledger, &figures, false).await?;
+            self.take_reading(&ledger, &canary, &figures).await;
         }
         Ok(())
     }
@@ -153,11 +155,12 @@ impl Rollouts {
 
     async fn count_and_judge(self: &Arc<Self>, ledger: &Ledger) -> Result<(), Error> {
         let (figures, just_failed) = self.store_counts(ledger).await?;
-        let running = self.running(ledger);
-        match running.and_then(|canary| self.decide(ledger, &canary, &figures, just_failed)) {
-            Some(_) => self.act(ledger, &figures, just_failed).await,
-            None => Ok(()),
+        let Some(canary) = self.running(ledger) else { return Ok(()) };
+        match self.decide(ledger, &canary, &figures, just_failed) {
+            Some(_) => self.act(ledger, &figures, just_failed).await?,
+            None => self.take_reading(ledger, &canary, &figures).await,
         }
+        Ok(())
     }
 
     /// Also says whether this host's newest calls include a failure of the canary.
@@ -205,7 +208,8 @@ impl Rollouts {
                 self.approach(&snapshot);
                 return Ok(());
             };
-            if self.commit(snapshot, transition, Attribution::automatic(why), Vec::new()).await? {
+            let by = Attribution::automatic(why);
+            if self.commit(snapshot, transition, by, Vec::new()).await? != Committed::Overtaken {
                 return Ok(());
             }
         }

@@ -24,6 +24,16 @@ pub(crate) struct Snapshot {
     pub deployment: Deployment,
 }
 
+/// What came of [`Rollouts::commit`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Committed {
+    Changed,
+    /// Things already were as asked.
+    Unchanged,
+    /// Someone else has changed the skill since the snapshot was taken.
+    Overtaken,
+}
+
 impl TryFrom<Row> for Snapshot {
     type Error = Error;
 
@@ -65,19 +75,18 @@ impl Rollouts {
         }
     }
 
-    /// Makes the change in one transaction, and puts it in force on this host. `false` if someone
-    /// else has changed the skill since `snapshot` was taken.
+    /// Makes the change in one transaction, and puts it in force on this host.
     pub async fn commit(
         self: &Arc<Self>,
         mut snapshot: Snapshot,
         transition: Transition,
         by: Attribution,
         versions: Vec<(Version, Bundle)>,
-    ) -> Result<bool, Error> {
+    ) -> Result<Committed, Error> {
         let (skill, at) = (snapshot.skill.clone(), self.store.clock().stamp());
         let Some(applied) = snapshot.deployment.apply(&skill, transition, &by, at)? else {
             self.catch_up(&snapshot).await;
-            return Ok(true);
+            return Ok(Committed::Unchanged);
         };
         let event = Event {
             at,
@@ -101,7 +110,7 @@ impl Rollouts {
         let task = self.tasks.spawn(async move {
             match rollouts.store.commit(change).await? {
                 Commit::Done => snapshot.revision += 1,
-                Commit::Stale => return Ok(false),
+                Commit::Stale => return Ok(Committed::Overtaken),
                 Commit::VersionConflict(version) => {
                     return Err(conflict(&skill, &version, "stored"));
                 }
@@ -115,7 +124,7 @@ impl Rollouts {
                 rollouts.announce(&snapshot, milestone, &event);
             }
             rollouts.catch_up(&snapshot).await;
-            Ok(true)
+            Ok(Committed::Changed)
         });
         task.await
             .map_err(|error| Error::Unavailable(format!("the change was cut off: {error}")))?

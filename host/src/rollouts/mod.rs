@@ -4,6 +4,7 @@ mod adopt;
 mod canary;
 mod deployments;
 mod follow;
+mod readings;
 mod routes;
 mod tools;
 mod trial;
@@ -19,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::canary::mark;
-pub(crate) use self::deployments::{Snapshot, conflict};
+pub(crate) use self::deployments::{Committed, Snapshot, conflict};
 pub(crate) use self::routes::Routes;
 pub(crate) use self::trial::{Pin, Ticket};
 use crate::bundle::Bundle;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -204,6 +204,8 @@ pub(super) struct Ledger {
     /// Held from taking the unstored calls until the verdict on them is carried out.
     pub turn: Arc<tokio::sync::Mutex<()>>,
     pub store_is_down: AtomicBool,
+    /// That of this host's latest reading.
+    pub latest_slot: AtomicU64,
 }
 
 #[derive(Default)]

@@ -1,18 +1,19 @@
 //! Calls that wait for a person's consent, and answers that wait for their call.
 //!
 //! `approvals` has the requests that are pending or approved, as every release reads them, and
-//! `filings` what else is known of each. A denied request moves to `denials`, so that no release
-//! can take it for consent.
+//! `filings` and `origins` what else is known of each. A denied request moves to `denials`, so that
+//! no release can take it for consent.
 
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Store;
+use super::clock::DAY;
 use super::forget::OnBehalf;
 use super::record::{as_rfc3339, parse_or_quote};
-use super::sql::{Access, Cell, Cells, Statement, Transacted, sql};
+use super::sql::{Access, Cell, Cells, Statement, Transacted, damaged, sql};
 use super::writes::Writes;
 use crate::bundle::Digest;
 use crate::error::Error;
@@ -40,10 +41,30 @@ pub(crate) struct Approval {
     #[serde(serialize_with = "as_rfc3339")]
     #[schemars(with = "String")]
     pub requested_at: SystemTime,
+    /// Null if release 1 filed the request.
+    pub origin: Option<Origin>,
+}
+
+/// The first call that made a request. It names no user, so `forget` has nothing to erase here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Origin {
+    pub call_id: String,
+    /// The name of its token.
+    pub token: Option<String>,
+    /// Of the version's files.
+    pub digest: Digest,
+    /// It asked for `NAME@VERSION`.
+    pub pinned: bool,
 }
 
 impl Approval {
-    const COLUMNS: &str = "body, id, fingerprint, arguments, requested_at";
+    const COLUMNS: &str = "body, id, fingerprint, arguments, requested_at,
+                           (SELECT origin FROM origins WHERE approval = id)";
+
+    pub fn expires_at(&self) -> SystemTime {
+        self.requested_at + DAY
+    }
 
     fn read(row: &mut Cells) -> Result<Self, Error> {
         let (name, version, user): (String, _, _) = row.json()?;
@@ -57,6 +78,9 @@ impl Approval {
             fingerprint: row.parse()?,
             arguments: parse_or_quote(&row.text()?),
             requested_at: row.time()?,
+            origin: (row.optional_text()?.as_deref().map(serde_json::from_str))
+                .transpose()
+                .map_err(damaged)?,
         })
     }
 
@@ -147,6 +171,10 @@ impl dyn Store {
                 .required(),
         ];
         let bounded = statements.len() - 1;
+        statements.extend(approval.origin.as_ref().map(|origin| {
+            let text = "INSERT INTO origins VALUES (?1, ?2, ?3)";
+            sql!(text, id(), approval.requested_at, Cell::json(origin))
+        }));
         statements.extend(behalf.guard());
         Ok(match self.run(Access::Write, statements.into()).await? {
             Transacted::Committed(_) => Filed::Done,

@@ -10,6 +10,8 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::sql::micros;
 
+pub(super) const DAY: Duration = Duration::from_secs(86_400);
+
 pub(crate) struct Clock {
     /// In microseconds.
     offset: AtomicI64,
@@ -43,7 +45,7 @@ impl Clock {
 
     /// Idempotency keys and approvals from before this have expired.
     pub(super) fn a_day_ago(&self) -> SystemTime {
-        self.ago(Duration::from_secs(86_400))
+        self.ago(DAY)
     }
 
     /// Moves the offset no further than it has to, so that a slow reply makes no jump.

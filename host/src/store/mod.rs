@@ -33,7 +33,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::approvals::{Approval, Filed, Filing, Standing};
+pub(crate) use self::approvals::{Approval, Filed, Filing, Origin, Standing};
 pub(crate) use self::bulk::Bulk;
 pub(crate) use self::calls::{Cursor, Filter, Listing};
 pub(crate) use self::claims::Claim;

@@ -56,6 +56,7 @@ impl dyn Store {
             ("claims", "key", "claimed_at", day),
             ("approvals", "id", "requested_at", day),
             ("filings", "id", "filed_at", day),
+            ("origins", "approval", "at", day),
             ("denials", "id", "requested_at", day),
             ("pauses", "key", "paused_at", day),
             ("forgotten", "alias", "at", day),

@@ -116,6 +116,13 @@ pub(super) const ADDITIONS: &str = "
         skill TEXT NOT NULL, version TEXT NOT NULL, digest TEXT NOT NULL,
         PRIMARY KEY (skill, version)
     );
+
+    CREATE TABLE IF NOT EXISTS readings (
+        rollout TEXT NOT NULL, slot BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (rollout, slot)
+    );
+    CREATE TABLE IF NOT EXISTS origins (
+        approval TEXT PRIMARY KEY, at BIGINT NOT NULL, origin TEXT NOT NULL
+    );
 ";
 
 /// The table that a store has only if it has all of [`ADDITIONS`].

@@ -1,9 +1,12 @@
-//! A rollout's counters, which every process adds to.
+//! A rollout's counters, which every process adds to, and the readings that are taken of them.
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::Store;
-use super::sql::{Access, Cell, sql};
+use super::sql::{Access, Cell, Cells, sql};
 use crate::bundle::Digest;
 use crate::error::Error;
 
@@ -66,5 +69,22 @@ impl dyn Store {
         ));
         let reply = self.last(access, statements).await?;
         Ok(reply.all(|row| Ok((row.text()?, row.integer()?)))?.into_iter().collect())
+    }
+
+    /// The first reading of a slot stays.
+    pub async fn add_reading(
+        &self,
+        rollout: &str,
+        slot: u64,
+        reading: &(impl Serialize + Sync),
+    ) -> Result<(), Error> {
+        let text = "INSERT INTO readings VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+        self.write(sql!(text, Cell::label(rollout), slot, Cell::json(reading))).await.map(drop)
+    }
+
+    /// Oldest first.
+    pub async fn readings<T: DeserializeOwned>(&self, rollout: &str) -> Result<Vec<T>, Error> {
+        let text = "SELECT body FROM readings WHERE rollout = ?1 ORDER BY slot";
+        self.read(sql!(text, Cell::label(rollout))).await?.all(Cells::json)
     }
 }

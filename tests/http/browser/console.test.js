@@ -160,7 +160,9 @@ onPage("a rollout is watched live and steered", async (page) => {
   assert.equal(raised.percent, 40);
   await sees(card, "40% canary");
   assert.equal((await steer(page, "order_status", "Promote")).stable, "1.1.0");
-  assert.equal((await steer(page, "order_status", "Roll back")).stable, "1.0.0");
+  await pressByKeyboard(page, button(card, "Roll back to 1.0.0…"));
+  await pressByKeyboard(page, button(page.getByRole("dialog"), "Roll back"));
+  await sees(card, "100% stable 1.0.0");
   const disabled = await steer(page, "order_status", "Disable", (it) =>
     it.getByLabel("Reason").fill(MARKUP),
   );

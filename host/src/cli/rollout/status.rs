@@ -89,6 +89,9 @@ pub(super) async fn wait(
 
 pub(super) fn print_change(status: &RolloutStatus, global: &Global) -> Result<()> {
     status.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+    if status.changed == Some(false) {
+        note("It already was as asked, so nothing was changed.");
+    }
     if global.json { print_json(status) } else { print_line(headline(status)) }
 }
 

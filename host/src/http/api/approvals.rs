@@ -5,9 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::approvals::not_pending;
-use crate::host::MAX_APPROVALS;
+use crate::host::{ApprovalStatus, MAX_APPROVALS};
 use crate::http::endpoint::{Answer, Nothing, Request};
-use crate::store::Approval;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,17 +18,21 @@ pub(super) struct PageQuery {
     before: Option<String>,
 }
 
-pub(super) async fn list(Request { app, query, .. }: Request<PageQuery>) -> Answer<Vec<Approval>> {
+pub(super) async fn list(
+    Request { app, query, .. }: Request<PageQuery>,
+) -> Answer<Vec<ApprovalStatus>> {
     let limit = query.limit.unwrap_or(MAX_APPROVALS);
     Ok(Json(app.host.approvals(query.before.as_deref(), limit).await?))
 }
 
-pub(super) async fn show(Request { app, subject, .. }: Request) -> Answer<Approval> {
-    let pending = app.host.approval(&subject).await?;
-    Ok(Json(pending.ok_or_else(|| not_pending(&subject))?))
+pub(super) async fn show(Request { app, subject, .. }: Request) -> Answer<ApprovalStatus> {
+    let pending = app.host.approval(&subject).await?.ok_or_else(|| not_pending(&subject))?;
+    Ok(Json(app.host.approval_status(pending).await))
 }
 
-pub(super) async fn approve(Request { app, holder, subject, .. }: Request) -> Answer<Approval> {
+pub(super) async fn approve(
+    Request { app, holder, subject, .. }: Request,
+) -> Answer<ApprovalStatus> {
     Ok(Json(app.host.approve_as(&subject, holder.who()).await?))
 }
 
@@ -40,7 +43,7 @@ pub(super) struct DenyRequest {
     reason: Option<String>,
 }
 
-pub(super) async fn deny(request: Request<Nothing, DenyRequest>) -> Answer<Approval> {
+pub(super) async fn deny(request: Request<Nothing, DenyRequest>) -> Answer<ApprovalStatus> {
     let Request { app, holder, subject, body, .. } = request;
     Ok(Json(app.host.deny_as(&subject, holder.who(), &body.reason.unwrap_or_default()).await?))
 }

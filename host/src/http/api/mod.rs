@@ -6,6 +6,7 @@ mod catalog;
 mod feedback;
 mod journal;
 mod rollouts;
+mod store;
 
 use super::endpoint::Endpoint;
 use super::labels::CONVERSATION;
@@ -45,6 +46,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             "Erase a user's calls, state, idempotency keys and approvals"),
         Endpoint::new(Admin, "POST /v1/replay", "replay", journal::replay,
             "Run recorded calls again, with no side effect, and report what differs").taking_files(),
+        Endpoint::new(Admin, "GET /v1/store", "showStore", store::health,
+            "Whether the store answers this server and takes its writes, and how much it holds"),
 
         Endpoint::new(Approver, "GET /v1/approvals", "listApprovals", approvals::list,
             "The calls that wait for consent, newest first"),
@@ -61,6 +64,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             "The rollout of each skill that the store knows"),
         Endpoint::new(Admin, "GET /v1/rollouts/{name}", "showRollout", rollouts::status,
             "One skill's rollout"),
+        Endpoint::new(Admin, "GET /v1/rollouts/{name}/readings", "listReadings", rollouts::readings,
+            "The figures of the latest canary over time, oldest first"),
         Endpoint::new(Admin, "POST /v1/rollouts/{name}/start", "startRollout", rollouts::start,
             "Make a known version the canary"),
         Endpoint::new(Admin, "POST /v1/rollouts/{name}/set", "setRollout",

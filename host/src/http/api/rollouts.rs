@@ -3,7 +3,7 @@
 use axum::Json;
 
 use crate::http::endpoint::{Answer, Nothing, Request};
-use crate::rollout::{ReleaseRequest, RolloutStatus, Steer, SteerRequest};
+use crate::rollout::{Reading, ReleaseRequest, RolloutStatus, Steer, SteerRequest};
 
 pub(super) async fn all(request: Request) -> Answer<Vec<RolloutStatus>> {
     Ok(Json(request.app.host.rollouts().await?))
@@ -11,6 +11,10 @@ pub(super) async fn all(request: Request) -> Answer<Vec<RolloutStatus>> {
 
 pub(super) async fn status(request: Request) -> Answer<RolloutStatus> {
     Ok(Json(request.app.host.rollout(&request.subject).await?))
+}
+
+pub(super) async fn readings(request: Request) -> Answer<Vec<Reading>> {
+    Ok(Json(request.app.host.readings(&request.subject).await?))
 }
 
 pub(super) async fn deploy(request: Request<Nothing, ReleaseRequest>) -> Answer<RolloutStatus> {

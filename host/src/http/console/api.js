@@ -1,6 +1,8 @@
 // The console is an ordinary client of /v1. Paths are relative, for a proxy that adds a prefix.
 
 const KEY = "skillhost-token";
+/** Longer than the server waits for its store, so that its own message comes first. */
+const READ_PATIENCE_MS = 20_000;
 
 export const token = {
   get: () => sessionStorage.getItem(KEY),
@@ -13,6 +15,11 @@ export class RequestError extends Error {
     super(message);
     this.status = status;
   }
+
+  /** Any other request that failed may still have had its effect. */
+  get isRefusal() {
+    return this.status >= 400 && this.status < 500;
+  }
 }
 
 /** A template tag that keeps each inserted value inside its own segment. */
@@ -20,11 +27,12 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
 
 export function get(route, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value);
-  return request(`${route}?${new URLSearchParams(given)}`, {});
+  const signal = AbortSignal.timeout(READ_PATIENCE_MS);
+  return request(`${route}?${new URLSearchParams(given)}`, { signal });
 }
 
-export const post = (route, body = {}) =>
-  request(route, { method: "POST", body: JSON.stringify(body) });
+export const post = (route, body = {}, signal = null) =>
+  request(route, { method: "POST", body: JSON.stringify(body), signal });
 
 /** `JSON.parse`, except that an integer too large for a double keeps its digits. */
 export const parse = (text) =>
@@ -35,7 +43,8 @@ export const parse = (text) =>
   );
 
 async function request(route, options) {
-  const headers = { authorization: `Bearer ${token.get()}`, "content-type": "application/json" };
+  const sent = token.get();
+  const headers = { authorization: `Bearer ${sent}`, "content-type": "application/json" };
   let response;
   let body;
   try {
@@ -46,6 +55,6 @@ async function request(route, options) {
   }
   // A call that was refused is still an answer.
   if (response.ok || body.call_id) return body;
-  if (response.status === 401) dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401 && sent === token.get()) dispatchEvent(new Event("unauthorized"));
   throw new RequestError(body.error?.message ?? response.statusText, response.status);
 }

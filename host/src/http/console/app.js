@@ -1,9 +1,11 @@
 // Signing in, and showing the page that the address names.
 
 import { get, token } from "./api.js";
-import { approvalsPage } from "./approvals.js";
+import { approvalsPage, PAGE } from "./approvals.js";
 import { callsPage } from "./calls.js";
+import { clearToasts, closeDialogs } from "./dialog.js";
 import { fill, h } from "./dom.js";
+import { storeHealth } from "./health.js";
 import { field, poll, problem, submitting } from "./parts.js";
 import { rolloutsPage } from "./rollouts.js";
 import { routerPage } from "./router.js";
@@ -28,6 +30,7 @@ let session = new AbortController();
 let visit = new AbortController();
 
 async function navigate() {
+  leavePage();
   // A browser never sends the fragment, so the link's token is in no server's log.
   const linked = new URLSearchParams(location.hash.slice(1)).get("token");
   if (linked) {
@@ -45,8 +48,20 @@ async function navigate() {
   await showPage();
 }
 
-async function showPage() {
+/** Until the next page is there, nothing on this one can be pressed. */
+function leavePage() {
   visit.abort();
+  closeDialogs();
+  main.inert = true;
+}
+
+function show(content) {
+  fill(main, content);
+  main.inert = false;
+}
+
+async function showPage() {
+  leavePage();
   visit = new AbortController();
   const { signal } = visit;
   const [address, query] = location.hash.split("?");
@@ -63,7 +78,7 @@ async function showPage() {
     content = problem(error);
   }
   if (signal.aborted) return;
-  fill(main, content);
+  show(content);
   document.title = `${main.querySelector("h1")?.textContent ?? "Not shown"} · skillhost`;
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -79,19 +94,22 @@ async function signIn() {
     signOut();
   };
   const button = h("button.quiet", { onclick: leave }, "Sign out");
-  fill(document.querySelector("#session"), h("span.muted", holder.name), button);
   session.abort();
   session = new AbortController();
+  const name = h("span.muted", holder.name);
+  fill(document.querySelector("#session"), storeHealth(session.signal), name, button);
   poll(session.signal, async () => {
     const { length } = await get("approvals");
-    fill(document.querySelector("#waiting"), length).hidden = length === 0;
+    const number = length === PAGE ? `${PAGE}+` : length;
+    fill(document.querySelector("#waiting"), number).hidden = length === 0;
   });
 }
 
 function signOut(error) {
   holder = null;
   session.abort();
-  visit.abort();
+  leavePage();
+  clearToasts();
   nav.hidden = true;
   fill(document.querySelector("#session"));
   const output = h("div", error && problem(error));
@@ -104,13 +122,15 @@ function signOut(error) {
   const hint =
     "One of the admin tokens in skillhost.yaml. With none, open the link that serve printed.";
   const parts = [h("h1", "Sign in"), field("Admin token", input, hint), output];
-  fill(main, h("form.card.stack.sign-in", { onsubmit }, parts, h("button.primary", "Sign in")));
+  show(h("form.card.stack.sign-in", { onsubmit }, parts, h("button.primary", "Sign in")));
   input.focus();
 }
 
 addEventListener("hashchange", navigate);
 addEventListener("unauthorized", () => {
-  if (holder) signOut(new Error("The server no longer knows this token."));
+  if (!holder) return;
+  token.clear();
+  signOut(new Error("The server no longer knows this token."));
 });
 addEventListener("keydown", (event) => {
   const search = main.querySelector("[type=search]");

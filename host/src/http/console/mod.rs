@@ -21,11 +21,12 @@ macro_rules! files {
 pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let files = files! {
         "image/svg+xml": "icon.svg";
-        "text/css; charset=utf-8": "base.css", "pages.css", "values.css";
+        "text/css; charset=utf-8": "base.css", "pages.css", "steering.css", "values.css";
         "text/javascript; charset=utf-8":
             "api.js", "app.js", "approvals.js", "arguments.js", "calls.js", "chart.js", "dom.js",
-            "format.js", "parts.js", "rollouts.js", "router.js", "samples.js", "skill.js",
+            "format.js", "parts.js", "rollouts.js", "router.js", "skill.js",
             "skills.js", "steer.js", "trace.js", "values.js";
+        "text/javascript; charset=utf-8": "dialog.js", "figures.js", "health.js", "shadow.js";
     };
     files.into_iter().fold(Router::new(), |router, (path, media_type, text)| {
         let headers =

@@ -4,7 +4,8 @@ import { fill, h, repaint } from "./dom.js";
 import { clock } from "./format.js";
 
 const POLL_MS = 2000;
-const TOAST_MS = 6000;
+/** An answer that takes longer is reported, although it is still waited for. */
+const SLOW_MS = 4000;
 
 export const heading = (title, subtitle, ...tools) =>
   h("div.heading", h("div", h("h1", title), h("p.muted", subtitle)), h("div.row", tools));
@@ -58,12 +59,6 @@ export function outcome(call) {
 
 export const reachedHandler = (call) => ["executing", "completed"].includes(call.stage);
 
-export function toast(message) {
-  const note = h("p.toast", message);
-  document.querySelector("#toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), TOAST_MS);
-}
-
 /** A submit handler that runs `act` once at a time, and shows its failure in `output`. */
 export function submitting(output, act) {
   return async (event) => {
@@ -80,45 +75,44 @@ export function submitting(output, act) {
   };
 }
 
-/** Asks before `act`. The dialog stays open, with the reason, if that fails. */
-export function confirmThen({ title, body, verb, tone = "primary" }, act) {
-  const output = h("div");
-  const onsubmit = submitting(output, async (controls) => {
-    await act(controls);
-    dialog.close();
-  });
-  const buttons = h(
-    "div.row.end",
-    h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
-    h(`button.${tone}`, verb),
-  );
-  const dialog = h(
-    "dialog",
-    { "aria-label": title, onclose: () => dialog.remove() },
-    h("form.stack", { onsubmit }, h("h2", title), body, output, buttons),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
+/** Loads and shows, except that a late answer never replaces a newer one. */
+export function refresher(load, show) {
+  let [asked, shown] = [0, 0];
+  return async () => {
+    const turn = ++asked;
+    const data = await load();
+    if (turn < shown) return;
+    shown = turn;
+    await show(data);
+  };
 }
 
 const failing = new Map();
 
 /** Runs `refresh` now, and then for as long as the tab is visible and `signal` is not aborted. */
 export async function poll(signal, refresh) {
+  let updated = Date.now();
   const report = (message) => {
-    if (message) failing.set(refresh, message);
-    else failing.delete(refresh);
+    if (message && !signal.aborted) {
+      failing.set(refresh, `${message} · No update since ${clock(updated)}. Trying again…`);
+    } else failing.delete(refresh);
     const banner = document.querySelector("#trouble");
     banner.hidden = failing.size === 0;
-    repaint(banner, [...failing.values()].slice(0, 1), (first) => [first, " Trying again…"]);
+    repaint(banner, [...failing.values()].slice(0, 1), (first) => first);
   };
-  do {
-    if (!document.hidden)
-      await refresh().then(
-        () => report(),
-        (error) => report(error.message),
-      );
+  signal.addEventListener("abort", () => report());
+  while (!signal.aborted) {
+    if (!document.hidden) {
+      const slow = setTimeout(report, SLOW_MS, "The server is not answering.");
+      try {
+        await refresh();
+        updated = Date.now();
+        report();
+      } catch (error) {
+        report(error.message);
+      }
+      clearTimeout(slow);
+    }
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  } while (!signal.aborted);
-  report();
+  }
 }

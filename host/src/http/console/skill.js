@@ -10,7 +10,7 @@ import { steerButton } from "./steer.js";
 
 export async function skillPage({ holder }, name) {
   const skill = await get(path`skills/${name}`);
-  const owner = skill.set ?? skill.name;
+  const rollout = await get(path`rollouts/${skill.set ?? skill.name}`).catch(() => null);
   const reload = () => dispatchEvent(new Event("hashchange"));
   const lines = (texts) => (texts.length ? texts.map((text) => h("code.line", text)) : none());
   const decisions = skill.actors.map(({ actor, allowed, rule }) => [
@@ -54,7 +54,7 @@ export async function skillPage({ holder }, name) {
       h(
         "div.row",
         h("a.button", { href: path`#/calls?skill=${skill.name}` }, "Its calls"),
-        steerButton(skill.disabled ? "enable" : "disable", { skill: owner }, reload),
+        rollout && steerButton(rollout.disabled ? "enable" : "disable", rollout, reload),
       ),
     ),
     h(

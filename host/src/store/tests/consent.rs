@@ -26,6 +26,7 @@ pub fn approval(id: &str) -> Approval {
         user: Some("ada".into()),
         arguments: json!({"order": "A1\0"}),
         requested_at: ago(Duration::ZERO),
+        origin: None,
     }
 }
 
