@@ -24,6 +24,42 @@ fn every_shipped_skill_has_tests_and_the_built_ones_pass() {
 }
 
 #[test]
+fn a_bare_test_of_a_fresh_checkout_passes_and_names_what_it_left_out() {
+    let mut project = Project::new();
+    project.env("PATH", "");
+    for entry in repository().join("skills").read_dir().unwrap().map(Result::unwrap) {
+        if entry.path().is_dir() {
+            project.shipped_source(entry.file_name().to_str().unwrap());
+        }
+    }
+    let unbuilt = ["compare_texts", "convert_time", "subnet_info"];
+    // This checkout may not be fresh.
+    for skill in unbuilt {
+        _ = std::fs::remove_file(project.path(&format!("skills/{skill}/handler.wasm")));
+    }
+
+    let printed = project.cli(["test"]).ok().stdout;
+    assert_contains(&printed, "which takes Go; run `skillhost build skills/subnet_info`");
+    assert_contains(printed.lines().last().unwrap(), &unbuilt.join(", "));
+}
+
+#[test]
+fn an_unbuilt_skill_is_left_out_only_if_it_was_not_asked_for_and_others_are_tested() {
+    let project = Project::new();
+    project.cli(["new", "hello", "--lang", "go"]).ok();
+    assert_contains(project.cli(["test"]).exits(1).stdout, "FAIL  not built yet");
+
+    project.shipped_source("calculator");
+    assert_eq!(project.cli(["test", "--json"]).ok().json()["left_out"], json!(["hello"]));
+    for folder in ["skills", "skills/hello"] {
+        assert_eq!(project.cli(["test", folder, "--json"]).exits(1).json()["left_out"], json!([]));
+    }
+
+    project.write("skills/calculator/tests.yaml", "- {arguments: {expression: 1/0}, expect: {}}");
+    assert_eq!(project.cli(["test", "--json"]).exits(1).json()["left_out"], json!(["hello"]));
+}
+
+#[test]
 fn a_wrong_result_is_shown_as_a_diff() {
     let ran = test("order_status", "- {arguments: {order_id: A1002}, expect: {status: lost}}", 1);
     assert_contains(&ran.stdout, r#"FAIL  {"order_id":"A1002"}"#);

@@ -39,6 +39,17 @@ impl Language {
         markers.into_iter().find(|(file, _)| folder.join(file).is_file()).map(|marker| marker.1)
     }
 
+    /// What building takes, for a person to read.
+    pub fn toolchain(self) -> &'static str {
+        match self {
+            Self::Rust => "Rust",
+            Self::Python => "Python",
+            Self::Js | Self::Ts => "Node.js",
+            Self::Go => "Go",
+            Self::C => "a C compiler",
+        }
+    }
+
     /// The source of a skill that greets its `name` argument.
     pub(super) fn template(self) -> Files {
         let mut files = embedded(&format!("{}/template", self.folder()));

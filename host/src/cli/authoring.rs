@@ -250,36 +250,65 @@ async fn test(place: Place, global: &Global) -> Result<bool> {
         suites.push((skill, folder, cases));
     }
 
+    // Building runs a folder's code outside the sandbox, so `test` never does it. A skill that is
+    // not built is left out, unless its folder was asked for or no other would be tested.
+    let may_leave_out = place.dir.is_none()
+        && suites.iter().any(|(skill, folder, _)| unbuilt(skill, folder).is_none());
+
     let host = global.store_host().await?;
     let say = |line: String| if global.json { Ok(()) } else { print_line(line) };
-    let (mut passed, mut failed, mut reports) = (0, 0, Vec::new());
+    let (mut passed, mut failed, mut left_out, mut reports) = (0, 0, Vec::new(), Vec::new());
     for (skill, folder, cases) in suites {
         say(format!("{} {}", skill.name(), skill.version()))?;
-        let built = skill.kind != SkillKind::Draft || Language::of(&folder).is_none();
+        let unbuilt = unbuilt(&skill, &folder);
+        let remedy = format!("run `skillhost build {}`", quoted(&folder));
         let mut results = Vec::new();
-        if built {
-            authoring::staleness(&skill).inspect(|problem| note(format!("warning: {problem}")));
-            for case in cases {
-                let ran = case.run(&host, &skill).await;
-                say(ran.to_string())?;
-                *(if ran.ok { &mut passed } else { &mut failed }) += 1;
-                results.push(ran);
+        match unbuilt {
+            None => {
+                authoring::staleness(&skill).inspect(|problem| note(format!("warning: {problem}")));
+                for case in cases {
+                    let ran = case.run(&host, &skill).await;
+                    say(ran.to_string())?;
+                    *(if ran.ok { &mut passed } else { &mut failed }) += 1;
+                    results.push(ran);
+                }
             }
-        } else {
-            failed += cases.len();
-            say(format!("  FAIL  not built yet; run `skillhost build {}`", quoted(&folder)))?;
+            Some(language) if may_leave_out => {
+                left_out.push(skill.name().to_string());
+                let toolchain = language.toolchain();
+                say(format!("  skip  not built yet, which takes {toolchain}; {remedy}"))?;
+            }
+            Some(_) => {
+                failed += cases.len();
+                say(format!("  FAIL  not built yet; {remedy}"))?;
+            }
         }
         reports.push(json!({
-            "skill": skill.name(), "version": skill.version(), "built": built, "cases": results,
+            "skill": skill.name(),
+            "version": skill.version(),
+            "built": unbuilt.is_none(),
+            "cases": results,
         }));
     }
     say(format!("{passed} passed, {failed} failed"))?;
+    if !left_out.is_empty() {
+        say(format!("Left out until their toolchains build them: {}", left_out.join(", ")))?;
+    }
     if global.json {
-        print_json(
-            &json!({"ok": failed == 0, "passed": passed, "failed": failed, "skills": reports}),
-        )?;
+        print_json(&json!({
+            "ok": failed == 0,
+            "passed": passed,
+            "failed": failed,
+            "left_out": left_out,
+            "skills": reports,
+        }))?;
     }
     Ok(failed == 0)
+}
+
+/// The language of a skill that has source, and no handler yet.
+fn unbuilt(skill: &Skill, folder: &Path) -> Option<Language> {
+    Language::of(folder).filter(|_| skill.kind == SkillKind::Draft)
 }
 
 impl Place {
