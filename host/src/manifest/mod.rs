@@ -110,8 +110,9 @@ impl Manifest {
                 .filter(|key| document.has(key))
                 .collect::<Vec<_>>()
             {
-                document
-                    .reject(&[key], "a set has none of its own; move it under one of its `tools`");
+                let why =
+                    "a set has none of its own; remove it, or move it under one of its `tools`";
+                document.reject(&[key], why);
             }
             if self.handler_file().is_some_and(|handler| handler.export.is_some()) {
                 document
