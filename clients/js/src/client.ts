@@ -1,5 +1,7 @@
 // Requests to `/v1`.
 
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Child, type StartOptions, start } from "./child.ts";
 import { type FailedReply, fromReply, Unreachable } from "./errors.ts";
