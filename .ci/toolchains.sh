@@ -28,6 +28,7 @@ check_toolchains() (
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   build_the_package "$work"
+  try_packages "$work/bin/skillhost"
   cd "$work"
   guests=$checkout/tests/authoring/guests
   export CARGO_TARGET_DIR="$CARGO_TARGET_DIR/tmp/guests" PYTHONDONTWRITEBYTECODE=1
@@ -90,8 +91,7 @@ lint_python() {
 lint_ts() {
   local bin=$TOOLS/js-guests/node_modules/.bin
   cp "$checkout/skills/compare_texts/package.json" .
-  skillhost build
-  skillhost test
+  npm install --silent --ignore-scripts --prefer-offline --no-audit --no-fund
   cp "$checkout/skills/compare_texts/handler.ts" compare_texts.ts
   cp "$checkout/guest-sdk/js/template/handler.js" greet.js
   cp "$guests/../javascript/zod/handler.ts" zod.ts

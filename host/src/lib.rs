@@ -55,6 +55,7 @@ mod rollouts;
 // Capabilities, which do not use each other.
 mod catalog;
 mod egress;
+mod installation;
 mod journal;
 mod locks;
 mod remote;

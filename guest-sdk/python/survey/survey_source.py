@@ -105,7 +105,8 @@ def _parse(file: Path) -> ast.Module:
         line, message = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
         sys.exit(
             f"{file}:{line}: {message}\nIf that is newer syntax than Python "
-            f"{platform.python_version()} knows, put a newer `python3` first on the PATH."
+            f"{platform.python_version()} knows, use a newer one: install skillhost's wheel "
+            "for it, or else put it first on the PATH as `python3`."
         )
 
 

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use crate::bundle::{Digest, MAX_FILE_BYTES};
 use crate::call::{ErrorKind, Failure};
 use crate::catalog::read_file;
+use crate::installation::{self, Installation};
 use crate::scripts::Runner;
 use crate::{parts, sdk, text};
 
@@ -64,10 +65,9 @@ impl Runners {
         if environment.contains_key(GIVEN) {
             return Some(format!("{GIVEN} has no {}", file_name(runner)));
         }
-        let path = environment.get("PATH").map_or("", String::as_str);
-        let is_missing = |it: &&&str| !split_paths(path).any(|folder| folder.join(it).is_file());
-        let missing = runner.toolchain().iter().find(is_missing)?;
-        Some(format!("its runner is not made yet, and `{missing}` is not on the PATH"))
+        let toolchain = self.premises.toolchain(runner);
+        let missing = toolchain.iter().find(|it| self.premises.locate(it).is_none())?;
+        Some(format!("its runner is not made yet, and `{}` is not on the PATH", missing.display()))
     }
 
     /// The digest of its handler. All who wait share one attempt, and its failure.
@@ -109,6 +109,24 @@ impl Premises {
             Some(folder) => Path::new(folder).join(file_name(runner)),
             None => runner_file(&self.cache, runner),
         }
+    }
+
+    /// The programs that making it takes.
+    fn toolchain(&self, runner: Runner) -> Vec<PathBuf> {
+        let installation = self.locate(&self.command).and_then(|it| Installation::around(&it));
+        let python = installation::python(installation.as_ref());
+        match runner {
+            Runner::JavaScript => vec!["node".into(), "npm".into()],
+            _ if installation.is_some() => vec![python],
+            Runner::Python => vec!["componentize-py".into(), python],
+            Runner::PythonWithPydantic => vec!["componentize-py".into(), python, "cargo".into()],
+        }
+    }
+
+    /// `program` is a name on the PATH, or an absolute path.
+    fn locate(&self, program: &Path) -> Option<PathBuf> {
+        let path = self.environment.get("PATH").map_or("", String::as_str);
+        split_paths(path).map(|folder| folder.join(program)).find(|it| it.is_file())
     }
 
     fn find(&self, runner: Runner) -> Result<Digest, Failure> {

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Runner {
     Python,
-    /// Apart, because making it takes a Rust toolchain.
+    /// Apart, because making it may take a Rust toolchain.
     PythonWithPydantic,
     JavaScript,
 }
@@ -13,15 +13,6 @@ impl Runner {
     pub const ALL: [Self; 3] = [Self::Python, Self::PythonWithPydantic, Self::JavaScript];
     /// What each gives as its handler's name.
     pub const HANDLER_NAME: &str = "script-runner";
-
-    /// The programs that making it takes.
-    pub fn toolchain(self) -> &'static [&'static str] {
-        match self {
-            Self::Python => &["componentize-py", "python3"],
-            Self::PythonWithPydantic => &["componentize-py", "python3", "cargo"],
-            Self::JavaScript => &["node", "npm"],
-        }
-    }
 
     pub fn as_str(self) -> &'static str {
         match self {

@@ -149,14 +149,27 @@ def test_only_a_skill_that_imports_pydantic_needs_its_core(source, expected):
     assert project.read().imports_pydantic == expected
 
 
-def test_without_rust_the_build_says_what_to_install(monkeypatch):
+@pytest.fixture
+def no_rust(monkeypatch):
     write("rustc", "#!/bin/sh\nexit 1")
     Path("rustc").chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path.cwd()}:{os.environ['PATH']}")
+
+
+def test_without_rust_the_build_says_what_to_install(no_rust):
     declare("pydantic==2.12.0")
     installed = install()
     assert "rustup target add" in installed.explain("No module named 'pydantic_core'")[0]
+    assert "Or allow pydantic 2." in installed.without_pydantic
     assert "pydantic is left out" in installed.explain(None)[1][0]
+
+
+def test_without_rust_a_locked_pydantic_gives_way_to_the_one_that_is_ready(no_rust):
+    declare("pydantic>=2")
+    uv.run("lock", "-P", "pydantic==2.12.0", failure="no lock")
+    installed = install()
+    assert installed.native and "pydantic" not in own(installed)
+    assert "pydantic-core 2.41.1 would need Rust" in installed.warnings[-1]
 
 
 @pytest.mark.parametrize("declared", ["pydantic>=2", "typing-extensions"])

@@ -36,12 +36,13 @@ PINS = BASE | PYDANTIC | {CORE: CORE_VERSION}
 def for_skill(project: Project) -> Packages:
     releases, warnings = resolve(project, PINS) if project.declares_any else ([], [])
     packages = _unpack_own(releases)
-    if _needs_the_sdks_pydantic(project, releases, packages):
+    needs_the_sdks = _needs_the_sdks_pydantic(project, releases, packages)
+    if needs_the_sdks and releases:
         releases, warnings = _with_the_sdks_pydantic(project, releases, warnings)
         packages = _unpack_own(releases)
 
     folders = [folder_of("skill", own_files)] if (own_files := _without_core(packages)) else []
-    cores, remedy = _core(releases)
+    cores, remedy = _sdk_core() if needs_the_sdks and not releases else _core(releases)
     if cores:
         folders += [*cores, _sdk_folder("pydantic", PYDANTIC)]
     return Packages(
@@ -59,7 +60,7 @@ def _needs_the_sdks_pydantic(
 ) -> bool:
     named = {it.name: it for it in releases}
     if CORE in named:
-        return pydantic_core.is_too_old(named[CORE])
+        return pydantic_core.is_too_old(named[CORE]) or _is_out_of_reach(named[CORE])
     return "pydantic" not in named and (
         project.imports_pydantic
         or "jiter" in named
@@ -68,14 +69,26 @@ def _needs_the_sdks_pydantic(
     )
 
 
+def _is_out_of_reach(core: Release) -> bool:
+    """It would take Rust, which this machine lacks, and the SDK's would not."""
+    if pydantic_core.ready(core.version) or pydantic_core.can_compile():
+        return False
+    return pydantic_core.ready(CORE_VERSION) is not None
+
+
 def _with_the_sdks_pydantic(
     project: Project, releases: list[Release], warnings: list[str]
 ) -> tuple[list[Release], list[str]]:
     """It is resolved with the rest, since it may need newer packages than a lock has."""
-    if not releases:
-        return _pinned({CORE: CORE_VERSION}), warnings
-    if any(it.name == CORE for it in releases):
-        return resolve(project, PINS, unlocked=("pydantic", CORE))
+    if locked := _core_among(releases):
+        releases, warnings = resolve(project, PINS, unlocked=("pydantic", CORE))
+        has_given_way = any((it.name, it.version) == (CORE, CORE_VERSION) for it in releases)
+        if has_given_way and not pydantic_core.is_too_old(locked):
+            warnings.append(
+                f"pydantic {PINS['pydantic']} is used in place of the locked version, since "
+                f"{CORE} {locked.version} would need Rust"
+            )
+        return releases, warnings
     also = [f"pydantic=={PINS['pydantic']}"]
     return resolve(project, PINS, unlocked=("pydantic", CORE), also=also)[0], warnings
 
@@ -92,12 +105,23 @@ def _unpack_own(releases: list[Release]) -> list[Unpacked]:
 
 def _core(releases: list[Release]) -> tuple[list[Path], str | None]:
     """The skill may never import it, so a failure is only noted."""
-    if not (release := next((it for it in releases if it.name == CORE), None)):
+    if not (release := _core_among(releases)):
         return [], None
     try:
         return [pydantic_core.build(release)], None
     except pydantic_core.Unavailable as error:
-        return [], str(error)
+        remedy = f"\nOr allow pydantic {PINS['pydantic']}, whose core is ready."
+        return [], f"{error}{remedy if _is_out_of_reach(release) else ''}"
+
+
+def _sdk_core() -> tuple[list[Path], str | None]:
+    if folder := pydantic_core.ready(CORE_VERSION):
+        return [folder], None
+    return _core(_pinned({CORE: CORE_VERSION}))
+
+
+def _core_among(releases: list[Release]) -> Release | None:
+    return next((it for it in releases if it.name == CORE), None)
 
 
 def _without_core(packages: list[Unpacked]) -> list[Unpacked]:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import sys
+import tarfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def digest(*inputs: object) -> str:
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
     """The folder of this name, which `fill` makes the first time. It never changes afterwards.
 
-    Of several builds that want it at once, one fills it and the others wait.
+    Of several builds that want it at once, one fills it and the others wait. One that came with
+    skillhost is unpacked instead.
     """
     folder = root() / name
     if not folder.exists():
@@ -35,6 +37,31 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
                 staged = folder.with_name(f"{folder.name}.partial")
                 shutil.rmtree(staged, ignore_errors=True)
                 staged.mkdir()
-                fill(staged)
+                if packed := _prebuilt(name):
+                    _unpack(packed, staged)
+                else:
+                    fill(staged)
                 staged.rename(folder)
     return folder
+
+
+def find(name: str) -> Path | None:
+    """The folder of this name, if it need not be made."""
+    return cached(name, lambda _: None) if (root() / name).exists() or _prebuilt(name) else None
+
+
+def name_of(folder: Path) -> str:
+    """Unlike its path, this is the same on every machine."""
+    return folder.relative_to(root()).as_posix()
+
+
+def _prebuilt(name: str) -> Path | None:
+    shipped = os.environ.get("SKILLHOST_PREBUILT")
+    return file if shipped and (file := Path(shipped, f"{name}.tar")).exists() else None
+
+
+def _unpack(file: Path, folder: Path) -> None:
+    with tarfile.open(file) as archive:
+        # Python has filters from 3.11.4. This one leaves a read-only file so.
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)
+        archive.extractall(folder)

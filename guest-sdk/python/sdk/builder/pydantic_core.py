@@ -9,7 +9,7 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from .cache import cached
+from .cache import cached, find
 from .resolve import Release, packaging
 from .unpack import FILE_TIME, copy_into, unpack, url_of
 
@@ -38,6 +38,15 @@ def is_too_old(release: Release) -> bool:
     return bool(release.version and version(release.version) < version(OLDEST))
 
 
+def ready(version: str | None) -> Path | None:
+    """What `build` would give, if there is nothing to compile."""
+    return find(f"pydantic-core-{version}")
+
+
+def can_compile() -> bool:
+    return _find_linker() is not None
+
+
 def build(release: Release) -> Path:
     """The folder with the whole of `pydantic_core`."""
     if not release.version or "sdist" not in release.entry:
@@ -48,12 +57,14 @@ def build(release: Release) -> Path:
             "pydantic 2.12 or later in your dependencies, or leave it out of them."
         )
 
-    python_part = unpack(release)
-
     def fill(folder: Path) -> None:
-        linker = _find_linker()
+        if not (linker := _find_linker()):
+            raise Unavailable(
+                f"pydantic-core {release.version} is compiled once on each machine, with Rust. "
+                f"{GET_RUST}"
+            )
         print(f"Compiling pydantic-core {release.version}, once; this takes minutes", flush=True)
-        copy_into(folder, [python_part])
+        copy_into(folder, [unpack(release)])
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             source = _fetch(url_of(release.entry["sdist"], release.base), Path(scratch))
             _link(linker, _compile(source), folder / MODULE)
@@ -61,7 +72,7 @@ def build(release: Release) -> Path:
     return cached(f"pydantic-core-{release.version}", fill)
 
 
-def _find_linker() -> Path:
+def _find_linker() -> Path | None:
     def libraries(*target: str) -> Path:
         command = ["rustc", "--print", "target-libdir", *target]
         # Away from the skill, where a toolchain file might choose another Rust than the build's.
@@ -72,7 +83,7 @@ def _find_linker() -> Path:
             return libraries().parent / "bin/rust-lld"
     except (OSError, subprocess.CalledProcessError):
         pass
-    raise Unavailable(f"pydantic's core is compiled once on each machine, with Rust. {GET_RUST}")
+    return None
 
 
 def _fetch(url: str, scratch: Path) -> Path:

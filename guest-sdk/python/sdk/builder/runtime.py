@@ -1,5 +1,6 @@
 """The interpreter and the SDK as a snapshot with no skill in it, made once on a machine."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -31,7 +32,9 @@ class Interpreter:
     def archive(self, folder: Path) -> Path:
         # A folder in the cache never changes, so there is no need to read it.
         is_fixed = folder.is_relative_to(cache.root())
-        contents = folder if is_fixed else archives.digest(archives.read_folder(folder))
+        contents = (
+            cache.name_of(folder) if is_fixed else archives.digest(archives.read_folder(folder))
+        )
 
         def write(output: Path) -> None:
             print("Compiling packages to bytecode", flush=True)
@@ -47,15 +50,16 @@ def interpreter(componentize_py: str, native: list[Path]) -> Interpreter:
     library = f"standard-library/{version}"
     wit = archives.digest(archives.read_folder(WIT))
     # These folders are fixed too.
-    name = f"interpreters/{cache.digest(version, wit, native)}"
+    name = f"interpreters/{cache.digest(version, wit, [*map(cache.name_of, native)])}"
 
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
-        component = parts.cached(name, lambda output: _componentize(work, native, output))
+        componentize = functools.partial(_componentize, componentize_py, work)
+        component = parts.cached(name, lambda output: componentize(native, output))
 
         def write_library(output: Path) -> None:
             if not (copy := work / "boot/python").exists():
-                _componentize(work, [], work / "unused")
+                componentize([], work / "unused")
             print("Compiling the standard library to bytecode", flush=True)
             archives.write(output, archives.read_folder(copy), component)
 
@@ -98,12 +102,13 @@ skillhost_entry.prepare({imports!r})
     return runtime, {STANDARD_LIBRARY: base.standard_library, SDK_IN_GUEST: sdk}
 
 
-def _componentize(work: Path, native: list[Path], output: Path) -> None:
+def _componentize(version: str, work: Path, native: list[Path], output: Path) -> None:
+    program = _componentize_py(version)
     print("Making the interpreter, which all skills on this machine will share", flush=True)
     for folder in ("boot", "environment/lib/site-packages"):
         (work / folder).mkdir(parents=True)
     shutil.copyfile(BOOT, work / "boot" / BOOT.name)
-    command: list[str | Path] = ["componentize-py", "-q", "-d", WIT, "-w", "tools"]
+    command: list[str | Path] = [program, "-q", "-d", WIT, "-w", "tools"]
     command += ["componentize", BOOT.stem, "-o", work / "interpreter.wasm"]
     for path in (*native, work / "boot"):
         command += ["-p", path]
@@ -112,3 +117,14 @@ def _componentize(work: Path, native: list[Path], output: Path) -> None:
     if subprocess.run(command, env=environment, check=False).returncode:
         sys.exit("componentize-py could not make the interpreter")
     output.write_bytes(archives.deflate((work / "interpreter.wasm").read_bytes(), level=1))
+
+
+def _componentize_py(version: str) -> str:
+    """Only this version's interpreter fits the standard library that may have come prebuilt."""
+    for folder in (None, Path(sys.executable).parent):
+        if program := shutil.which("componentize-py", path=folder):
+            said = subprocess.run([program, "--version"], capture_output=True, check=False).stdout
+            if said.decode().strip() == version:
+                return program
+    requirement = version.replace(" ", "==")
+    sys.exit(f"this skill needs an interpreter of its own. Run: pip install {requirement}")

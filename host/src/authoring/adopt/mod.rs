@@ -14,6 +14,7 @@ use super::language::{self, Language};
 use super::{Scaffold, TESTS, files};
 use crate::bundle::{self, MANIFEST};
 use crate::error::Error;
+use crate::installation::{self, Installation};
 use crate::manifest::Name;
 use crate::{catalog, text};
 
@@ -83,18 +84,20 @@ fn read(file: &Path) -> Result<Bytes, Error> {
 impl Survey {
     async fn of(file: &Path, language: Language) -> Result<Self> {
         read(file)?;
-        let (folder, [runner, flag], main, remedy) = match language {
-            Language::Python => ("python/survey", ["python3", "-I"], "", "Python 3.11"),
-            _ => ("js/survey", ["node", "--"], "survey.mjs", "Node.js 20"),
+        let python = installation::python(Installation::current().as_ref());
+        let (folder, runner, flag, main, remedy) = match language {
+            Language::Python => ("python/survey", python, "-I", "", "Python 3.11"),
+            _ => ("js/survey", "node".into(), "--", "survey.mjs", "Node.js 20"),
         };
         let program = tempfile::tempdir().context("cannot make a temporary folder")?;
         for (path, bytes) in language::embedded(folder) {
             files::write(&program.path().join(path), bytes)?;
         }
-        let mut command = Command::new(runner);
+        let mut command = Command::new(&runner);
         let output = command.arg(flag).arg(program.path().join(main)).arg(file).output().await;
-        let output =
-            output.with_context(|| format!("cannot run `{runner}`; install {remedy} or later"))?;
+        let output = output.with_context(|| {
+            format!("cannot run `{}`; install {remedy} or later", runner.display())
+        })?;
         if !output.status.success() {
             Err(Error::Invalid(String::from_utf8_lossy(&output.stderr).trim().to_owned()))?;
         }

@@ -13,6 +13,7 @@ use super::{Job, SDK_FOLDER};
 use crate::bundle::MAX_FILE_BYTES;
 use crate::call::Failure;
 use crate::catalog::read_file;
+use crate::installation::{self, Installation};
 use crate::sandbox::{Keep, Sandbox, Script};
 
 /// What `build.py` says of the handler that it made.
@@ -24,25 +25,40 @@ pub(super) struct Report {
     pub tools: Option<String>,
 }
 
-/// `python3`, and the version of componentize-py.
+/// Python, set up to run the SDK's builder, and the version of componentize-py.
 pub(super) async fn toolchain<'j>(job: &Job<'j>) -> Result<(Tool<'j>, String)> {
     const GET_PYTHON: &str = "Install Python 3.11 or later from https://www.python.org/downloads/";
+
+    let installation = Installation::current();
+    let builder = match &installation {
+        Some(installation) => installation.componentize_py.clone(),
+        None => componentize_py(job).await?,
+    };
+    let program = installation::python(installation.as_ref());
+    let python = || Tool::new(job, &program, GET_PYTHON);
+    if python().args(["-I", "-c", "import tomllib"]).probe().await?.is_none() {
+        bail!("`{}` is too old. {GET_PYTHON}", program.display());
+    }
+    let prebuilt = installation.map(|it| it.prebuilt).unwrap_or_default();
+    Ok((
+        python().env("SKILLHOST", env::current_exe()?).env("SKILLHOST_PREBUILT", prebuilt),
+        builder,
+    ))
+}
+
+async fn componentize_py(job: &Job<'_>) -> Result<String> {
     const GET_BUILDER: &str = "Install it with: pip install 'componentize-py==0.25.*'";
 
-    let builder = Tool::new(job, "componentize-py", GET_BUILDER).arg("--version").probe().await?;
-    let builder = builder.with_context(|| format!("`componentize-py` fails. {GET_BUILDER}"))?;
-    let python = || Tool::new(job, "python3", GET_PYTHON);
-    if python().args(["-I", "-c", "import tomllib"]).probe().await?.is_none() {
-        bail!("`python3` is too old. {GET_PYTHON}");
-    }
-    Ok((python(), builder.trim().to_owned()))
+    let version = Tool::new(job, "componentize-py", GET_BUILDER).arg("--version").probe().await?;
+    let version = version.with_context(|| format!("`componentize-py` fails. {GET_BUILDER}"))?;
+    Ok(version.trim().to_owned())
 }
 
 pub(super) async fn build(job: &Job<'_>) -> Result<Report> {
     let (python, builder) = toolchain(job).await?;
     // For work on the SDK itself, which would otherwise need a new binary for each edit.
     let sdk = env::var_os("SKILLHOST_PYTHON_SDK").unwrap_or_else(|| SDK_FOLDER.into());
-    let script = python.arg(Path::new(&sdk).join("build.py")).env("SKILLHOST", env::current_exe()?);
+    let script = python.arg(Path::new(&sdk).join("build.py"));
     let script = script.arg(job.name).arg(&job.output).arg(builder);
     script.args(job.source.files.keys()).run().await?;
     let report = fs::read(job.output.with_extension("json")).context("build.py left no report")?;

@@ -1,7 +1,6 @@
 //! What scripts need made ahead of a call: their runners, and the packages that they declare.
 
 use std::collections::BTreeSet;
-use std::env;
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -101,9 +100,8 @@ async fn fetch(skill: &Path, requirements: &Requirements, show: &dyn Fn(&str)) -
     let job = job(scratch.path().to_owned(), scratch.path().join("packages.archive"), show)?;
     Language::Python.install_sdk(&job.folder)?;
     let (python, builder) = python::toolchain(&job).await?;
-    let python = python.env("PYTHONPATH", SDK_FOLDER).env("SKILLHOST", env::current_exe()?);
-    let python = python.args(["-m", "builder.scripts"]).arg(&job.output).arg(builder);
-    python.args(&requirements.0).run().await?;
+    let python = python.env("PYTHONPATH", SDK_FOLDER).args(["-m", "builder.scripts"]);
+    python.arg(&job.output).arg(builder).args(&requirements.0).run().await?;
 
     fs::create_dir_all(skill.join(PACKAGES))?;
     // The report comes last, since it is what says that they are there.
