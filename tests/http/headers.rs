@@ -16,6 +16,41 @@ fn tool_call(meta: Value) -> Value {
     json!({"name": "probe", "arguments": whoami()["arguments"], "_meta": meta})
 }
 
+fn labels(context: &Value) -> Value {
+    json!([context["user"], context["conversation"]])
+}
+
+#[tokio::test]
+async fn they_reach_the_guest_through_every_route_in_any_script() {
+    let project = with_probe("");
+    let server = Server::start(&project);
+    let message = json!({"functionCall": {"name": "probe", "args": whoami()["arguments"]}});
+    for (sent, meant) in [("a%40b", "a%40b"), ("阿达", "阿达"), ("=?base64?6Zi/6L6+?=", "阿达")]
+    {
+        for (request, context) in [
+            (server.call("probe", whoami()), "/result"),
+            (
+                server.post("/v1/dispatch?format=gemini", message.clone()),
+                "/parts/0/functionResponse/response/output",
+            ),
+            (mcp(&server, "tools/call", tool_call(json!({}))), "/result/structuredContent"),
+        ] {
+            let reply = request.header(USER, sent).header(CONVERSATION, "chat 7").await.ok();
+            assert_eq!(labels(reply.pointer(context).unwrap()), json!([meant, "chat 7"]));
+        }
+    }
+    let calls = server.get("/v1/calls").header(USER, "nobody").await.ok();
+    assert_eq!(calls.as_array().unwrap().len(), 9, "a header is no filter");
+
+    let rate = |body| server.post("/v1/feedback", body).header(CONVERSATION, "chat 7");
+    assert_eq!(rate(json!({"score": 1})).await.ok()["calls"], 9);
+    assert_eq!(rate(json!({"score": 1, "call_id": calls[0]["call_id"]})).await.ok()["calls"], 1);
+
+    let document = server.get("/v1/openapi.json").await.ok();
+    let parameters = &document["paths"]["/v1/dispatch"]["post"]["parameters"];
+    assert_contains(parameters.to_string(), r#""name":"Skillhost-User","in":"header""#);
+}
+
 #[tokio::test]
 async fn of_two_values_neither_is_chosen() {
     let project = with_probe("");

@@ -132,7 +132,7 @@ impl Request {
     }
 
     pub fn header(self, name: &str, value: &str) -> Self {
-        Self { builder: self.builder.header(name, value), ..self }
+        Self { builder: self.builder.header(name, value.as_bytes()), ..self }
     }
 
     pub fn body(self, body: impl Into<reqwest::Body>) -> Self {

@@ -1,7 +1,7 @@
 //! The same name and arguments get the same answer at every door.
 
 use serde_json::{Value, json};
-use skillhost::Call;
+use skillhost::{Call, Format};
 
 use super::{over_http, over_stdio, request};
 use crate::harness::{Expect, Project, assert_contains, steps};
@@ -125,6 +125,63 @@ async fn mcp_on_both_transports() {
     }
     let unknown = all.error("tools/call", json!({"name": "github.probe"}));
     assert_eq!(unknown["data"]["error"], "unknown_skill");
+}
+
+/// A whole reply with every case as a call, after text that ends in half an emoji.
+fn reply(format: Format) -> String {
+    let deep = format!(r#"{{"a": {}{}}}"#, "[".repeat(200), "]".repeat(200));
+    let calls = CASES.iter().map(|it| (it.0, it.1)).chain([("probe", &*deep), (r"\ud83d", "{}")]);
+    let (call, reply) = match format {
+        Format::Openai => (
+            r#"{"id": "1", "function": {"name": "NAME", "arguments": SENT}}"#,
+            r#"{"choices": [{"message": {"content": "\ud83d", "tool_calls": [CALLS]}}]}"#,
+        ),
+        Format::OpenaiResponses => (
+            r#"{"type": "function_call", "call_id": "1", "name": "NAME", "arguments": SENT}"#,
+            r#"{"output": [{"type": "reasoning", "summary": "\ud83d"}, CALLS]}"#,
+        ),
+        Format::Anthropic => (
+            r#"{"type": "tool_use", "id": "1", "name": "NAME", "input": SENT}"#,
+            r#"{"content": [{"type": "text", "text": "\ud83d"}, CALLS]}"#,
+        ),
+        _ => (
+            r#"{"functionCall": {"name": "NAME", "args": SENT}}"#,
+            r#"{"candidates": [{"content": {"parts": [{"text": "\ud83d"}, CALLS]}}]}"#,
+        ),
+    };
+    let calls = calls.map(|(name, sent)| call.replace("NAME", name).replace("SENT", sent));
+    reply.replace("CALLS", &Vec::from_iter(calls).join(","))
+}
+
+#[tokio::test]
+async fn in_a_message_each_bad_call_fails_alone() {
+    let project = project();
+    let (server, host) = (Server::start(&project), project.host().await);
+    for (format, list, result) in [
+        (Format::Openai, "", "/content"),
+        (Format::OpenaiResponses, "", "/output"),
+        (Format::Anthropic, "/content", "/content"),
+        (Format::Gemini, "/parts", "/functionResponse/response"),
+    ] {
+        let (text, flag) = (reply(format), format.to_string());
+        let answers = host.dispatch(format, text.clone().into(), |call| call).await.unwrap();
+        let command = project.cli(["dispatch", "--format", &flag]).stdin(text.clone());
+        assert_eq!(command.ok().json(), answers);
+        let request = server.post(&format!("/v1/dispatch?format={format}"), Value::Null);
+        assert_eq!(request.body(text).await.ok(), answers);
+
+        let answers = answers.pointer(list).unwrap().as_array().unwrap();
+        let told = Vec::from_iter(answers.iter().map(|answer| {
+            let told = answer.pointer(result).unwrap();
+            let told = told.get("output").unwrap_or(told);
+            if told.is_string() { by_text(told) } else { told.clone() }
+        }));
+        let [cases @ .., deep, misnamed] = &told[..] else { panic!("{told:?}") };
+        assert_eq!(cases.len(), CASES.len());
+        cases.iter().zip(CASES).for_each(|(told, case)| check(told, case));
+        check(deep, &("probe", "deep", Err("nests too deeply")));
+        assert_eq!(misnamed["error"], "unknown_skill");
+    }
 }
 
 #[tokio::test]

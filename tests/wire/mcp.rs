@@ -33,6 +33,7 @@ async fn a_request_that_cannot_be_read_is_answered_under_its_id() {
         (with_meta(r#""\ud83d": 1"#), "lone surrogate"),
         (with_meta(r#""progressToken": 1e400"#), "too large"),
         (request("7", "resources/read", r#""uri": "skill://\ud83d""#).into(), "lone surrogate"),
+        (call(r#""name": "probe", "arguments": {"a": 1,}"#), "not JSON"),
         (latin1, "UTF-8"),
     ] {
         let over_http: Value = over_http(&server, "probe", line.clone()).await.parse().unwrap();
@@ -42,7 +43,6 @@ async fn a_request_that_cannot_be_read_is_answered_under_its_id() {
         }
     }
     for (line, code) in [
-        (call(r#""name": "probe", "arguments": {"a": 1,}"#), -32700),
         (br#"{"jsonrpc": "1.0", "id": 7, "method": "ping"}"#.to_vec(), -32600),
         (
             format!(r#"{{"id": 7, "method": "ping", "a": "{}"}}"#, "a".repeat(17 << 20)).into(),

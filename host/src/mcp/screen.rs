@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use rmcp::ErrorData;
 use rmcp::model::{JsonObject, RequestId};
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -49,11 +50,11 @@ pub(super) fn screen(message: &[u8]) -> Result<Screened<'_>, ErrorData> {
         _ => Screened { text: text.into(), as_sent: None },
     };
     // Mending a user or a key would make one of two.
-    let flaw = json::flaws(&screened.text).find(|(_, flaw)| *flaw != Flaw::Rounded);
-    match flaw {
-        Some((_, flaw)) => Err(ErrorData::invalid_params(format!("The request {flaw}."), None)),
-        None => Ok(screened),
+    if let Some((_, flaw)) = json::flaws(&screened.text).find(|(_, flaw)| *flaw != Flaw::Rounded) {
+        return Err(ErrorData::invalid_params(format!("The request {flaw}."), None));
     }
+    serde_json::from_str::<IgnoredAny>(&screened.text).map_err(unreadable)?;
+    Ok(screened)
 }
 
 /// `rmcp` gets the object that the arguments stand for, since it checks headers against them.
