@@ -2,18 +2,14 @@
 # The wheel and the npm package, as a user with no Rust and empty caches meets them.
 # A failed `cd` stops .ci/run.
 
-check_packages() {
+check_packages() (
   mypy --strict clients/pack.py
-}
-
-# Takes the binary. check_toolchains runs this, since it has one that is built from the crate.
-try_packages() (
   checkout=$PWD
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   PATH="$TOOLS/node22/bin:$PATH"
   # Its symbols would only take time to compress.
-  strip -o "$work/skillhost" "$1"
+  strip -o "$work/skillhost" "$TOOLS/tested/skillhost"
   clients/pack.py --binary "$work/skillhost" --out "$work"
   mkdir "$work/"{"a python project","a node project"}
   (cd "$work/a python project"; try_wheel "$work"/*manylinux*.whl) &

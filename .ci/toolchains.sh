@@ -22,13 +22,12 @@ build_pydantic() {
   PYTHONPATH=guest-sdk/python/sdk python3 -B -m builder.packages
 }
 
-# Everything here runs the binary that is built from the package, away from the checkout.
+# Everything here runs away from the checkout.
 check_toolchains() (
   checkout=$PWD
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
-  build_the_package "$work"
-  try_packages "$work/bin/skillhost"
+  PATH="$TOOLS/tested:$PATH"
   cd "$work"
   guests=$checkout/tests/authoring/guests
   export CARGO_TARGET_DIR="$CARGO_TARGET_DIR/tmp/guests" PYTHONDONTWRITEBYTECODE=1
@@ -37,22 +36,6 @@ check_toolchains() (
     (cd "skills/$language"; "lint_$language")
   done
 )
-
-build_the_package() {
-  # Cargo silently leaves out any folder that holds a Cargo.toml.
-  diff <(git ls-files guest-sdk wit | sort) \
-    <(cargo package --list --allow-dirty | grep -E '^(guest-sdk|wit)/' | sort)
-  rm -f "$CARGO_TARGET_DIR"/package/skillhost-*.crate
-  cargo package --quiet --locked --allow-dirty --no-verify
-  mkdir "$1/package"
-  # New timestamps, or Cargo would take the checkout's build for this one.
-  tar -xmf "$CARGO_TARGET_DIR"/package/skillhost-*.crate -C "$1/package" --strip-components 1
-  # With the example, features resolve as they do for the tests, so no dependency is built again.
-  (cd "$1/package" && cargo build --quiet --locked --bins --examples)
-  install -D "$CARGO_TARGET_DIR/debug/skillhost" "$1/bin/skillhost"
-  rm -r "$1/package"
-  PATH="$1/bin:$PATH"
-}
 
 # Each of these runs in a new skill, which has a copy of the SDK beside the template.
 
