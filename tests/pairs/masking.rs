@@ -58,6 +58,22 @@ async fn copies_are_found() {
 }
 
 #[tokio::test]
+async fn a_misnamed_value_is_masked() {
+    let rig = Rig::new(&[("probe", ""), ("child", &format!("{CARD}{GATED}"))]);
+    let call = ask("child", [echo(json!("<arg:Card>"))]).arg("Card", NUMBER).arg("payee", "Bob");
+    let call = call.key("k");
+    let shown = rig.approve(&rig.call(&call).await).await;
+    assert_eq!([&shown["arguments"]["Card"], &shown["arguments"]["payee"]], [MASKED, "Bob"]);
+    assert_eq!(rig.call(&call).await.is("ok")["result"], NUMBER);
+    assert_eq!(marked(&rig.call(&call).await["result"]), MASKED);
+    refused_below(
+        rig.call(&ask("probe", [pass_on("CARD")]).arg("CARD", NUMBER)).await,
+        "approval_required",
+    );
+    assert!(!rig.leaks(NUMBER));
+}
+
+#[tokio::test]
 async fn a_childs_mark_reaches_up() {
     let rig = Rig::new(&[("probe", ""), ("other", ""), ("child", CARD)]);
     for name in ["card", "payment"] {

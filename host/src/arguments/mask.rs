@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::misnamed::{self, Likeness, Spelling};
 use super::shape::{Node, Shape, Step};
 use super::{MASK, Schema, check_depth, envelope};
 
-pub(super) fn mask(schema: &Schema, value: &Value) -> (Value, Vec<String>) {
+pub(super) fn mask(schema: &Schema, value: &Value, likeness: Likeness) -> (Value, Vec<String>) {
     let mut value = match check_depth(value) {
         Ok(()) => value.clone(),
         Err(_) => return (MASK.into(), Vec::new()),
@@ -20,6 +21,7 @@ pub(super) fn mask(schema: &Schema, value: &Value) -> (Value, Vec<String>) {
     }
     let shape = &schema.shape;
     let mut masker = Masker { shape, valid: schema.is_valid(&value), hidden: Vec::new() };
+    collect(misnamed::mask(shape, &mut value, likeness).into(), &mut masker.hidden);
     masker.visit(&shape.expand([0]), &mut value);
     masker.hidden.sort_unstable();
     masker.hidden.dedup();
@@ -81,12 +83,14 @@ impl<'a> Masker<'a> {
     }
 }
 
-/// Masks each property, at any depth, that has one of these names. Gives those that it met.
+/// Masks each property, at any depth, that has one of these names in any letter case and with any
+/// separators. Gives those that it met.
 pub(crate) fn mask_named(
     value: &mut Value,
     names: &BTreeSet<String>,
     literals: &mut Vec<String>,
 ) -> Vec<String> {
+    let names = Vec::from_iter(names.iter().map(|name| Spelling::of(name)));
     let mut met = Vec::new();
     let mut pending = Vec::from_iter((!names.is_empty()).then_some(value));
     while let Some(value) = pending.pop() {
@@ -94,7 +98,8 @@ pub(crate) fn mask_named(
             Value::Array(items) => pending.extend(items),
             Value::Object(fields) => {
                 for (key, field) in fields {
-                    if names.contains(key) && !field.is_null() {
+                    let spelling = Spelling::of(key);
+                    if names.iter().any(|name| name.is_same(&spelling)) && !field.is_null() {
                         collect(std::mem::replace(field, MASK.into()), literals);
                         met.push(key.clone());
                     } else {

@@ -9,6 +9,7 @@ mod explain;
 mod extensions;
 mod mask;
 mod metered;
+mod misnamed;
 mod pattern;
 mod repair;
 mod shape;
@@ -26,6 +27,7 @@ pub(crate) use self::envelope::opened;
 pub(crate) use self::extensions::{edit_subschemas, without_extensions};
 pub(crate) use self::mask::mask_named;
 use self::metered::{Metered, MeteredJson};
+pub(crate) use self::misnamed::Likeness;
 use self::pattern::{Pattern, Survey};
 use self::shape::{Node, Shape};
 use crate::call::{ErrorKind, Failure};
@@ -164,18 +166,23 @@ impl Schema {
     ///
     /// `value` needn't be valid: whatever might hold a sensitive value is masked whole.
     pub(crate) fn mask(&self, value: &Value) -> (Value, Vec<String>) {
-        if !self.is_sensitive() {
-            return (value.clone(), Vec::new());
-        }
-        self.on_budget(value, || mask::mask(self, value)).unwrap_or_else(|| mask::whole(value))
+        let (mut value, mut literals) = (value.clone(), Vec::new());
+        self.mask_in_place(&mut value, Likeness::Near, &mut literals);
+        (value, literals)
     }
 
     /// [`Self::mask`], which also says whether anything was masked.
-    pub(crate) fn mask_in_place(&self, value: &mut Value, literals: &mut Vec<String>) -> bool {
+    pub(crate) fn mask_in_place(
+        &self,
+        value: &mut Value,
+        likeness: Likeness,
+        literals: &mut Vec<String>,
+    ) -> bool {
         if !self.is_sensitive() {
             return false;
         }
-        let (masked, found) = self.mask(value);
+        let masked = self.on_budget(value, || mask::mask(self, value, likeness));
+        let (masked, found) = masked.unwrap_or_else(|| mask::whole(value));
         literals.extend(found);
         std::mem::replace(value, masked) != *value
     }

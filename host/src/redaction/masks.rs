@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::marks::Marks;
+use crate::arguments::{self, Likeness};
 use crate::call::{ErrorKind, Failure, Lent};
 use crate::catalog::Skill;
 use crate::secrets::Scrubber;
-use crate::{arguments, text};
+use crate::text;
 
 /// For a reason or a denial in the journal: a sentence or two.
 const MAX_NOTE_BYTES: usize = 1024;
@@ -90,7 +91,7 @@ impl Masks {
     pub(super) fn mask_arguments(&self, arguments: &mut Value) -> BTreeSet<String> {
         let (mut literals, mut is_own) = (Vec::new(), false);
         for skill in &self.skills {
-            is_own |= skill.parameters().mask_in_place(arguments, &mut literals);
+            is_own |= skill.parameters().mask_in_place(arguments, Likeness::Near, &mut literals);
         }
         let mut names = arguments::mask_named(arguments, &self.names, &mut literals);
         if let Some(marks) = self.marks.as_ref().filter(|_| is_own || !names.is_empty()) {
@@ -105,7 +106,7 @@ impl Masks {
         let mut literals = Vec::new();
         for schema in self.skills.iter().filter_map(|skill| skill.returns()) {
             if let Some(marks) = &self.marks
-                && schema.mask_in_place(result, &mut literals)
+                && schema.mask_in_place(result, Likeness::Same, &mut literals)
             {
                 marks.add_result(&literals);
             }

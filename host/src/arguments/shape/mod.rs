@@ -83,6 +83,18 @@ impl Shape {
         properties.filter(move |(_, id)| is_sensitive(*id)).map(|(name, _)| name.as_str())
     }
 
+    /// [`Self::sensitive_names`], and the names of lists and maps of sensitive values.
+    pub(super) fn names_of_secrets(&self) -> impl Iterator<Item = &str> {
+        let holds_secrets = |id: Id| {
+            let nodes = self.expand([id]);
+            let members = nodes.iter().flat_map(|node| node.items().chain(node.other_properties));
+            self.expand(members).iter().any(|it| it.sensitive)
+        };
+        let properties = self.0.iter().flat_map(|node| &node.properties);
+        let holders = properties.filter(move |(_, id)| self[*id].hides && holds_secrets(*id));
+        self.sensitive_names().chain(holders.map(|(name, _)| name.as_str()))
+    }
+
     /// `ids`, and every subschema that may describe the same value as they do.
     pub(super) fn expand(&self, ids: impl IntoIterator<Item = Id>) -> Vec<&Node> {
         let mut found = BTreeMap::new();
