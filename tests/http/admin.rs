@@ -81,6 +81,12 @@ async fn the_journal_and_approvals_are_reached_from_another_machine() {
         ("--failed --skill probe", 2),
         ("--limit 1", 1),
         ("--user a", 0),
+        ("--user B=C/É --skill ROB --partial", 3),
+        ("--error approval_required --version 0.1", 2),
+        ("--version 2", 0),
+        (&format!("--id {}", done["trace_id"].as_str().unwrap()), 1),
+        ("--until 2099-01-01", 3),
+        ("--until 1h", 0),
         ("--conversation c", 0),
         ("--since 2099-01-01", 0),
     ] {

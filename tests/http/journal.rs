@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use skillhost::{Call, CallQuery, Error, ErrorKind, Replay};
 
 use super::admin::Remote;
-use super::{BOT, OPS, Server, steps, with_probe, with_tokens};
+use super::{BOT, Held, OPS, Server, steps, with_probe, with_tokens};
 use crate::harness::{Expect, Project, assert_contains};
 
 /// The rest of a probe's manifest, for a version that answers with its number.
@@ -51,6 +51,57 @@ async fn the_library_lists_traces_replays_and_forgets() {
     assert_eq!(host.forget("ada").await.unwrap().calls, 1);
     assert!(matches!(host.trace(&first.call_id).await, Err(Error::NotFound(_))));
     assert_eq!(host.calls(CallQuery::new()).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_running_call_is_no_failure() {
+    let held = Held::new();
+    let server = Server::with(&held.0, &["--trust"]);
+    let outcome = async || server.get("/v1/calls/summaries").await.ok()[0]["outcome"].clone();
+    let watch = async {
+        held.started().await;
+        assert_eq!(outcome().await, "running");
+        assert_eq!(server.get("/v1/calls").await.ok()[0]["running"], true);
+        assert_eq!(server.get("/v1/calls?failed=true").await.ok(), json!([]));
+        assert_contains(held.0.cli(["calls"]).ok().stdout, "running");
+        held.let_go();
+    };
+    tokio::join!(async { server.call("probe", Held::call()).await.ok() }, watch);
+    assert_eq!(outcome().await, "ok");
+    assert_eq!(server.get("/v1/calls").await.ok()[0].get("running"), None);
+}
+
+#[tokio::test]
+async fn summaries_are_small_and_a_whole_name_means_one_skill() {
+    let project = with_probe("");
+    let server = Server::start(project.probe("probe_two", ""));
+    for skill in ["probe", "probe_two"] {
+        server.call(skill, json!({"arguments": {"text": "x".repeat(100_000)}})).await.ok();
+    }
+    for (query, count) in [("skill=prob", 2), ("skill=Probe%20", 1)] {
+        let reply = server.get(&format!("/v1/calls/summaries?partial=true&{query}")).await;
+        assert_eq!(reply.ok().as_array().unwrap().len(), count, "{query}");
+        assert!(reply.text.len() < 1000, "{}", reply.text);
+    }
+    for (query, fault) in
+        [("version=x", "semantic version"), ("until=soon", "2h"), ("error=x", "timeout")]
+    {
+        let reply = server.get(&format!("/v1/calls?{query}")).await;
+        assert_contains(reply.fails(400, "invalid_request"), fault);
+    }
+}
+
+#[test]
+fn a_sets_calls_include_the_tools_that_only_a_stored_version_has() {
+    let project = Project::new();
+    for (version, tool) in [(1, "old"), (2, "new")] {
+        let rest = format!("version: {version}\ntools: {{{tool}: {{description: A tool.}}}}");
+        project.probe_in("draft", "shop", &rest);
+        project.cli(["deploy", "draft", "--accept-changes"]).ok();
+        project.cli(["call", tool]).ok();
+    }
+    let calls = project.cli(["calls", "--skill", "shop", "--json"]).ok().json();
+    assert_eq!([&calls[0]["skill"], &calls[1]["skill"]], ["new", "old"]);
 }
 
 #[tokio::test]

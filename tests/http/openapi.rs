@@ -37,6 +37,7 @@ async fn real_requests_and_replies_fit_their_schemas() {
         ("/v1/catalog", "", Value::Null, 200),
         ("/v1/token", "", Value::Null, 200),
         ("/v1/calls", "", Value::Null, 200),
+        ("/v1/calls/summaries", "", Value::Null, 200),
         ("/v1/approvals", "", Value::Null, 200),
         ("/v1/replay", "", json!({"what": "probe", "against": "2.0.0"}), 200),
         ("/v1/forget", "", json!({"user": "ada"}), 200),

@@ -302,6 +302,10 @@ pub(crate) struct Notes {
     pub approval: Option<Approved>,
     /// Null while it runs, and in the rows of release 1.
     pub effect: Option<Effect>,
+    /// How long it may run. Only the row of a call that is running has it.
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub timeout_ms: Option<u64>,
     pub logs: Vec<LogLine>,
     /// The caller's, for observers. It is not stored.
     #[serde(skip)]

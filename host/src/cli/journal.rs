@@ -7,14 +7,17 @@ use std::time::SystemTime;
 use anyhow::Result;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use semver::Version;
 use serde_json::{Value, json};
 
 use super::Global;
 use super::output::{self, items, plain, print_json, print_line};
 use super::remote::{Server, segment};
+use crate::call::ErrorKind;
 use crate::content;
 use crate::host::CallStream;
-use crate::store::Filter;
+use crate::manifest::parse_version;
+use crate::store::{Filter, Wanted};
 use crate::units::{Span, parse_since};
 
 #[derive(clap::Subcommand)]
@@ -49,18 +52,33 @@ pub(super) enum Command {
 
 #[derive(clap::Args)]
 pub(super) struct Query {
+    /// A skill, a tool, or a toolset for all of its tools
     #[arg(long, value_name = "NAME")]
     skill: Option<String>,
+    #[arg(long, value_parser = parse_version)]
+    version: Option<Version>,
     #[arg(long)]
     user: Option<String>,
     #[arg(long)]
     conversation: Option<String>,
+    /// A call's id, or a trace's
+    #[arg(long)]
+    id: Option<String>,
+    /// Let the skill, user, conversation and id be a part of the whole, in any letter case
+    #[arg(long)]
+    partial: bool,
     /// A time ago, such as 2h, or a date or an RFC 3339 time
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<SystemTime>,
+    /// Only those that started before this
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    until: Option<SystemTime>,
     /// Only those that failed
     #[arg(long)]
     failed: bool,
+    /// Only those that failed in this way, such as timeout
+    #[arg(long, value_name = "KIND")]
+    error: Option<ErrorKind>,
     /// Only those older than this call, such as the last of the previous page
     #[arg(long, value_name = "ID")]
     before: Option<String>,
@@ -120,18 +138,52 @@ async fn trace(id: &str, server: &Server, global: &Global) -> Result<Calls> {
 }
 
 async fn calls(query: Query, server: &Server, global: &Global) -> Result<Calls> {
-    let Query { skill, user, conversation, since, failed, before, limit } = query;
+    let Query {
+        skill,
+        version,
+        user,
+        conversation,
+        id,
+        partial,
+        since,
+        until,
+        failed,
+        error,
+        before,
+        limit,
+    } = query;
     let Some(remote) = server.remote()? else {
-        let filter = Filter { skill, user, conversation, since, failed, before: None, limit };
+        let [skill, user, conversation, id] =
+            [skill, user, conversation, id].map(|it| it.map(|text| Wanted::new(text, partial)));
+        let filter = Filter {
+            skill,
+            user,
+            conversation,
+            id,
+            version,
+            since,
+            until,
+            failed,
+            error,
+            before: None,
+            limit,
+        };
         let host = global.store_host().await?;
         return Ok(as_json(host.stream_calls(filter, before.as_deref()).await?));
     };
+    let time = |time| humantime::format_rfc3339(time).to_string();
+    // A server refuses a key that it does not know, so none is sent without need.
     let pairs = [
         ("skill", skill),
+        ("version", version.map(|version| version.to_string())),
         ("user", user),
         ("conversation", conversation),
-        ("since", since.map(|time| humantime::format_rfc3339(time).to_string())),
+        ("id", id),
+        ("partial", partial.then(|| partial.to_string())),
+        ("since", since.map(time)),
+        ("until", until.map(time)),
         ("failed", Some(failed.to_string())),
+        ("error", error.map(|kind| kind.to_string())),
         ("before", before),
         ("limit", Some(limit.to_string())),
     ];
@@ -147,7 +199,7 @@ fn print_retention(retention: &Value) -> Result<()> {
 }
 
 fn outcome(call: &Value) -> &str {
-    call["error"]["kind"].as_str().unwrap_or("ok")
+    if call["running"] == true { "running" } else { call["error"]["kind"].as_str().unwrap_or("ok") }
 }
 
 async fn print_calls(calls: Calls) -> Result<()> {

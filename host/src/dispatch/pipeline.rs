@@ -153,6 +153,7 @@ impl Dispatcher {
         let pass = self.wait(account, skill, &locks, &prepared, resumption.as_ref()).await;
         let pass = pass.map_err(turned_away)?;
 
+        account.stake.timeout = account.request.within_deadline(prepared.access.limits.timeout);
         let commit = self.commit(account, skill, key, consent.as_ref(), resumption.as_ref());
         if let Err(lost) = commit.await.map_err(turned_away)? {
             return Ok(Err(lost));

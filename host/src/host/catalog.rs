@@ -113,6 +113,11 @@ impl Host {
         self.config().policy.decide(skill.target(), actor)
     }
 
+    /// Why this host would not let the version run.
+    pub(crate) fn denial(&self, skill: &Skill) -> Option<String> {
+        self.inner.dispatcher.rollouts.require_access(skill).err().map(|failure| failure.message)
+    }
+
     pub(crate) fn eligible(&self, actor: Actor) -> Vec<Arc<Skill>> {
         let mut skills = self.skills();
         skills.retain(|skill| self.decide(skill, actor).allowed);
@@ -172,7 +177,7 @@ impl Host {
             "returns": manifest.returns,
             "permissions": manifest.permissions,
             "permission_lines": manifest.permissions.lines(),
-            "denial": dispatcher.rollouts.require_access(&skill).err().map(|failure| failure.message),
+            "denial": self.denial(&skill),
             "dependencies": dependencies.collect::<Vec<_>>(),
             "resources": manifest.resources,
             "limits": manifest.limits.or_defaults(&self.config().max_limits),

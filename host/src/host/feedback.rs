@@ -10,7 +10,7 @@ use super::Host;
 use crate::call::Stage;
 use crate::error::Error;
 use crate::rollout::pin;
-use crate::store::{Filter, Listing, Placed, Record, Writes};
+use crate::store::{Filter, Listing, Placed, Record, Wanted, Writes};
 
 /// The newest calls of a conversation that one score is given to.
 const MAX_CALLS: usize = 1_000;
@@ -138,7 +138,7 @@ impl Host {
                 calls
             }
             (None, None, conversation @ Some(_)) => {
-                let conversation = conversation.clone();
+                let conversation = conversation.clone().map(Wanted::Exactly);
                 dispatcher
                     .store
                     .outlines(Listing::calls(Filter {

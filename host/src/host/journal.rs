@@ -1,7 +1,6 @@
 //! What the store knows about calls and the people behind them.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, BoxStream};
@@ -14,7 +13,7 @@ use super::Host;
 use crate::call::{Actor, Failure};
 use crate::error::Error;
 use crate::services::Recording;
-use crate::store::{self, Cursor, Filter, Listing, Record, Retention};
+use crate::store::{self, Cursor, Filter, Listing, Record, Retention, Wanted};
 
 /// Calls that are read from the store a page at a time.
 pub(crate) type CallStream = BoxStream<'static, Result<CallRecord, Error>>;
@@ -24,7 +23,8 @@ impl Host {
     /// [`Host::page_of_calls`] bounds that.
     pub async fn calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
-        let records = self.inner.dispatcher.store.gather(self.listing(query.0), Some).await?;
+        let listing = self.listing(query.0).await?;
+        let records = self.inner.dispatcher.store.gather(listing, Some).await?;
         Ok(records.into_iter().map(CallRecord).collect())
     }
 
@@ -46,18 +46,25 @@ impl Host {
     /// [`CallQuery::before`], until one is empty.
     pub async fn page_of_calls(&self, query: CallQuery) -> Result<Vec<CallRecord>, Error> {
         self.inner.dispatcher.journal.flush().await?;
-        let page = self.inner.dispatcher.store.next_page(&mut self.listing(query.0)).await?;
+        let mut listing = self.listing(query.0).await?;
+        let page = self.inner.dispatcher.store.next_page(&mut listing).await?;
         Ok(page.into_iter().map(CallRecord).collect())
     }
 
-    /// A set's name stands for the tools of each of its versions that is at hand.
-    pub(super) fn listing(&self, filter: Filter) -> Listing {
-        let routes = self.inner.dispatcher.rollouts.routes();
-        let versions = filter.skill.iter().flat_map(|name| routes.versions(name));
-        let tools = BTreeSet::from_iter(
-            versions.flat_map(|set| set.tools()).map(|it| it.name().to_string()),
-        );
-        Listing::calls(filter).with_tools(Vec::from_iter(tools))
+    /// A set's name stands for the tools of each of its versions.
+    pub(super) async fn listing(&self, mut filter: Filter) -> Result<Listing, Error> {
+        let rollouts = &self.inner.dispatcher.rollouts;
+        // Whoever types a whole name or id means that one, and an index finds it.
+        settle(&mut filter.skill, |name| {
+            let routes = rollouts.routes();
+            routes.serving(name).is_some() || routes.tool(name).versions().next().is_some()
+        });
+        settle(&mut filter.id, |id| id.len() == 32 && id.bytes().all(|it| it.is_ascii_hexdigit()));
+        let tools = match &filter.skill {
+            Some(Wanted::Exactly(name)) => Vec::from_iter(rollouts.tool_names(name).await?),
+            _ => Vec::new(),
+        };
+        Ok(Listing::calls(filter).with_tools(tools))
     }
 
     /// `before` is a call's id.
@@ -72,7 +79,8 @@ impl Host {
             filter.before =
                 Some(self.inner.dispatcher.store.cursor(id).await?.ok_or_else(unknown)?);
         }
-        Ok(self.stream(self.listing(filter)).await?.unwrap_or_else(|| stream::empty().boxed()))
+        let listing = self.listing(filter).await?;
+        Ok(self.stream(listing).await?.unwrap_or_else(|| stream::empty().boxed()))
     }
 
     pub(crate) async fn stream_trace(&self, id: &str) -> Result<CallStream, Error> {
@@ -125,6 +133,16 @@ impl Host {
     }
 }
 
+/// Makes a partial name exact if, in lower case, it `is_whole`.
+fn settle(wanted: &mut Option<Wanted>, is_whole: impl Fn(&str) -> bool) {
+    if let Some(Wanted::Containing(text)) = wanted
+        && let name = text.to_lowercase()
+        && is_whole(&name)
+    {
+        *wanted = Some(Wanted::Exactly(name));
+    }
+}
+
 fn no_such_trace(id: &str) -> Error {
     Error::NotFound(format!("the journal has no call or trace `{id}`"))
 }
@@ -146,17 +164,17 @@ impl CallQuery {
 
     /// Only calls to the skill of this name.
     pub fn skill(self, name: impl Into<String>) -> Self {
-        Self(Filter { skill: Some(name.into()), ..self.0 })
+        Self(Filter { skill: Some(Wanted::Exactly(name.into())), ..self.0 })
     }
 
     /// Only calls on this person's behalf.
     pub fn user(self, user: impl Into<String>) -> Self {
-        Self(Filter { user: Some(user.into()), ..self.0 })
+        Self(Filter { user: Some(Wanted::Exactly(user.into())), ..self.0 })
     }
 
     /// Only the calls of this conversation.
     pub fn conversation(self, conversation: impl Into<String>) -> Self {
-        Self(Filter { conversation: Some(conversation.into()), ..self.0 })
+        Self(Filter { conversation: Some(Wanted::Exactly(conversation.into())), ..self.0 })
     }
 
     /// Only calls that started at this time or later.
@@ -164,7 +182,7 @@ impl CallQuery {
         Self(Filter { since: Some(time), ..self.0 })
     }
 
-    /// Leaves out the calls that succeeded.
+    /// Leaves out the calls that succeeded, and those that are running.
     pub fn failed(self) -> Self {
         Self(Filter { failed: true, ..self.0 })
     }

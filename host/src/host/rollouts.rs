@@ -8,7 +8,7 @@ use crate::rollout::{
     Attribution, Figures, Reading, RolloutStatus, Steer, SteerRequest, Transition,
 };
 use crate::rollouts::{Committed, Routes, Snapshot};
-use crate::store::{Filter, Listing};
+use crate::store::{Filter, Listing, Wanted};
 
 impl Host {
     /// Changes the share of calls that a skill's canary takes. 0 pauses it, and 100 promotes it.
@@ -172,7 +172,7 @@ impl Host {
             return Ok(snapshot);
         }
         let Err(unknown) = self.find(name).await else { return Ok(snapshot) };
-        let calls = Filter { skill: Some(name.to_owned()), ..Filter::default() };
+        let calls = Filter { skill: Some(Wanted::Exactly(name.to_owned())), ..Filter::default() };
         if dispatcher
             .store
             .outlines(Listing::calls(calls))

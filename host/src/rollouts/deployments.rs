@@ -1,5 +1,6 @@
 //! Reads deployments and their versions from the store, and commits changes to them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use semver::Version;
@@ -10,7 +11,7 @@ use crate::catalog::Skill;
 use crate::error::Error;
 use crate::problem::Problem;
 use crate::rollout::{Attribution, Deployment, Milestone, Transition};
-use crate::store::{Change, Commit, Event, Row};
+use crate::store::{Change, Commit, Event, Row, StoredVersion};
 
 /// Stored versions that take no traffic, kept ready for `NAME@VERSION` and for a rollback.
 const REMEMBERED: usize = 32;
@@ -171,20 +172,42 @@ impl Rollouts {
         let Some(stored) = versions.into_iter().find(|it| it.version == *version) else {
             return Ok(None);
         };
-        let mut sources = Bundle::default();
+        let skill = Arc::new(self.read_version(name, stored).await?);
+        let mut remembered = self.follower.remembered.lock();
+        remembered.truncate(REMEMBERED - 1);
+        remembered.push_front(skill.clone());
+        Ok(Some(skill))
+    }
+
+    /// The tools of every version of a set, in the folders or in the store.
+    pub async fn tool_names(&self, name: &str) -> Result<BTreeSet<String>, Error> {
+        let of = |set: &Skill| Vec::from_iter(set.tools().map(|tool| tool.name().to_string()));
+        let routes = self.routes.load_full();
+        let mut names = BTreeSet::from_iter(routes.versions(name).flat_map(|set| of(set)));
+        for stored in self.store.versions(name).await? {
+            let digest = stored.digest;
+            if !self.follower.tool_names.lock().contains_key(&digest) {
+                let tools = match self.read_version(name, stored).await {
+                    // A later release may have deployed it.
+                    Err(Error::Invalid(_)) => Vec::new(),
+                    read => of(&read?),
+                };
+                self.follower.tool_names.lock().insert(digest, tools);
+            }
+            names.extend(self.follower.tool_names.lock()[&digest].iter().cloned());
+        }
+        Ok(names)
+    }
+
+    async fn read_version(&self, name: &str, stored: StoredVersion) -> Result<Skill, Error> {
+        let (mut sources, version) = (Bundle::default(), &stored.version);
         for file in DEFINING {
             let Some(digest) = stored.files.get(file) else { continue };
             let lost =
                 || Error::Unavailable(format!("the store has lost {file} of {name} {version}"));
             sources.files.insert(file.to_owned(), self.store.blob(digest).await?.ok_or_else(lost)?);
         }
-        let skill =
-            Skill::from_stored(name, &sources, stored.files).map_err(Problem::into_error)?;
-        let skill = Arc::new(skill);
-        let mut remembered = self.follower.remembered.lock();
-        remembered.truncate(REMEMBERED - 1);
-        remembered.push_front(skill.clone());
-        Ok(Some(skill))
+        Skill::from_stored(name, &sources, stored.files).map_err(Problem::into_error)
     }
 }
 

@@ -26,6 +26,8 @@ const FAREWELL: Duration = Duration::from_secs(3);
 pub(super) struct Follower {
     /// Stored versions that were read lately, the newest first.
     pub remembered: Mutex<VecDeque<Arc<Skill>>>,
+    /// The tools of each stored version that has been asked about, by its digest.
+    pub tool_names: Mutex<HashMap<Digest, Vec<String>>>,
     /// Versions that have lost their traffic, and whose handlers are still loaded. Holding this
     /// lock is also the turn to swap the routes.
     pub retired: Mutex<Vec<Arc<Skill>>>,

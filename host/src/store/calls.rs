@@ -1,10 +1,10 @@
 //! The journal's table.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use futures::{Stream, stream};
 
+use super::filter::{Cursor, Filter, Values};
 use super::sql::{Cell, Cells, Statement, sql};
 use super::{Record, Store};
 use crate::error::Error;
@@ -16,31 +16,6 @@ const MAX_TRACE: usize = 10_000;
 const PAGE_BYTES: u64 = 1 << 20;
 /// About as many small calls as fill a page.
 const PAGE_ROWS: usize = 1_000;
-
-/// Which calls to list. They have to match every field that is set.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Filter {
-    pub skill: Option<String>,
-    pub user: Option<String>,
-    pub conversation: Option<String>,
-    pub since: Option<SystemTime>,
-    pub failed: bool,
-    pub before: Option<Cursor>,
-    pub limit: usize,
-}
-
-/// A call's place in the journal's order. It holds even once that call is gone.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Cursor {
-    started_at: SystemTime,
-    call_id: String,
-}
-
-impl From<&Record> for Cursor {
-    fn from(record: &Record) -> Self {
-        Self { started_at: record.started_at, call_id: record.call_id.clone() }
-    }
-}
 
 /// Calls that are yet to be read, a page at a time.
 pub(crate) struct Listing {
@@ -82,36 +57,24 @@ impl Listing {
     }
 
     fn next_rows(&self) -> Statement {
-        let Filter { skill, user, conversation, since, failed, before, limit } = &self.filter;
+        let Filter { before, limit, .. } = &self.filter;
         let (order, beyond) = if self.trace.is_some() { ("ASC", ">") } else { ("DESC", "<") };
-        let mut values: Vec<Cell> = Vec::new();
-        let mut bind = |value| {
-            values.push(value);
-            format!("?{}", values.len())
-        };
+        let mut values = Values::default();
         let mut tests = vec!["TRUE".to_owned()];
-        tests.extend(since.map(|since| format!("started_at >= {}", bind(since.into()))));
-        if let Some(skill) = skill {
-            let names = [skill].into_iter().chain(&self.tools).map(|name| bind(Cell::label(name)));
-            tests.push(format!("skill IN ({})", Vec::from_iter(names).join(", ")));
-        }
-        for (column, wanted) in [("owner", user), ("conversation", conversation)] {
-            tests.extend(wanted.as_ref().map(|it| format!("{column} = {}", bind(Cell::label(it)))));
-        }
-        tests.extend(failed.then(|| "error IS NOT NULL".to_owned()));
+        tests.extend(self.filter.tests(&self.tools, &mut values));
         if let Some(id) = &self.trace {
-            let id = bind(Cell::label(id));
+            let id = values.bind(Cell::label(id));
             tests.push(format!(
                 "trace_id = COALESCE((SELECT trace_id FROM calls WHERE call_id = {id}), {id})"
             ));
         }
         if let Some(Cursor { started_at, call_id }) = before {
-            let (at, id) = (bind((*started_at).into()), bind(Cell::label(call_id)));
+            let (at, id) = (values.bind(*started_at), values.bind(Cell::label(call_id)));
             tests.push(format!(
                 "started_at {beyond}= {at} AND (started_at <> {at} OR call_id {beyond} {id})"
             ));
         }
-        let (tests, rows) = (tests.join(" AND "), bind((*limit.min(&PAGE_ROWS) as u64).into()));
+        let (tests, rows) = (tests.join(" AND "), values.bind(*limit.min(&PAGE_ROWS) as u64));
         let order = format!("ORDER BY started_at {order}, call_id {order}");
         // Both databases know a body's length without reading it.
         let text = format!(
@@ -125,21 +88,7 @@ impl Listing {
              ) {order}",
             Record::COLUMNS
         );
-        Statement::new(text, values)
-    }
-}
-
-impl Default for Filter {
-    fn default() -> Self {
-        Self {
-            skill: None,
-            user: None,
-            conversation: None,
-            since: None,
-            failed: false,
-            before: None,
-            limit: 50,
-        }
+        Statement::new(text, values.0)
     }
 }
 
@@ -178,11 +127,28 @@ impl dyn Store {
 
     /// Empty once the listing has ended.
     pub async fn next_page(&self, listing: &mut Listing) -> Result<Vec<Record>, Error> {
-        if listing.filter.limit == 0 {
-            return Ok(Vec::new());
+        while listing.filter.limit > 0 {
+            let rows = self.read(listing.next_rows()).await?.all(Record::read)?;
+            if rows.is_empty() {
+                break;
+            }
+            let page = self.page_of(rows, &mut listing.filter).await?;
+            if !page.is_empty() {
+                return Ok(page);
+            }
         }
+        Ok(Vec::new())
+    }
+
+    /// Moves `filter` past the rows that it has looked at.
+    async fn page_of(&self, rows: Vec<Record>, filter: &mut Filter) -> Result<Vec<Record>, Error> {
         let (mut page, mut borrowed) = (Vec::new(), 0);
-        for mut record in self.read(listing.next_rows()).await?.all(Record::read)? {
+        for mut record in rows {
+            filter.before = Some(Cursor::from(&record));
+            record.expire(self.clock().stamp());
+            if !filter.admits(&record) {
+                continue;
+            }
             // A repeat's row holds no arguments, so it gets those of the call that it repeats.
             if let Some(first) =
                 record.notes.repeat_of.as_ref().filter(|_| record.arguments.is_null())
@@ -196,8 +162,7 @@ impl dyn Store {
                 break;
             }
         }
-        listing.filter.limit -= page.len();
-        listing.filter.before = page.last().map(Cursor::from).or(listing.filter.before.take());
+        filter.limit -= page.len();
         Ok(page)
     }
 

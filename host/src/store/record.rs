@@ -17,6 +17,9 @@ use crate::call::{Actor, ErrorKind, Failure, Notes, Outcome, OutcomeJson, Stage}
 use crate::error::Error;
 use crate::services::Recording;
 
+/// For a call's last row to be written, once its time is up.
+const LAST_WRITE: Duration = Duration::from_secs(5);
+
 /// Whoever makes one has already masked its sensitive values and scrubbed its secrets.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Record {
@@ -65,6 +68,7 @@ impl Record {
         };
         let mut object = json!(RecordJson {
             outcome: &outcome,
+            running: self.is_running().then_some(true),
             parent_call_id: self.parent_call_id.as_deref(),
             actor: self.actor,
             user: self.user.as_deref(),
@@ -79,6 +83,18 @@ impl Record {
             object["error"]["detail"] = failure.detail.into();
         }
         object
+    }
+
+    /// Whether it has begun, and may yet finish.
+    pub fn is_running(&self) -> bool {
+        self.result.is_none() && self.notes.timeout_ms.is_some()
+    }
+
+    /// No call outlasts its timeout, so one that is unfinished by then has lost its host.
+    pub(super) fn expire(&mut self, now: SystemTime) {
+        let age = now.duration_since(self.started_at).unwrap_or_default();
+        let run_time = age.saturating_sub(self.duration + LAST_WRITE);
+        self.notes.timeout_ms.take_if(|timeout| run_time > Duration::from_millis(*timeout));
     }
 
     /// A copy without what may be large: its values, notes and recording.
@@ -226,6 +242,9 @@ struct RecordJson<'a> {
     #[serde(flatten)]
     #[schemars(with = "OutcomeJson<'a>")]
     outcome: &'a Outcome,
+    /// Present while it is unfinished and within its timeout. Its `error` is then no failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    running: Option<bool>,
     parent_call_id: Option<&'a str>,
     actor: Actor,
     user: Option<&'a str>,
@@ -315,6 +334,7 @@ impl Serialize for BriefNotes<'_> {
             resume_of,
             approval,
             effect,
+            timeout_ms,
             logs
         );
         map.end()

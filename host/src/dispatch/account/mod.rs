@@ -8,6 +8,7 @@ mod row;
 
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -52,6 +53,8 @@ pub(super) struct Stake {
     /// Pauses have been told that it may have an effect under those.
     pub is_rival: bool,
     spent_consent: bool,
+    /// How long it may run.
+    pub timeout: Duration,
     /// How it ended, if the caller may yet leave before it is told.
     end: Option<Box<End>>,
     pub lineage: Option<Arc<Lineage>>,
@@ -131,6 +134,7 @@ impl<'a> Account<'a> {
     pub fn begun(&self, consent: Option<&Consent>) -> Record {
         let mut notes = self.row.notes.clone();
         consent.inspect(|consent| consent.note_in(&mut notes));
+        notes.timeout_ms = self.stake.timeout.as_millis().try_into().ok();
         let record = self.row.record(&self.request, self.arguments().clone(), notes, None);
         let record = Record { stage: Some(Stage::Activated), ..record };
         self.dispatcher.redaction.for_beginning(&self.row.masks, record)

@@ -124,7 +124,7 @@ async fn recent(host: &Host, query: &Replay) -> Result<Vec<CallRecord>, Error> {
     let from = from.as_deref().map(parse_version).transpose().map_err(Error::Invalid)?;
     let searched = if from.is_some() { SEARCHED.max(*limit) } else { *limit };
     let calls = CallQuery::new().skill(what).limit(searched);
-    let calls = host.listing(since.iter().copied().fold(calls, CallQuery::since).0);
+    let calls = host.listing(since.iter().copied().fold(calls, CallQuery::since).0).await?;
     let from = from.map(|version| version.to_string());
     let (mut has_any, mut room) = (false, *limit);
     let keep = |record: Record| {

@@ -71,6 +71,8 @@ pub(super) struct CatalogEntry {
     #[serde(flatten)]
     info: SkillInfo,
     permission_lines: Vec<String>,
+    /// Why this host would refuse every call to it, such as for want of a grant.
+    denial: Option<String>,
     invocation: Invocation,
     actors: Vec<Decision>,
 }
@@ -79,6 +81,7 @@ pub(super) async fn all(Request { app, .. }: Request) -> Answer<Vec<CatalogEntry
     let entries = app.host.skills().into_iter().map(|skill| CatalogEntry {
         info: app.host.info(&skill),
         permission_lines: app.host.offered(&skill).manifest.permissions.lines(),
+        denial: app.host.denial(&app.host.offered(&skill)),
         invocation: skill.manifest.invocation.clone(),
         actors: Actor::ALL.iter().map(|actor| app.host.decide(&skill, *actor)).collect(),
     });

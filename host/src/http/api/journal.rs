@@ -6,30 +6,46 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, TryStreamExt, stream};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
+use crate::call::{Actor, ErrorKind, Stage, milliseconds};
 use crate::host::ReplayRequest;
 use crate::host::{CallRecord, CallStream, Forgotten};
 use crate::http::endpoint::{Answer, Nothing, Reply, Request};
 use crate::http::error::{ApiError, Kind};
+use crate::manifest::parse_version;
 use crate::replay::ReplayReport;
-use crate::store::Filter;
+use crate::store::{Filter, Wanted};
+use crate::text;
 use crate::units::parse_since;
 
 /// A reply has to be read within its time limit. `before` reaches the rest.
 const MAX_CALLS: usize = 10_000;
+/// Of a summary's arguments: more than a table's cell shows.
+const PREVIEW_BYTES: usize = 120;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CallsQuery {
+    /// A toolset's name stands for its tools.
     skill: Option<String>,
+    version: Option<String>,
     user: Option<String>,
     conversation: Option<String>,
+    /// A call's id, or a trace's.
+    id: Option<String>,
+    /// Lets `skill`, `user`, `conversation` and `id` be a part of the whole, in any letter case.
+    #[serde(default)]
+    partial: bool,
     /// An age such as `1h`, a date, or a time in UTC such as `2030-01-31T09:00:00Z`.
     since: Option<String>,
-    /// Leaves out the calls that succeeded.
+    /// The same. Only calls that started before it are listed.
+    until: Option<String>,
+    /// Leaves out the calls that succeeded, and those that are running.
     #[serde(default)]
     failed: bool,
+    /// Only the calls that failed in this way.
+    error: Option<ErrorKind>,
     /// A call's id, such as the last of the previous page. Only older calls are listed.
     before: Option<String>,
     /// Defaults to 50.
@@ -37,18 +53,82 @@ pub(super) struct CallsQuery {
     limit: Option<usize>,
 }
 
+impl CallsQuery {
+    fn filter(&self) -> Result<Filter, String> {
+        let limit = self.limit.unwrap_or(Filter::default().limit);
+        if limit > MAX_CALLS {
+            return Err(format!("`limit` may be {MAX_CALLS} at most."));
+        }
+        let [skill, user, conversation, id] =
+            [&self.skill, &self.user, &self.conversation, &self.id]
+                .map(|text| text.clone().map(|text| Wanted::new(text, self.partial)));
+        Ok(Filter {
+            skill,
+            user,
+            conversation,
+            id,
+            version: self.version.as_deref().map(parse_version).transpose()?,
+            since: self.since.as_deref().map(parse_since).transpose()?,
+            until: self.until.as_deref().map(parse_since).transpose()?,
+            failed: self.failed,
+            error: self.error,
+            before: None,
+            limit,
+        })
+    }
+}
+
 pub(super) async fn calls(
     Request { app, query, .. }: Request<CallsQuery>,
 ) -> Result<CallStream, ApiError> {
-    let CallsQuery { skill, user, conversation, since, failed, before, limit } = query;
-    let since = since.as_deref().map(parse_since).transpose();
-    let since = since.map_err(|fault| Kind::InvalidRequest.because(fault))?;
-    let limit = limit.unwrap_or(Filter::default().limit);
-    if limit > MAX_CALLS {
-        return Err(Kind::InvalidRequest.because(format!("`limit` may be {MAX_CALLS} at most.")));
+    let filter = query.filter().map_err(|fault| Kind::InvalidRequest.because(fault))?;
+    Ok(app.host.stream_calls(filter, query.before.as_deref()).await?)
+}
+
+/// A line of a list of calls.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct CallSummary {
+    call_id: String,
+    started_at: String,
+    skill: String,
+    version: Option<String>,
+    /// `stable` or `canary`, during a rollout.
+    arm: Option<String>,
+    actor: Actor,
+    user: Option<String>,
+    stage: Option<Stage>,
+    /// `ok`, `running`, or the kind of its error.
+    outcome: &'static str,
+    duration_ms: f64,
+    /// The beginning of their JSON text.
+    arguments: String,
+}
+
+impl From<CallRecord> for CallSummary {
+    fn from(CallRecord(call): CallRecord) -> Self {
+        Self {
+            outcome: match &call.result {
+                Some(Ok(_)) => "ok",
+                Some(Err(failure)) => failure.kind.as_str(),
+                None if call.is_running() => "running",
+                None => ErrorKind::OutcomeUnknown.as_str(),
+            },
+            call_id: call.call_id,
+            started_at: humantime::format_rfc3339_micros(call.started_at).to_string(),
+            skill: call.skill,
+            version: call.version,
+            arm: call.notes.arm.map(String::from),
+            actor: call.actor,
+            user: call.user,
+            stage: call.stage,
+            duration_ms: milliseconds(call.duration),
+            arguments: text::truncate(&call.arguments.to_string(), PREVIEW_BYTES).to_owned(),
+        }
     }
-    let filter = Filter { skill, user, conversation, since, failed, before: None, limit };
-    Ok(app.host.stream_calls(filter, before.as_deref()).await?)
+}
+
+pub(super) async fn summaries(request: Request<CallsQuery>) -> Answer<Vec<CallSummary>> {
+    Ok(Json(calls(request).await?.map_ok(CallSummary::from).try_collect().await?))
 }
 
 pub(super) async fn trace(request: Request) -> Result<CallStream, ApiError> {

@@ -40,6 +40,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
 
         Endpoint::new(Admin, "GET /v1/calls", "listCalls", journal::calls,
             "Recorded calls, newest first"),
+        Endpoint::new(Admin, "GET /v1/calls/summaries", "listCallSummaries", journal::summaries,
+            "The same calls, without their results, logs and whole arguments"),
         Endpoint::new(Admin, "GET /v1/traces/{id}", "showTrace", journal::trace,
             "The calls of one trace, by its id or by that of a call in it"),
         Endpoint::new(Admin, "POST /v1/forget", "forget", journal::forget,

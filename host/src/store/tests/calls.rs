@@ -8,7 +8,7 @@ use super::{ago, awkward_names, behalf};
 use crate::bundle::Digest;
 use crate::call::{Actor, ErrorKind, Failure, Notes, Stage};
 use crate::services::Recording;
-use crate::store::{Filter, Forgotten, Record, Store, open};
+use crate::store::{Filter, Forgotten, Record, Store, Wanted, open};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -63,7 +63,7 @@ pub async fn a_record_comes_back_as_it_went_in(location: &str) {
             result: None,
             ..record(&index.to_string())
         };
-        let filter = Filter { user: Some(name), ..Filter::default() };
+        let filter = Filter { user: Some(Wanted::Exactly(name)), ..Filter::default() };
         for result in [
             None,
             Some(Err(crash.clone())),
@@ -113,7 +113,7 @@ pub async fn filters_narrow_the_calls(location: &str) {
         Record { result: None, ..record("d") },
     ];
     write(&*store, records).await;
-    let all = Filter::default;
+    let (all, some) = (Filter::default, |text: &str| Some(Wanted::Exactly(text.to_owned())));
     for (filter, expected) in [
         (Filter { limit: usize::MAX, ..all() }, "dcba"),
         (Filter { limit: 2, ..all() }, "dc"),
@@ -123,6 +123,59 @@ pub async fn filters_narrow_the_calls(location: &str) {
         (Filter { conversation: some("chat"), ..all() }, "c"),
         (Filter { since: Some(ago(HOUR * 2)), ..all() }, "dc"),
         (Filter { failed: true, ..all() }, "da"),
+        (Filter { until: Some(ago(HOUR * 2)), ..all() }, "ba"),
+        (Filter { error: Some(ErrorKind::Busy), ..all() }, "a"),
+        (Filter { error: Some(ErrorKind::OutcomeUnknown), ..all() }, "d"),
+        (Filter { id: some("b"), ..all() }, "b"),
+        (Filter { id: some("trace of c"), ..all() }, "c"),
+    ] {
+        assert_eq!(ids(store.calls(&filter).await.unwrap()), expected, "{filter:?}");
+    }
+}
+
+pub async fn a_part_of_a_name_is_found_in_any_case(location: &str) {
+    let store = open(location).await.unwrap();
+    let users = ["Ada@example.com", "ÉLODIE", "Οδυσσεύς", "50%_!\\", "sha256:ada", "艾达", "İpek"];
+    let records = ('a'..)
+        .zip(users)
+        .map(|(id, user)| Record { user: Some(user.into()), ..record(&id.to_string()) });
+    write(&*store, Vec::from_iter(records)).await;
+    for (typed, expected) in [
+        ("ada ", "a"),
+        ("EXAMPLE.", "a"),
+        ("élo", "b"),
+        ("ΟΔΥΣΣΕΎΣ", "c"),
+        ("%", "d"),
+        ("_", "d"),
+        ("!\\", "d"),
+        ("sha256:ada", "e"),
+        ("256", ""),
+        ("达", "f"),
+        ("İP", "g"),
+        ("a\0", ""),
+    ] {
+        let filter = Filter { user: Some(Wanted::new(typed.into(), true)), ..Filter::default() };
+        assert_eq!(ids(store.calls(&filter).await.unwrap()), expected, "{typed}");
+    }
+}
+
+pub async fn a_page_is_filled_past_rows_that_only_seem_to_match(location: &str) {
+    let store = open(location).await.unwrap();
+    let begun = |id, timeout: Duration| {
+        let notes = Notes { timeout_ms: Some(timeout.as_millis() as u64), ..Notes::default() };
+        let arguments = json!({"version": "2.0.0"});
+        Record { started_at: ago(HOUR), result: None, arguments, notes, ..record(id) }
+    };
+    let wanted = Record { started_at: ago(HOUR * 2), version: Some("2.0.0".into()), ..record("a") };
+    write(&*store, [wanted, begun("b", HOUR / 2), begun("c", HOUR * 2), begun("d", HOUR * 2)])
+        .await;
+    let one = || Filter { limit: 1, ..Filter::default() };
+    for (filter, expected) in [
+        (Filter { version: "2.0.0".parse().ok(), ..one() }, "a"),
+        (Filter { version: "1.0.0".parse().ok(), ..one() }, "d"),
+        (Filter { version: "3.0.0".parse().ok(), ..one() }, ""),
+        (Filter { failed: true, ..one() }, "b"),
+        (Filter { error: Some(ErrorKind::OutcomeUnknown), ..Filter::default() }, "b"),
     ] {
         assert_eq!(ids(store.calls(&filter).await.unwrap()), expected, "{filter:?}");
     }

@@ -57,6 +57,8 @@ suite! {
     calls::a_record_comes_back_as_it_went_in,
     calls::in_a_large_write_the_last_record_of_each_call_stands,
     calls::filters_narrow_the_calls,
+    calls::a_part_of_a_name_is_found_in_any_case,
+    calls::a_page_is_filled_past_rows_that_only_seem_to_match,
     calls::a_trace_is_found_by_either_id,
     calls::old_calls_expire,
     calls::forgetting_erases_one_user,
