@@ -1,6 +1,7 @@
 //! The console. What it does in a browser is tested in `browser/`.
 
 mod browser;
+mod forms;
 
 use super::Server;
 use crate::harness::{Project, assert_contains, repository};

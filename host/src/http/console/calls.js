@@ -1,56 +1,37 @@
 import { get, path } from "./api.js";
 import { fill, h, repaint } from "./dom.js";
+import { filterForm, filterOf } from "./filters.js";
 import { duration } from "./format.js";
-import { empty, field, heading, outcome, pill, poll, table, time } from "./parts.js";
+import { empty, heading, outcome, pill, poll, problem, table, time } from "./parts.js";
+import { visible } from "./values.js";
 
-const LIMIT = 100;
-const PERIODS = [
-  ["", "Any time"],
-  ["15min", "Last 15 minutes"],
-  ["1h", "Last hour"],
-  ["24h", "Last 24 hours"],
-  ["7d", "Last 7 days"],
-];
+const PAGE = 100;
+/** A search can read the whole journal, so it starts at a pause in the typing. */
+const TYPING_MS = 150;
+/** For the same reason, polling takes at most about a tenth of the store's time. */
+const REST_FACTOR = 10;
 const TITLES = ["Started", "Skill", "Outcome", "Actor", "User", "Arguments", "Duration#"];
 
 export function callsPage({ signal, query }) {
   const list = h("section.card.flush.calls");
-  const text = (name) => h("input", { type: "search", name, value: query.get(name) });
-  const select = (name, options) =>
-    h(
-      "select",
-      { name },
-      options.map(([value, label]) =>
-        h("option", { value, selected: value === query.get(name) }, label),
-      ),
-    );
-  const filter = () => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  let restUntil = 0;
 
   const refresh = async () => {
-    const asked = filter();
-    const calls = await get("calls", { ...Object.fromEntries(asked), limit: LIMIT });
-    if (`${asked}` === `${filter()}`) repaint(list, calls, listing);
+    const [asked, began] = [`${query}`, performance.now()];
+    const found = await search(query);
+    if (asked !== `${query}`) return;
+    restUntil = began + (performance.now() - began) * REST_FACTOR;
+    list.ariaBusy = "false";
+    repaint(list, { asked, ...found }, listing);
   };
-  const oninput = () => {
-    history.replaceState(null, "", `#/calls?${filter()}`);
+  let typing;
+  const form = filterForm(query, () => {
+    history.replaceState(null, "", address(query));
+    [list.ariaBusy, restUntil] = ["true", 0];
+    clearTimeout(typing);
     // The next poll reports a failure that lasts.
-    refresh().catch(() => {});
-  };
-  const form = h(
-    "form.filters",
-    { oninput, onsubmit: (event) => event.preventDefault() },
-    field("Skill", text("skill")),
-    field("User", text("user")),
-    field("Conversation", text("conversation")),
-    field("Since", select("since", PERIODS)),
-    field(
-      "Outcome",
-      select("failed", [
-        ["", "Any"],
-        ["true", "Failed"],
-      ]),
-    ),
-  );
+    typing = setTimeout(() => refresh().catch(() => {}), TYPING_MS);
+  });
 
   // Rows must not move away from under the pointer or the focus.
   let paused = false;
@@ -63,7 +44,7 @@ export function callsPage({ signal, query }) {
   poll(signal, async () => {
     const held = paused || list.querySelector("tbody:is(:hover, :focus-within)");
     fill(state, held ? pill("paused") : pill("live", "good"));
-    if (!held) await refresh();
+    if (list.ariaBusy === "true" || (!held && performance.now() >= restUntil)) await refresh();
   });
   return [
     heading("Calls", "Every call, refused ones too, newest first.", state, pause),
@@ -72,11 +53,36 @@ export function callsPage({ signal, query }) {
   ];
 }
 
-function listing(calls) {
-  if (calls.length === 0) return empty("No calls", "None in the journal fits this filter.");
+/** One call more than a page, to know whether there is another. */
+async function search(query) {
+  try {
+    const asked = { ...filterOf(query), partial: true, limit: PAGE + 1 };
+    return { calls: await get("calls/summaries", asked) };
+  } catch (error) {
+    if (![400, 404].includes(error.status)) throw error;
+    return { calls: [], fault: error.message };
+  }
+}
+
+function address(query, before = null) {
+  const changed = new URLSearchParams(query);
+  if (before) changed.set("before", before);
+  else changed.delete("before");
+  return changed.size ? `#/calls?${changed}` : "#/calls";
+}
+
+function listing({ asked, calls, fault }) {
+  const link = (text, before) => h("a", { href: address(asked, before), "data-key": text }, text);
+  const links = [
+    new URLSearchParams(asked).has("before") && link("← Newest"),
+    calls.length > PAGE && link("Older →", calls[PAGE - 1].call_id),
+  ];
+  const none = fault
+    ? problem({ message: fault })
+    : empty("No calls", "None in the journal fits this filter.");
   return [
-    table(TITLES, calls.map(row)),
-    calls.length === LIMIT && h("p.more.muted", `The newest ${LIMIT}. Filter to see others.`),
+    calls.length ? table(TITLES, calls.slice(0, PAGE).map(row)) : none,
+    links.some(Boolean) && h("p.more.pages", links),
   ];
 }
 
@@ -90,7 +96,7 @@ const row = (call) => [
   ),
   outcome(call),
   call.actor,
-  h("span.cut", call.user),
-  h("code.cut.muted", JSON.stringify(call.arguments).slice(0, 120)),
-  duration(call.duration_ms),
+  h("span.cut", visible(call.user ?? "")),
+  h("code.cut.muted", visible(call.arguments)),
+  duration(call.outcome === "running" ? null : call.duration_ms),
 ];

@@ -5,7 +5,8 @@ use axum::http::header;
 use axum::routing::get;
 
 /// Only these files run, they talk to this server alone, and no string can become markup.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self' data:; media-src data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
@@ -23,10 +24,10 @@ pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "image/svg+xml": "icon.svg";
         "text/css; charset=utf-8": "base.css", "pages.css", "steering.css", "values.css";
         "text/javascript; charset=utf-8":
-            "api.js", "app.js", "approvals.js", "arguments.js", "calls.js", "chart.js", "dom.js",
-            "format.js", "parts.js", "rollouts.js", "router.js", "skill.js",
-            "skills.js", "steer.js", "trace.js", "values.js";
-        "text/javascript; charset=utf-8": "dialog.js", "figures.js", "health.js", "shadow.js";
+            "api.js", "app.js", "approvals.js", "arguments.js", "calls.js", "chart.js",
+            "controls.js", "dialog.js", "dom.js", "figures.js", "filters.js", "format.js",
+            "health.js", "parts.js", "results.js", "rollouts.js", "router.js", "schema.js",
+            "shadow.js", "skill.js", "skills.js", "steer.js", "trace.js", "try.js", "values.js";
     };
     files.into_iter().fold(Router::new(), |router, (path, media_type, text)| {
         let headers =

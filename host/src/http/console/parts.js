@@ -14,8 +14,6 @@ export const pill = (text, tone = "plain") => h(`span.pill.${tone}`, text);
 
 export const empty = (title, hint) => h("div.empty", h("strong", title), h("p.muted", hint));
 
-export const json = (value) => h("pre", { tabindex: 0 }, JSON.stringify(value, null, 2));
-
 export const time = (at) => h("time", { datetime: at, title: at }, clock(at));
 
 export const field = (label, control, hint) =>
@@ -51,13 +49,14 @@ export function table(titles, rows) {
   return h("div.scroll", h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
-/** Red when the handler failed, amber when the call stopped before that. */
+/** Of a call or its summary. Red when the handler failed, amber when the call stopped before that. */
 export function outcome(call) {
-  if (call.ok) return pill("ok", "good");
-  return pill(call.error.kind, reachedHandler(call) ? "bad" : "warn");
+  const word = call.outcome ?? (call.running ? "running" : (call.error?.kind ?? "ok"));
+  const tone = { ok: "good", running: "accent" }[word];
+  return pill(word, tone ?? (reachedHandler(call) ? "bad" : "warn"));
 }
 
-export const reachedHandler = (call) => ["executing", "completed"].includes(call.stage);
+const reachedHandler = (call) => ["executing", "completed"].includes(call.stage);
 
 /** A submit handler that runs `act` once at a time, and shows its failure in `output`. */
 export function submitting(output, act) {

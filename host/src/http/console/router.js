@@ -1,6 +1,7 @@
 import { path, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { actorChoice, field, heading, json, pill, submitting, table } from "./parts.js";
+import { actorChoice, field, heading, pill, submitting, table } from "./parts.js";
+import { jsonView } from "./values.js";
 
 const TONES = { select: "good", ask: "warn", abstain: "plain" };
 
@@ -32,21 +33,29 @@ function decision(route) {
     fit(it, route),
     it.score.toFixed(2),
   ]);
-  const blocked = route.blocked.map(({ skill, reason }) => [link(skill), reason]);
   const card = (titles, rows) => rows.length > 0 && h("section.card.flush", table(titles, rows));
   return [
     h(
       "section.card.stack",
       verdict,
       h("p.prose", route.reason),
-      route.arguments && json(route.arguments),
+      route.arguments && jsonView(route.arguments),
     ),
     card(
       ["Candidate", "Why", `Fit, with the threshold at ${route.threshold}`, "Score#"],
       candidates,
     ),
-    card(["Blocked", "Why"], blocked),
+    route.blocked.length > 0 && blockedCard(route),
   ];
+}
+
+/** They are the same for every prompt, and may be thousands, so they are drawn when asked for. */
+function blockedCard({ blocked, actor }) {
+  const list = h("div");
+  const rows = () => blocked.map(({ skill, reason }) => [link(skill), reason]);
+  const ontoggle = () => fill(list, table(["Blocked", "Why"], rows()));
+  const summary = h("summary", `Never considered for ${actor}: ${blocked.length} blocked`);
+  return h("details.card", { ontoggle }, summary, list);
 }
 
 const why = ({ matched, related, similarity, lowered_by }) =>

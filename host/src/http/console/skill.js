@@ -1,23 +1,32 @@
-// One skill, and the form that tries it.
+// One skill, tool or toolset, as the version in its address has it.
 
-import { get, path, post } from "./api.js";
-import { argumentsEditor } from "./arguments.js";
-import { fill, h } from "./dom.js";
-import { duration } from "./format.js";
-import { actorChoice, facts, field, json, outcome, pill, submitting, table } from "./parts.js";
+import { get, path } from "./api.js";
+import { h } from "./dom.js";
+import { facts, pill, table } from "./parts.js";
+import { Shape } from "./schema.js";
 import { badges, none } from "./skills.js";
 import { steerButton } from "./steer.js";
+import { tryForm } from "./try.js";
+import { jsonView } from "./values.js";
 
 export async function skillPage({ holder }, name) {
   const skill = await get(path`skills/${name}`);
   const rollout = await get(path`rollouts/${skill.set ?? skill.name}`).catch(() => null);
   const reload = () => dispatchEvent(new Event("hashchange"));
+  const pin = name.includes("@") ? `@${skill.version}` : "";
+  const calls = new URLSearchParams({ skill: skill.name, ...(pin && { version: skill.version }) });
+  const obstacle = skill.denial
+    ? "It cannot run on this host."
+    : skill.disabled
+      ? "It is disabled."
+      : null;
   const lines = (texts) => (texts.length ? texts.map((text) => h("code.line", text)) : none());
   const decisions = skill.actors.map(({ actor, allowed, rule }) => [
     actor,
-    allowed ? pill("allowed", "good") : pill("denied", "bad"),
+    allowed ? pill("allowed", obstacle ? "plain" : "good") : pill("denied", "bad"),
     !allowed && h("code", rule),
   ]);
+  const isSet = skill.tools.length > 0;
   const limits = Object.entries(skill.limits).filter(([, value]) => value !== null);
   const missing = skill.dependencies.filter(({ version }) => version === null);
   const denial = skill.denial && h("pre.problem", { tabindex: 0 }, skill.denial);
@@ -32,6 +41,15 @@ export async function skillPage({ holder }, name) {
       ),
     ],
     ["Handler", skill.remote],
+    ["Toolset", skill.set && link(`${skill.set}${pin}`)],
+    [
+      "Idle versions",
+      skill.idle.length > 0 &&
+        h(
+          "div.row",
+          skill.idle.map((it) => link(`${skill.name}@${it}`, it)),
+        ),
+    ],
     ["Missing", missing.map(({ name }) => name).join(", ")],
     [
       "Tags",
@@ -53,13 +71,13 @@ export async function skillPage({ holder }, name) {
       ),
       h(
         "div.row",
-        h("a.button", { href: path`#/calls?skill=${skill.name}` }, "Its calls"),
+        h("a.button", { href: `#/calls?${calls}` }, "Its calls"),
         rollout && steerButton(rollout.disabled ? "enable" : "disable", rollout, reload),
       ),
     ),
     h(
       "div.columns",
-      tryForm(skill, holder),
+      isSet ? toolList(skill.tools, pin) : tryForm(skill, `${skill.name}${pin}`, holder, obstacle),
       h(
         "div.stack",
         h("section.card.stack", h("h2", "What it may touch"), about, denial),
@@ -68,7 +86,7 @@ export async function skillPage({ holder }, name) {
           h("h2", "Who may call"),
           table(["Actor", "Decision", "Rule"], decisions),
         ),
-        h("details.card", h("summary", "Parameters as JSON Schema"), json(skill.parameters)),
+        !isSet && schemaCard(skill.parameters),
       ),
     ),
   ];
@@ -77,35 +95,16 @@ export async function skillPage({ holder }, name) {
 const lock = (resource) =>
   typeof resource === "string" ? `write: ${resource}` : Object.entries(resource)[0].join(": ");
 
-function tryForm(skill, holder) {
-  const editor = argumentsEditor(skill.parameters);
-  const output = h("div.stack", { "aria-live": "polite" });
-  const onsubmit = submitting(output, async ({ actor, user }) => {
-    const body = { arguments: editor.read(), actor: actor.value, user: user.value || null };
-    fill(output, answer(await post(path`skills/${skill.name}/call`, body)));
-  });
-  return h(
-    "form.card.stack",
-    { onsubmit },
-    h("div.row.apart", h("h2", "Try it"), editor.toggle),
-    editor.element,
-    h(
-      "div.row.caller",
-      field("Actor", actorChoice(holder.actors, "human")),
-      field("User", h("input", { name: "user", placeholder: "optional" })),
-    ),
-    h("div.row", h("button.primary", "Call"), h("small.muted", "A real call, with real effects.")),
-    output,
-  );
+const link = (name, text = name) => h("a", { href: path`#/skills/${name}` }, text);
+
+function toolList(tools, pin) {
+  const rows = tools.map(({ name, description }) => [link(`${name}${pin}`, name), description]);
+  return h("section.card.flush", h("h2", "Tools"), table(["Tool", "What it does"], rows));
 }
 
-const answer = (call) => [
+const schemaCard = (schema) =>
   h(
-    "div.row.verdict",
-    outcome(call),
-    h("span.muted", [call.version, duration(call.duration_ms)].filter(Boolean).join(" · ")),
-    h("a", { href: path`#/calls/${call.call_id}` }, "Trace"),
-    call.error?.approval_id && h("a", { href: "#/approvals" }, "Review the approval"),
-  ),
-  call.ok ? json(call.result) : h("p.prose", call.error.message),
-];
+    "details.card",
+    h("summary", "Parameters as JSON Schema"),
+    jsonView(schema, new Shape(schema).maskedSchema("[masked]")),
+  );
