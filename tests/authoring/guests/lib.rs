@@ -2,9 +2,19 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
-use skillhost_sdk::{Context, Failure, Level, Result};
+use skillhost_sdk::{Block, Context, Failure, Level, Result};
 
-skillhost_sdk::export!("guest" => run, "negate" => negate);
+skillhost_sdk::export!("guest" => run, "negate" => negate, "draw" => draw);
+
+fn draw(_: &Context, params: Value) -> Result<Vec<Block>> {
+    let text = params["text"].as_str().unwrap_or_default();
+    Ok(vec![
+        Block::text(text),
+        Block::image(b"\x89PNG", "image/png"),
+        Block::audio(b"\xff\xfb\0", "audio/mpeg"),
+        Block::file(text, b"\0\xff", "application/zip"),
+    ])
+}
 
 fn negate(_: &Context, params: Value) -> Result<Option<i64>> {
     Ok(params["n"].as_i64().map(|n| -n))

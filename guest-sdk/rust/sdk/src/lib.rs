@@ -20,6 +20,7 @@
 //! assert_eq!(greeting.unwrap(), "Hello, Ada! You are visitor 1.");
 //! ```
 
+mod content;
 mod context;
 mod error;
 mod fake;
@@ -31,6 +32,7 @@ mod state;
 #[doc(hidden)]
 pub mod wasm;
 
+pub use content::Block;
 pub use context::{Context, Level};
 pub use error::{Error, Failure, Result};
 pub use fake::Fake;
