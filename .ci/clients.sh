@@ -20,5 +20,5 @@ check_clients() (
   mypy --strict --python-executable "$CLIENTS_PYTHON" examples/python/agent.py examples/migration/service.py
   examples/typescript/node_modules/.bin/tsc --project examples/typescript
   tests/mcp/clients/node_modules/.bin/biome ci --indent-style=space --line-width=100 \
-    examples/typescript/agent.ts tests/mcp/clients/*.mjs
+    examples/typescript/agent.ts tests/mcp/clients/*.mjs tests/vendors/*.mjs
 )

@@ -1,6 +1,7 @@
 //! `tools` and `dispatch`, in each vendor's format.
 
 mod external;
+mod schemas;
 
 use serde_json::{Value, json};
 use skillhost::{Actor, Format};

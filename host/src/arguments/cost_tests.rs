@@ -75,7 +75,7 @@ fn a_guest_may_not_have_huge_patterns_compiled() {
 }
 
 fn patterns() -> impl Strategy<Value = String> {
-    let atoms = ["a", "é", ".", r"\w", r"\s", "[^a]", "^", "$", r"\b", "(?<=a)", "(?<!é.)"];
+    let atoms = ["a", "é", ".", r"\w", r"\s", "[^a]", "^", "$", "(?<=a)", "(?<!é.)"];
     prop::sample::select(atoms.to_vec()).prop_map(String::from).prop_recursive(4, 16, 2, |inner| {
         let forms = ["AB", "(A|B)", "(aA)*B", "(A.){1,2}B", "(.A)+?B", "(?=A)B", "(?!A)B"];
         (prop::sample::select(forms.to_vec()), inner.clone(), inner)

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::metered::Metered;
 use super::shape::{Id, Node, Step};
-use super::{Schema, SchemaFault, keys, kind_of};
+use super::{Schema, SchemaFault, formats, keys, kind_of};
 use crate::text::truncate;
 
 /// How many faults one message lists: enough to mend a call in one more try.
@@ -34,6 +34,10 @@ pub(super) fn schema(error: &ValidationError<'_>) -> SchemaFault {
         ),
         (Kind::Type { .. }, Some("required")) if written.is_boolean() => {
             "name the required properties beside `properties`, as `required: [a, b]`".into()
+        }
+        (Kind::Type { .. }, Some("items")) if written.is_array() => {
+            "a list of schemas goes under `prefixItems`, unless `$schema` names an older draft"
+                .into()
         }
         (Kind::Type { .. }, _) if written.is_string() && pointer.contains("/properties/") => {
             format!("{error}; a property's schema looks like `{{type: string, maxLength: 80}}`")
@@ -138,6 +142,9 @@ impl Explainer<'_> {
         let text = match error.kind() {
             _ if place.inside_sensitive => format!("{name} does not fit its schema"),
             Kind::Custom { message, .. } => format!("{name} {message}"),
+            Kind::Format { format } => {
+                format!("{}{}", error.masked_with(&name), formats::advice(format))
+            }
             Kind::Constant { expected_value } => format!("{name} must be {expected_value}"),
             Kind::Enum { options } => format!("{name} must be one of {options}"),
             Kind::Type { .. } => {

@@ -1,35 +1,43 @@
 //! A skill's JSON Schemas: binding what a caller sent, checking a result, and hiding what is
 //! sensitive in either.
 
+pub(crate) mod advertised;
 mod budget;
 #[cfg(test)]
 mod cost_tests;
 mod envelope;
 mod explain;
-mod extensions;
+mod fill;
+mod formats;
+#[cfg(test)]
+mod keyword_tests;
+pub(crate) mod lint;
 mod mask;
 mod metered;
 mod misnamed;
+mod nullable;
 mod pattern;
 mod repair;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod walk;
 
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
-use jsonschema::{PatternOptions, Retrieve, ValidationOptions, Validator, ValidatorMap};
+use jsonschema::{Draft, PatternOptions, Retrieve, ValidationOptions, Validator, ValidatorMap};
 use serde_json::Value;
 
 pub(crate) use self::budget::allow_stepping_aside;
 pub(crate) use self::envelope::opened;
-pub(crate) use self::extensions::{edit_subschemas, without_extensions};
+pub(crate) use self::fill::is_filled;
 pub(crate) use self::mask::mask_named;
 use self::metered::{Metered, MeteredJson};
 pub(crate) use self::misnamed::Likeness;
 use self::pattern::{Pattern, Survey};
 use self::shape::{Node, Shape};
+pub(crate) use self::walk::edit_subschemas;
 use crate::call::{ErrorKind, Failure};
 
 /// The most that a call's arguments may take as JSON: more than a model writes in one turn.
@@ -50,6 +58,7 @@ pub(crate) const MASK: &str = "[masked]";
 
 /// A compiled `parameters` or `returns` schema.
 pub(crate) struct Schema {
+    /// As the validator reads it.
     source: Value,
     validator: Validator<MeteredJson>,
     patterns: Survey,
@@ -69,7 +78,7 @@ pub(crate) struct Bound {
     pub(crate) repairs: Vec<String>,
 }
 
-/// Why a schema doesn't compile, and where in it.
+/// What is wrong with a schema, and where in it.
 #[derive(Debug)]
 pub(crate) struct SchemaFault {
     pub(crate) path: Vec<String>,
@@ -94,21 +103,30 @@ impl fmt::Display for SchemaFault {
 impl Schema {
     /// Compiles a schema. A `$ref` never reaches a file or the network.
     pub(crate) fn compile(source: &Value) -> Result<Self, SchemaFault> {
-        let shape = Shape::new(source)?;
-        let patterns = Survey::of(source);
-        let validator = options(patterns).build(source).map_err(|error| explain::schema(&error))?;
-        let has_fallback = shape.has_fallback();
-        let (source, parts) = (source.clone(), OnceLock::new());
-        Ok(Self { source, validator, patterns, shape, has_fallback, parts })
+        Self::compile_within(source, u64::MAX)
     }
 
     /// [`Self::compile`] for a schema that a running guest has made up.
     pub(crate) fn compile_for_guest(source: &Value) -> Result<Self, SchemaFault> {
-        if Survey::of(source).weight > MAX_GUEST_WEIGHT {
+        Self::compile_within(source, MAX_GUEST_WEIGHT)
+    }
+
+    fn compile_within(source: &Value, max_weight: u64) -> Result<Self, SchemaFault> {
+        let mut source = source.clone();
+        edit_subschemas(&mut source, &|keywords| {
+            nullable::heed(keywords);
+            pattern::respell(keywords);
+        });
+        let patterns = Survey::of(&source);
+        if patterns.weight > max_weight {
             let message = "its patterns are too large; use `maxLength` in place of large counts";
             return Err(SchemaFault::at("#", message.to_owned()));
         }
-        Self::compile(source)
+        let shape = Shape::new(&source)?;
+        let validator = options(&source, patterns).build(&source);
+        let validator = validator.map_err(|error| explain::schema(&error))?;
+        let has_fallback = shape.has_fallback();
+        Ok(Self { source, validator, patterns, shape, has_fallback, parts: OnceLock::new() })
     }
 
     /// Repairs `arguments`, fills in defaults and constants, and validates the outcome.
@@ -129,13 +147,14 @@ impl Schema {
             repair::repair(self, &mut value, &mut repairs);
             check_depth(&value)?;
         }
+        let unfilled = self.has_fallback.then(|| value.clone());
         repair::complete(self, &mut value)?;
 
-        if self.is_valid(&value) {
-            Ok(Bound { value, repairs })
-        } else {
-            Err(explain::mismatch(self, &value, "the arguments"))
+        if !self.is_valid(&value) {
+            let valid = unfilled.and_then(|sent| fill::cautiously(self, &sent, value.clone()));
+            value = valid.ok_or_else(|| explain::mismatch(self, &value, "the arguments"))?;
         }
+        Ok(Bound { value, repairs })
     }
 
     /// A quick way to know that [`Self::bind`] would hand `arguments` back as they are. It may
@@ -208,8 +227,8 @@ impl Schema {
     }
 
     fn part(&self, node: &Node) -> Option<&Validator<MeteredJson>> {
-        let parts = self.parts.get_or_init(|| options(self.patterns).build_map(&self.source).ok());
-        parts.as_ref()?.get(&node.pointer)
+        let build = || options(&self.source, self.patterns).build_map(&self.source).ok();
+        self.parts.get_or_init(build).as_ref()?.get(&node.pointer)
     }
 
     /// Whether `value` seems meant for this branch of a choice, going by its type and its tags.
@@ -227,14 +246,18 @@ impl fmt::Debug for Schema {
     }
 }
 
-fn options(patterns: Survey) -> ValidationOptions<'static, Arc<dyn Retrieve>, MeteredJson> {
-    // The standard makes `format` a mere note, but whoever writes `format: email` relies on it.
-    let options = jsonschema::options_for::<MeteredJson>().offline().should_validate_formats(true);
-    let engine = PatternOptions::fancy_regex().backtrack_limit(KEY_BACKTRACKS);
-    let options = options.with_pattern_options(engine);
-    match patterns.costly_on_values {
-        0 => options,
-        _ => options.with_keyword("pattern", |_, source, _| Ok(Box::new(Pattern::new(source)?))),
+fn options(
+    source: &Value,
+    patterns: Survey,
+) -> ValidationOptions<'static, Arc<dyn Retrieve>, MeteredJson> {
+    let engine = PatternOptions::fancy_regex()
+        .backtrack_limit(KEY_BACKTRACKS)
+        .size_limit(pattern::COMPILED_BYTES);
+    let options = jsonschema::options_for::<MeteredJson>().offline().with_pattern_options(engine);
+    let options = formats::enforce(options, Draft::default().detect(source));
+    match patterns.matched_here {
+        false => options,
+        true => options.with_keyword("pattern", |_, source, _| Ok(Box::new(Pattern::new(source)?))),
     }
 }
 

@@ -110,7 +110,9 @@ impl Repairer<'_> {
             let keep = node.property(key).map(|id| &schema.shape[id]).all(|property| {
                 self.visit(property, value);
                 let blank = value.is_null() || value.as_str() == Some("");
-                let needed = || node.required.contains(key) && fallback(schema, property).is_none();
+                let is_filled =
+                    || schema.shape.may_fill(property) && fallback(schema, property).is_some();
+                let needed = || node.required.contains(key) && !is_filled();
                 !blank || schema.fits(property, value) || needed()
             });
             if !keep {
@@ -188,7 +190,7 @@ fn compare(a: &Number, b: &Number) -> Option<Ordering> {
 
 /// Gives absent properties their `const` or `default`, and writes integers without a fraction.
 pub(super) fn complete(schema: &Schema, value: &mut Value) -> Result<(), String> {
-    let mut completer = Completer { schema, room: MAX_BYTES };
+    let mut completer = Completer { schema, room: MAX_BYTES, fills: true };
     Ok(completer.visit(schema.shape.root(), value, 0)?)
 }
 
@@ -200,16 +202,33 @@ struct Completer<'a> {
     schema: &'a Schema,
     /// How many bytes defaults may still add. Each item of a long list can ask for its own.
     room: usize,
+    /// False within an `x-fill: false`.
+    fills: bool,
 }
 
 impl Completer<'_> {
     fn visit(&mut self, node: &Node, value: &mut Value, depth: usize) -> Result<(), &'static str> {
+        let outer = self.fills;
+        self.fills = outer && node.fills != Some(false);
+        self.complete(node, value, depth)?;
+        self.fills = outer;
+        Ok(())
+    }
+
+    fn complete(
+        &mut self,
+        node: &Node,
+        value: &mut Value,
+        depth: usize,
+    ) -> Result<(), &'static str> {
         let (schema, shape) = (self.schema, &self.schema.shape);
         match value {
             Value::Object(_) | Value::Array(_) if depth >= MAX_DEPTH => return Err(TOO_LARGE),
             Value::Object(map) => {
                 for (name, id) in &node.properties {
-                    if !map.contains_key(name)
+                    if self.fills
+                        && !map.contains_key(name)
+                        && shape.may_fill(&shape[*id])
                         && let Some(fallback) = fallback(schema, &shape[*id])
                     {
                         self.room = self
@@ -257,7 +276,7 @@ impl Completer<'_> {
 /// What `node` gives an absent value. Generated schemas often pair `default: null` with a type
 /// that refuses it, so a default that doesn't fit counts as none.
 fn fallback<'a>(schema: &'a Schema, node: &'a Node) -> Option<&'a Value> {
-    let inherited = || node.all.iter().find_map(|&id| fallback(schema, &schema.shape[id]));
+    let inherited = || node.bases().find_map(|id| fallback(schema, &schema.shape[id]));
     node.fallback.as_ref().or_else(inherited).filter(|value| schema.fits(node, value))
 }
 

@@ -341,20 +341,6 @@ fn a_sensitive_value_sent_wrongly_shows_nowhere() {
     }
 }
 
-#[test]
-fn extensions_are_left_out_but_data_so_named_is_not() {
-    let source = json!({
-        "x-own": 1,
-        "properties": {"x-id": {"x-sensitive": true, "default": {"x-a": 1}}},
-        "anyOf": [{"items": {"x-clamp": true, "minimum": 1}}],
-    });
-    let expected = json!({
-        "properties": {"x-id": {"default": {"x-a": 1}}},
-        "anyOf": [{"items": {"minimum": 1}}],
-    });
-    assert_eq!(without_extensions(&source), expected);
-}
-
 /// A schema, a value that fits it, and the same value as a careless model would send it.
 fn case() -> impl Strategy<Value = (Value, Value, Value)> {
     fn scalar(kind: &str, value: Value) -> (Value, Value, Value) {

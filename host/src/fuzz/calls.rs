@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{fuzz_json, fuzz_text};
-use crate::arguments::{MASK, Schema, without_extensions};
+use crate::arguments::advertised::{self, Reader};
+use crate::arguments::{MASK, Schema, edit_subschemas};
 use crate::providers::{Format, read_calls};
 
 fn order() -> Value {
@@ -118,10 +119,15 @@ fn schemas() {
     });
     fuzz_json(vec![order(), other], |source| {
         let Ok(schema) = Schema::compile(source) else { return false };
-        let plain = Schema::compile(&without_extensions(source)).unwrap();
+        let mut plain = source.clone();
+        edit_subschemas(&mut plain, &|keywords| keywords.retain(|key, _| !key.starts_with("x-")));
+        let plain = Schema::compile(&plain).unwrap();
+        let returns = Schema::compile(&advertised::returns(source).into()).unwrap();
+        Schema::compile(&advertised::parameters(source, Reader::Mcp).into()).unwrap();
         assert!(!plain.is_sensitive());
         for sent in orders() {
             assert_eq!(plain.check(&sent).is_ok(), schema.check(&sent).is_ok());
+            assert!(schema.check(&sent).is_err() || returns.check(&sent).is_ok(), "narrowed");
             bind(&schema, &sent);
         }
         true

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 
-use super::Host;
+use super::{Host, check_schemas};
 use crate::bundle::SKILL_MD;
 use crate::call::Failure;
 use crate::catalog::Skill;
@@ -154,6 +154,7 @@ impl Host {
         }
         problems
             .extend(yaml::cut_values(&skill.file(), &skill.manifest_text().unwrap_or_default()));
+        problems.extend(skill.callables().flat_map(|it| check_schemas::warnings(it)));
         if let Some((instructions, folder)) = skill.instructions.as_ref().zip(skill.folder.as_ref())
             && strict
         {

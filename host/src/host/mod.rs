@@ -4,6 +4,7 @@ mod approvals;
 mod builder;
 mod catalog;
 mod check;
+mod check_schemas;
 mod feedback;
 mod health;
 mod journal;

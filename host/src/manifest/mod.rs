@@ -41,7 +41,7 @@ pub(crate) struct Manifest {
     /// What the skill does, when to use it and when not to. Models choose by this.
     pub description: String,
     pub tags: Vec<String>,
-    /// A JSON Schema for the arguments. It may use `x-clamp` and `x-sensitive`.
+    /// A JSON Schema for the arguments. It may use `x-clamp`, `x-fill` and `x-sensitive`.
     #[schemars(with = "serde_json::Map<String, Value>")]
     pub parameters: Value,
     /// A JSON Schema that the result must satisfy, `content` for a list of MCP content blocks, or

@@ -21,7 +21,7 @@ pub(crate) struct Tool {
     pub description: Option<String>,
     /// They add to the set's.
     pub tags: Vec<String>,
-    /// A JSON Schema for the arguments. It may use `x-clamp` and `x-sensitive`.
+    /// A JSON Schema for the arguments. It may use `x-clamp`, `x-fill` and `x-sensitive`.
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub parameters: Option<Value>,
     /// A JSON Schema that the result must satisfy, `content` for a list of MCP content blocks, or

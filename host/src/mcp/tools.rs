@@ -5,24 +5,21 @@ use std::sync::Arc;
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject,
-    ListToolsResult, MetaObject, ProtocolVersion, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    MetaObject, ProtocolVersion, Tool, ToolAnnotations,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::consent::Retry;
 use super::ended::{Ended, refusal};
 use super::listing::{self, Listing};
 use super::{Context, Paging, Reply, calls, screen};
 use crate::Host;
-use crate::arguments::edit_subschemas;
+use crate::arguments::advertised::{self, HEADER, Reader};
 use crate::call::{Call, ErrorKind, Failure, Outcome};
 use crate::catalog::{Skill, SkillKind};
 use crate::providers::failure_json;
-
-/// The protocol's own `x-` key, which has a client repeat an argument in an HTTP header.
-const HEADER: &str = "x-mcp-header";
 
 pub(super) fn list(host: &Host, listing: &Listing, paging: Paging) -> Reply<ListToolsResult> {
     let (skills, next_cursor) = listing::page(&listing.tools, paging, listing::PAGE)?;
@@ -36,13 +33,10 @@ pub(super) fn tool(host: &Host, skill: &Skill) -> Tool {
     let scripted = host.scripted(skill);
     let skill = scripted.as_deref().unwrap_or(skill);
     let manifest = &skill.manifest;
-    let mut input = schema(&manifest.parameters);
-    input.insert("type".into(), "object".into());
-    // Clients hand this schema on to vendors, some of which insist on the key.
-    input.entry("properties").or_insert_with(|| json!({}));
+    let input = advertised::parameters(&manifest.parameters, Reader::Mcp);
     let mut tool = Tool::new(skill.name().to_string(), manifest.description.clone(), input);
     let returns = manifest.returns().schema().filter(|_| skill.kind != SkillKind::Instructions);
-    tool.output_schema = returns.map(|returns| Arc::new(schema(returns)));
+    tool.output_schema = returns.map(|returns| Arc::new(advertised::returns(returns)));
     tool.with_annotations(annotations(host, skill))
 }
 
@@ -53,22 +47,6 @@ pub(super) fn with_headers(host: &Host, name: &str) -> Option<Tool> {
     }
     let skill = host.skill(name).filter(|skill| mentions(&skill.manifest.parameters))?;
     Some(tool(host, &skill))
-}
-
-fn schema(source: &Value) -> JsonObject {
-    let mut schema = source.clone();
-    edit_subschemas(&mut schema, &|keywords| {
-        keywords.retain(|key, _| key == HEADER || !key.starts_with("x-"));
-    });
-    let Value::Object(mut schema) = schema else { return JsonObject::new() };
-    // Before 2026-07-28 a property's schema is an object, and one `true` fails a client's whole list.
-    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
-    for property in properties.into_iter().flat_map(|properties| properties.values_mut()) {
-        if let Value::Bool(allowed) = *property {
-            *property = if allowed { json!({}) } else { json!({"not": {}}) };
-        }
-    }
-    schema
 }
 
 /// What the sandbox guarantees of a skill, and of all that it may call.

@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
 
 use super::Format::{Anthropic, Gemini, Openai, OpenaiResponses};
-use super::definitions::portable;
 use super::*;
 
 /// The calls in `message`, each as `[id, name, arguments]`.
@@ -165,47 +164,4 @@ fn calls_are_finished_only_for_a_reason_that_is_known_to_be_complete() {
             }
         }
     }
-}
-
-#[test]
-fn schemas_are_made_acceptable_to_every_vendor() {
-    let text = json!({"type": "string"});
-    for (source, expected) in [
-        (json!({}), json!({"type": "object", "properties": {}})),
-        (
-            json!({"$schema": "s", "properties": {"a": {"type": "array", "x-sensitive": true}}}),
-            json!({"type": "object", "properties": {"a": {"type": "array", "items": {}}}}),
-        ),
-        (
-            json!({"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"b": text}, "required": ["b"]}}}),
-            json!({
-                "$defs": {"a": {"properties": {"b": text}, "required": ["b"]}},
-                "type": "object",
-                "properties": {"b": text},
-                "required": ["b"],
-            }),
-        ),
-    ] {
-        assert_eq!(portable(&source), expected);
-    }
-}
-
-#[test]
-fn a_choice_at_the_top_becomes_properties_and_a_description() {
-    let schema = portable(&json!({
-        "properties": {"id": {"type": "string"}},
-        "oneOf": [
-            {"properties": {"by": {"const": "mail"}, "id": {"minLength": 1}}, "required": ["id"]},
-            {"properties": {"by": {"const": "phone"}}},
-        ],
-    }));
-    let by = json!({"anyOf": [{"const": "mail"}, {"const": "phone"}]});
-    assert_eq!(schema["properties"], json!({"id": {"type": "string"}, "by": by}));
-    assert!(schema.get("oneOf").is_none() && schema.get("required").is_none());
-    assert!(
-        schema["description"]
-            .as_str()
-            .unwrap()
-            .starts_with(r#"The arguments must also fit {"oneOf""#)
-    );
 }

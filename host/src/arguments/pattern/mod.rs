@@ -1,15 +1,19 @@
-//! Matching a `pattern` within the [`budget`].
+//! Matching a `pattern` as JavaScript does, within the [`budget`].
 //!
 //! The validator's own engine is linear for most patterns. With a look-around, a back-reference or
 //! a large count, one of its matches can take minutes, so those are matched here.
 
+#[cfg(test)]
+mod external;
 mod sets;
+pub(super) mod syntax;
 
 use fancy_regex::{Expr, Regex, RegexBuilder};
 use jsonschema::{Keyword, ValidationError, Validator};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use self::sets::Part;
+use self::syntax::Reading;
 use super::budget::{self, spend};
 use super::metered::{Metered, MeteredJson};
 
@@ -21,6 +25,8 @@ const UNICODE_CLASS: u64 = 40;
 const BACKTRACKS: [usize; 3] = [100, 10_000, 1_000_000];
 /// Each backtrack may scan the text again. This much of that counts as a step.
 const RESCANNED_PER_STEP: u64 = 64;
+/// For a pattern that an engine must compile, as for keys. `\p{L}{1,1000}` fits.
+pub(super) const COMPILED_BYTES: usize = 64 * 1024 * 1024;
 
 pub(super) struct Pattern {
     source: Value,
@@ -34,20 +40,41 @@ enum Engine {
     Backtracking(Vec<Regex>),
 }
 
+impl Engine {
+    fn new(pattern: &str, for_backtracking: impl Fn() -> String) -> Result<Self, String> {
+        const UNKNOWN: &str = r"it nests too deeply, is too large, or has an unknown `\p{…}`";
+        match parse(pattern).filter(is_costly) {
+            None => {
+                let linear = jsonschema::options().offline().build(&json!({"pattern": pattern}));
+                Ok(Self::Linear(linear.map_err(|_| UNKNOWN)?.into()))
+            }
+            Some(expr) if let Some(part) = Part::new(&expr) => Ok(Self::Sets(part)),
+            Some(_) => {
+                let pattern = for_backtracking();
+                let text = jsonschema_regex::to_rust_regex(&pattern).map_err(|()| UNKNOWN)?;
+                let build = |limit| {
+                    let mut builder = RegexBuilder::new(&text);
+                    builder.backtrack_limit(limit).delegate_size_limit(COMPILED_BYTES).build()
+                };
+                let turns = BACKTRACKS.into_iter().map(build).collect::<Result<_, _>>();
+                Ok(Self::Backtracking(turns.map_err(|error| error.to_string())?))
+            }
+        }
+    }
+}
+
 impl Pattern {
     pub(super) fn new(source: &Value) -> Result<Self, ValidationError<'static>> {
-        // Built in any case, since it decides what is a valid pattern.
-        let linear = jsonschema::options().offline().build(&json!({"pattern": source}))?;
-        let engine = match source.as_str().and_then(parse).filter(|(_, expr)| is_costly(expr)) {
-            None => Engine::Linear(linear.into()),
-            Some((_, expr)) if let Some(part) = Part::new(&expr) => Engine::Sets(part),
-            Some((text, _)) => {
-                let build = |limit| RegexBuilder::new(&text).backtrack_limit(limit).build();
-                let turns = BACKTRACKS.into_iter().map(build).collect::<Result<_, _>>();
-                Engine::Backtracking(turns.map_err(|it| ValidationError::custom(it.to_string()))?)
+        let written = source.as_str().ok_or_else(|| ValidationError::custom("must be a string"))?;
+        let engine = match syntax::read(written) {
+            Ok(Reading { standard, .. }) => {
+                Engine::new(&standard, || syntax::without_boundaries(&standard))
             }
+            // Rust's own syntax, such as a leading `(?i)`, keeps its meaning.
+            Err(fault) => Engine::new(written, || written.to_owned()).map_err(|_| fault.to_owned()),
         };
-        Ok(Self { source: source.clone(), engine })
+        let refuse = |why| ValidationError::custom(format!("`{written}` is not a pattern: {why}"));
+        Ok(Self { source: source.clone(), engine: engine.map_err(refuse)? })
     }
 
     pub(super) fn is_match(&self, text: &str) -> bool {
@@ -91,7 +118,8 @@ impl<'i> Keyword<'i, MeteredJson> for Pattern {
 pub(super) struct Survey {
     /// About how many states they compile to.
     pub weight: u64,
-    pub costly_on_values: u64,
+    /// Whether some `pattern` is costly, or spelt in a way that the validator might misread.
+    pub matched_here: bool,
     pub costly_on_keys: u64,
 }
 
@@ -103,29 +131,57 @@ impl Survey {
             pending.extend(value.as_array().into_iter().flatten());
             let Some(map) = value.as_object() else { continue };
             pending.extend(map.values());
-            survey.costly_on_values += survey.add(value["pattern"].as_str());
-            let keyed = value["patternProperties"].as_object().into_iter().flatten();
-            survey.costly_on_keys += survey.add(keyed.map(|(pattern, _)| pattern.as_str()));
+            if let Some(pattern) = value["pattern"].as_str() {
+                let reading = syntax::read(pattern).ok();
+                let is_costly = survey.add(reading.as_ref().map_or(pattern, |it| &it.standard));
+                let is_plain = reading.is_some_and(|it| !it.is_exotic && it.standard == pattern);
+                survey.matched_here |= is_costly || !is_plain;
+            }
+            for key in value["patternProperties"].as_object().into_iter().flat_map(Map::keys) {
+                survey.costly_on_keys += u64::from(survey.add(key));
+            }
         }
         survey
     }
 
-    /// Says how many of them are costly.
-    fn add<'a>(&mut self, patterns: impl IntoIterator<Item = &'a str>) -> u64 {
-        let mut costly = 0;
-        for (_, expr) in patterns.into_iter().filter_map(parse) {
-            self.weight = self.weight.saturating_add(weight(&expr));
-            costly += u64::from(is_costly(&expr));
-        }
-        costly
+    /// Says whether it is costly.
+    fn add(&mut self, pattern: &str) -> bool {
+        let Some(expr) = parse(pattern) else { return false };
+        self.weight = self.weight.saturating_add(weight(&expr));
+        is_costly(&expr)
     }
 }
 
-/// The pattern in the engine's own syntax, and its tree.
-fn parse(pattern: &str) -> Option<(String, Expr)> {
-    let text = jsonschema_regex::to_rust_regex(pattern).ok()?.into_owned();
-    let expr = Expr::parse_tree(&text).ok()?.expr;
-    Some((text, expr))
+/// Spells the patterns among `keywords` so that the validator takes them.
+pub(super) fn respell(keywords: &mut Map<String, Value>) {
+    // Older drafts' metaschemas look at it. Any other stays as it is written, for messages.
+    if let Some(Value::String(pattern)) = keywords.get_mut("pattern")
+        && !jsonschema_regex::is_valid_ecma_regex(pattern)
+        && let Ok(reading) = syntax::read(pattern)
+    {
+        *pattern = reading.standard;
+    }
+    if let Some(Value::Object(keyed)) = keywords.get_mut("patternProperties") {
+        for (written, schema) in std::mem::take(keyed) {
+            let reading = syntax::read(&written);
+            let key = reading.map_or(written, |it| syntax::without_boundaries(&it.standard));
+            insert_pattern(keyed, key, schema);
+        }
+    }
+}
+
+/// Adds to `patternProperties`, where another pattern may have come to the same spelling.
+pub(super) fn insert_pattern(keyed: &mut Map<String, Value>, key: String, schema: Value) {
+    let slot = keyed.entry(key).or_insert(Value::Null);
+    *slot = match slot.take() {
+        Value::Null => schema,
+        earlier => json!({"allOf": [earlier, schema]}),
+    };
+}
+
+fn parse(pattern: &str) -> Option<Expr> {
+    let text = jsonschema_regex::to_rust_regex(pattern).ok()?;
+    Some(Expr::parse_tree(&text).ok()?.expr)
 }
 
 fn is_costly(expr: &Expr) -> bool {

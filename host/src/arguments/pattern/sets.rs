@@ -142,6 +142,7 @@ fn class(source: &str, ignore_case: bool) -> Option<Part> {
         HirKind::Class(Class::Unicode(class)) => {
             class.iter().map(|range| (range.start(), range.end())).collect()
         }
+        HirKind::Class(class) if class.is_empty() => Vec::new(),
         HirKind::Literal(literal) => {
             let only: char = str::from_utf8(&literal.0).ok()?.parse().ok()?;
             vec![(only, only)]
@@ -151,5 +152,5 @@ fn class(source: &str, ignore_case: bool) -> Option<Part> {
 }
 
 fn is_word(c: Option<char>) -> bool {
-    c.is_some_and(regex_syntax::is_word_character)
+    c.is_some_and(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -51,6 +51,11 @@ pub(super) struct Node {
     maybe_members: Vec<Id>,
     /// What an absent value becomes: `const`, else `default`.
     pub(super) fallback: Option<Value>,
+    pub(super) has_default: bool,
+    /// What `x-fill` says.
+    pub(super) fills: Option<bool>,
+    /// With `nullable`, the branch for any value but `null`.
+    unless_null: Option<Id>,
     /// With `x-clamp`, the least and the greatest value.
     pub(super) clamp: (Option<Number>, Option<Number>),
     /// Whether it is just `true` or `false`.
@@ -74,6 +79,17 @@ impl Shape {
 
     pub(super) fn has_fallback(&self) -> bool {
         self.0.iter().any(|node| node.fallback.is_some())
+    }
+
+    /// `node`, and the subschemas that it takes a `const`, a `default` or an `x-fill` from.
+    pub(super) fn inherited<'a>(&'a self, node: &'a Node) -> Vec<&'a Node> {
+        let bases = node.bases().flat_map(|id| self.inherited(&self[id]));
+        std::iter::once(node).chain(bases).collect()
+    }
+
+    /// Whether `x-fill` lets `node`, and what is within it, be filled in.
+    pub(super) fn may_fill(&self, node: &Node) -> bool {
+        node.fills.unwrap_or_else(|| node.bases().all(|id| self.may_fill(&self[id])))
     }
 
     pub(super) fn sensitive_names(&self) -> impl Iterator<Item = &str> {
@@ -221,6 +237,16 @@ impl Node {
     /// Every subschema that may describe an item.
     pub(super) fn items(&self) -> impl Iterator<Item = Id> {
         self.first_items.iter().chain(&self.other_items).chain(&self.maybe_members).copied()
+    }
+
+    /// The subschemas that a property or an item must fit.
+    pub(super) fn members(&self) -> impl Iterator<Item = Id> {
+        self.properties().chain(self.items()).filter(|id| !self.maybe_members.contains(id))
+    }
+
+    /// The subschemas that it takes a `const`, a `default` or an `x-fill` from.
+    pub(super) fn bases(&self) -> impl Iterator<Item = Id> {
+        self.all.iter().copied().chain(self.unless_null)
     }
 
     fn peers(&self) -> impl Iterator<Item = Id> {

@@ -8,10 +8,12 @@ use serde_json::{Map, Number, Value};
 
 use super::{Id, Node};
 use crate::arguments::SchemaFault;
+use crate::arguments::nullable::NULLABLE;
 use crate::arguments::pattern::Pattern;
 
 const SENSITIVE: &str = "x-sensitive";
 const CLAMP: &str = "x-clamp";
+const FILL: &str = "x-fill";
 
 /// Every subschema that `root` reaches, itself first.
 pub(super) fn nodes(root: &Value) -> Result<Vec<Node>, SchemaFault> {
@@ -88,6 +90,13 @@ impl<'a> Reader<'a> {
         node.types = types(schema);
         node.listed = schema.contains_key("const") || schema.contains_key("enum");
         node.fallback = schema.get("const").or(schema.get("default")).cloned();
+        node.has_default = schema.contains_key("default");
+        node.fills = schema.get(FILL).and_then(Value::as_bool);
+        if schema.get(NULLABLE) == Some(&Value::Bool(true))
+            && let Some(written) = schema.get("anyOf").and_then(|branches| branches.get(0))
+        {
+            node.unless_null = Some(self.id(format!("{pointer}/anyOf/0"), written));
+        }
 
         for (keyword, value) in schema {
             let at = || format!("{pointer}/{keyword}");

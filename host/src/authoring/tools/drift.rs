@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::Tools;
+use crate::arguments::is_filled;
 use crate::bundle::GENERATED_TOOLS;
 use crate::catalog::Skill;
 use crate::problem::{Problem, Severity};
@@ -54,8 +55,7 @@ fn differences(written: &Value, code: &Value) -> Vec<String> {
         }
     }
     for name in code["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        let is_filled = ["default", "const"].map(|key| written["properties"][name].get(key));
-        if !is_required(written, name) && is_filled == [None, None] {
+        if !is_required(written, name) && !is_filled(&written["properties"][name]) {
             found.push(format!("the code requires `{name}`"));
         }
     }

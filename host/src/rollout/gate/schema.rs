@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::Finding;
+use crate::arguments::is_filled;
 use crate::text;
 
 /// Enough to recognise a value, and short enough for one line.
@@ -110,13 +111,17 @@ impl Comparison {
 fn narrows(keyword: &str, old: &Value, new: &Value) -> bool {
     let Some(after) = new.get(keyword) else {
         // These make a call valid that would not be otherwise.
-        return matches!(keyword, "x-clamp" | "patternProperties" | "prefixItems");
+        return matches!(keyword, "x-clamp" | "patternProperties" | "prefixItems")
+            || keyword == "nullable" && old[keyword] == true;
     };
     let before = old.get(keyword);
     let bounds = before.and_then(Value::as_f64).zip(after.as_f64());
     match keyword {
         "default" | "x-sensitive" => false,
         "x-clamp" => *after == false,
+        "nullable" => old[keyword] == true,
+        // For a property's own value, what matters is whether it is required.
+        "x-fill" => *after == false && new.get("const").or(new.get("default")).is_none(),
         "uniqueItems" => *after == true,
         "minimum" | "maximum" if new["x-clamp"] == true => false,
         "minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties" => {
@@ -138,11 +143,8 @@ fn narrows(keyword: &str, old: &Value, new: &Value) -> bool {
 
 /// The properties that a caller must send, since the host has nothing to fill in.
 fn demanded(schema: &Value) -> BTreeSet<&str> {
-    let is_filled = |name: &str| {
-        ["default", "const"].iter().any(|key| schema["properties"][name].get(key).is_some())
-    };
     let required = members(&schema["required"]).iter().filter_map(Value::as_str);
-    required.filter(|name| !is_filled(name)).collect()
+    required.filter(|name| !is_filled(&schema["properties"][*name])).collect()
 }
 
 fn members(value: &Value) -> &[Value] {

@@ -67,6 +67,9 @@ fn only_a_narrower_argument_needs_acceptance() {
             ("pattern: a", "pattern: b", true, true),
             ("default: 1", "default: 2", false, false),
             ("x-sensitive: true", "", true, false),
+            ("nullable: true", "", true, false),
+            ("nullable: true", "nullable: false", true, false),
+            ("const: 1", "const: 1, x-fill: false", false, false),
             ("items: {}", "items: {minimum: 0}", true, false),
             ("anyOf: [{type: string}, {type: array}]", "anyOf: [{type: string}]", true, false),
             ("not: {const: 1}", "not: {const: 2}", true, true),
@@ -81,6 +84,12 @@ fn only_a_narrower_argument_needs_acceptance() {
             (
                 "properties: {a: {default: 1}}, required: [a]",
                 "properties: {a: {}}, required: [a]",
+                true,
+                false,
+            ),
+            (
+                "properties: {a: {const: 1}}, required: [a]",
+                "properties: {a: {const: 1, x-fill: false}}, required: [a]",
                 true,
                 false,
             ),
