@@ -18,6 +18,7 @@ mod neighbours;
 mod project;
 mod python;
 mod remote;
+mod router;
 mod scripts;
 mod server;
 mod soak;
@@ -99,6 +100,8 @@ enum Part {
     Flood,
     /// Large catalogs, and an idle server
     Catalog,
+    /// Learning from past requests, and a query
+    Router,
     /// The processor time from an edit of a Python skill to its result
     Edits,
     /// The disk and memory that the tenth Python skill adds
@@ -123,7 +126,7 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let options = Options::parse();
-    let mut all = vec![Calls, Features, Remote, Threads, Mcp, Neighbours, Flood, Catalog];
+    let mut all = vec![Calls, Features, Remote, Threads, Mcp, Neighbours, Flood, Catalog, Router];
     if options.language.iter().any(|language| language == "python") {
         all.extend([Edits, Tenth]);
     }
@@ -137,6 +140,7 @@ fn main() -> Result<()> {
             Neighbours => neighbours::run(),
             Flood => flood::run(),
             Catalog => catalog::run(),
+            Router => router::run(),
             Edits => python::edits(&options),
             Tenth => python::tenth(),
             Scripts => scripts::run(),

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod batches;
+mod capture;
 mod content;
 mod doors;
 mod forgetting;

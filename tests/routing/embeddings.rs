@@ -23,8 +23,44 @@ async fn a_model_that_the_hub_lacks_is_named_and_stops_only_routing() {
 }
 
 #[cfg(feature = "embeddings")]
+#[test]
+fn a_model_whose_files_ask_for_what_cannot_be_done_is_refused() {
+    use serde_json::json;
+
+    let module =
+        |kind, path| json!({"type": format!("sentence_transformers.models.{kind}"), "path": path});
+    let (transformer, pooling) = (module("Transformer", ""), module("Pooling", "1_Pooling"));
+    let (usage, pools) = ("config_sentence_transformers.json", "1_Pooling/config.json");
+    for (file, content, cause) in [
+        ("modules.json", json!([transformer, pooling, module("Dense", "2_Dense")]), "Dense"),
+        ("modules.json", json!([transformer, module("Pooling", "gone")]), "gone/config.json"),
+        ("modules.json", json!([transformer, module("Pooling", "..")]), "outside"),
+        ("modules.json", json!({}), "cannot read modules.json"),
+        (pools, json!({"pooling_mode_lasttoken": true}), "`lasttoken`"),
+        (pools, json!({"pooling_mode": ["cls", "mean"]}), "`cls` and `mean`"),
+        (pools, json!({"include_prompt": false}), "`include_prompt`"),
+        (usage, json!({"similarity_fn_name": "dot"}), "`dot`"),
+        (
+            "config.json",
+            json!({"architectures": ["BertForSequenceClassification"]}),
+            "no embedding model",
+        ),
+    ] {
+        let project = instruction_skills();
+        project.config("router: {model: ./model}");
+        let write =
+            |file, it: &serde_json::Value| project.write(&format!("model/{file}"), it.to_string());
+        write("modules.json", &json!([transformer, pooling]));
+        write(pools, &json!({"pooling_mode_mean_tokens": true}));
+        write(usage, &json!({"prompts": {"query": "query: "}}));
+        write(file, &content);
+        assert_contains(project.cli(["route", "anything"]).exits(2).stderr, cause);
+    }
+}
+
+#[cfg(feature = "embeddings")]
 mod external {
-    use serde_json::Value;
+    use serde_json::{Value, json};
 
     use super::super::draft;
     use crate::harness::Project;
@@ -66,5 +102,34 @@ mod external {
 
         project.config("router: {model: cache/models/sentence-transformers/all-MiniLM-L6-v2}");
         assert_eq!(route(&project, leak)["skill"], "plumber");
+    }
+
+    #[test]
+    #[ignore = "external: needs e5-small-v2 from Hugging Face"]
+    fn a_models_files_decide_its_prefixes_and_its_pooling() {
+        let mut project = Project::new();
+        let cache = project.path("cache");
+        project.env("SKILLHOST_CACHE", cache.to_str().unwrap());
+        project.config("router: {model: intfloat/e5-small-v2}");
+        draft(&project, "plumber", "Send a plumber to repair taps, drains and water pipes.", "");
+        let similarity_with = |file: &str, content: Value| {
+            project
+                .write(&format!("cache/models/intfloat/e5-small-v2/{file}"), content.to_string());
+            let route = project.cli(["--json", "route", "The faucet under my sink is leaking"]);
+            route.ok().json()["candidates"][0]["similarity"].as_f64().unwrap()
+        };
+        let usage = "config_sentence_transformers.json";
+        let by_its_card = similarity_with(usage, json!({}));
+        assert_ne!(similarity_with("README.md", json!("")), by_its_card);
+        let prompts = |query, document| json!({"prompts": {"query": query, "document": document}});
+        assert_ne!(similarity_with(usage, prompts("passage: ", "query: ")), by_its_card);
+        assert_eq!(similarity_with(usage, prompts("query: ", "passage: ")), by_its_card);
+
+        let pooled = |keys| similarity_with("1_Pooling/config.json", keys);
+        let first =
+            pooled(json!({"pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false}));
+        assert_eq!(pooled(json!({"pooling_mode": "cls"})), first);
+        assert_ne!(first, by_its_card);
+        assert!(![first, by_its_card].contains(&pooled(json!({"pooling_mode": "max"}))));
     }
 }

@@ -1,7 +1,9 @@
 //! Choosing a skill, measuring the choice, and the instruction skills that ship.
 
+mod capture;
 mod embeddings;
 mod eval;
+mod examples;
 mod route;
 
 use std::fs;

@@ -31,10 +31,18 @@ pub(super) async fn print_json_items(
     print_line("]")
 }
 
+pub(super) fn print_json_line(value: &impl Serialize) -> Result<()> {
+    print_line(inert(&serde_json::to_string(value)?)?)
+}
+
 fn pretty(value: &impl Serialize) -> Result<String> {
+    inert(&serde_json::to_string_pretty(value)?)
+}
+
+fn inert(written: &str) -> Result<String> {
     let mut json = String::new();
     // Such characters can only be inside strings, where an escape means the same.
-    for c in serde_json::to_string_pretty(value)?.chars() {
+    for c in written.chars() {
         match text::is_active(c) {
             true => write!(json, "\\u{:04x}", u32::from(c))?,
             false => json.push(c),

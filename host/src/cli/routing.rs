@@ -1,21 +1,25 @@
-//! `route` and `eval`.
+//! `route`, `eval` and `examples`.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
+use serde_json::json;
 
 use super::Global;
-use super::output::{note, print_json, print_line, shorten, table};
+use super::output::{note, print_json, print_json_line, print_line, shorten, table};
+use crate::bundle::Digest;
 use crate::call::Actor;
 use crate::error::Error;
-use crate::eval::{self, Report, Run, Selector};
+use crate::eval::{Report, Run, Selector};
 use crate::host::Host;
 use crate::providers::Format;
-use crate::router::{Candidate, Route, RouteDecision};
+use crate::router::{self, Candidate, Route, RouteDecision};
+use crate::units::parse_since;
 
 /// The rows of a list that a terminal gets. `--json` has them all.
 const ROWS: usize = 10;
@@ -33,6 +37,12 @@ pub(super) enum Command {
     },
     /// Measure the router, or a real model, on labelled prompts
     Eval(Box<Eval>),
+    /// Print the requests that `router.capture` has kept, as lines for `router.examples`
+    Examples {
+        /// A time ago, such as 7d, or a date or an RFC 3339 time
+        #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+        since: Option<SystemTime>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -90,15 +100,18 @@ struct Gates {
 }
 
 pub(super) async fn run(command: Command, global: &Global) -> Result<ExitCode> {
-    let host = global.host().await?;
     match command {
+        Command::Examples { since } => {
+            print_examples(&global.store_host().await?, since).await?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Route { text, actor } => {
-            let route = host.route(&text.join(" "), actor).await?;
+            let route = global.host().await?.route(&text.join(" "), actor).await?;
             if global.json { print_json(&route) } else { print_route(&route) }?;
             Ok(ExitCode::SUCCESS)
         }
         Command::Eval(eval) => {
-            let report = eval.measure(&host).await?;
+            let report = eval.measure(&global.host().await?).await?;
             if global.json { print_json(&report) } else { print_report(&report) }?;
             let failures = eval.gates.failures(&report);
             failures.iter().for_each(note);
@@ -111,7 +124,7 @@ impl Eval {
     async fn measure(&self, host: &Host) -> Result<Report> {
         let skills = host.skills();
         let names = skills.iter().map(|skill| skill.name().as_str()).collect();
-        let cases = eval::read_cases(&self.cases, &names)?;
+        let cases = router::read_cases(&self.cases, &names)?;
         let (actor, repeat, jobs) = (self.actor, self.repeat.into(), self.jobs.get());
         let run = Run { actor, selector: self.selector(host)?, repeat, jobs };
         let bar = ProgressBar::new((cases.len() * repeat) as u64);
@@ -166,6 +179,24 @@ fn rate(text: &str) -> Result<f64, &'static str> {
     rate.ok_or("use a fraction from 0 to 1, such as 0.9")
 }
 
+/// Each pair once, oldest first.
+async fn print_examples(host: &Host, since: Option<SystemTime>) -> Result<()> {
+    let mut seen = HashSet::new();
+    let mut page = host.captured(since, None).await?;
+    while !page.is_empty() {
+        for it in page.iter().filter(|it| seen.insert(Digest::of_parts([&it.prompt, &it.skill]))) {
+            print_json_line(&json!({"prompt": it.prompt, "expected": it.skill}))?;
+        }
+        page = host.captured(since, page.last()).await?;
+    }
+    if seen.is_empty() {
+        note(
+            "No request has been captured. That takes `router.capture: true`, and a search and a call in one conversation.",
+        );
+    }
+    Ok(())
+}
+
 fn print_route(route: &Route) -> Result<()> {
     let decision = match (&route.skill, route.decision) {
         (Some(skill), _) => format!("select {skill}"),
@@ -217,6 +248,12 @@ fn print_report(report: &Report) -> Result<()> {
         counts.false_activations,
         counts.asked,
     ))?;
+    if report.examples > 0 {
+        print_line(format!(
+            "Among the router's examples, and so no test of it: {}",
+            report.examples
+        ))?;
+    }
     let rates = [
         ("top-1", report.top1),
         ("recall at 5", report.recall_at_5),

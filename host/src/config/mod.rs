@@ -185,6 +185,10 @@ pub(crate) struct RouterConfig {
     pub margin: Option<f64>,
     /// An embedding model: a Hugging Face name, or a folder.
     pub model: Option<String>,
+    /// A file of past requests to learn from, in the format of `eval`'s cases.
+    pub examples: Option<PathBuf>,
+    /// Whether to keep a search with the successful call that follows it, for `skillhost examples`.
+    pub capture: bool,
 }
 
 /// How the requests of skills, of the webhook and to registries leave.

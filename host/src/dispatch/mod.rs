@@ -5,6 +5,7 @@
 // A call, from the door to the journal.
 mod account;
 mod batch;
+mod capture;
 mod patience;
 mod pipeline;
 mod request;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::capture::{Search, Searcher};
 pub(crate) use self::rehearsal::Rehearsal;
 pub(crate) use self::replay::unreplayable;
 use crate::admission::Admission;
@@ -66,6 +68,7 @@ pub(crate) struct Dispatcher {
     credentials: Credentials,
     gate: Gate,
     shadow: shadow::Shadow,
+    searches: capture::Searches,
     pub observers: RwLock<Vec<Observer>>,
 }
 
@@ -116,6 +119,7 @@ impl Dispatcher {
             credentials: Credentials::new(parts.outbound.clone()),
             gate: Gate::new(parts.outbound),
             shadow: shadow::Shadow::new(),
+            searches: capture::Searches::default(),
             observers: RwLock::default(),
             config,
             store,

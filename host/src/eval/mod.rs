@@ -1,6 +1,5 @@
 //! Measures how well the router, or a real model in its place, picks skills for labelled prompts.
 
-mod cases;
 mod report;
 mod selector;
 
@@ -9,12 +8,11 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
-pub(crate) use self::cases::{Case, read_cases};
 pub(crate) use self::report::Report;
 pub(crate) use self::selector::Selector;
 use crate::call::Actor;
 use crate::host::Host;
-use crate::router::Route;
+use crate::router::{Case, Route};
 
 /// How to run the cases.
 pub(crate) struct Run {

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Answer, Case};
-use crate::router::{RouteDecision, rounded};
+use super::Answer;
+use crate::router::{Case, RouteDecision, rounded};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Report {
     pub cases: usize,
+    /// How many of them the router has as examples. They say nothing of new requests.
+    pub examples: usize,
     pub top1: Option<f64>,
     pub recall_at_5: Option<f64>,
     pub accuracy: Option<f64>,
@@ -81,7 +83,10 @@ impl Report {
             counts;
         let (expecting, selected) =
             (correct + wrong_skill + missed, correct + wrong_skill + false_activations);
-        let threshold = answers.first().and_then(|it| Some(it.route.as_ref()?.threshold));
+        // A skill with few examples may need less than the others.
+        let thresholds = answers.iter().filter_map(|it| Some(it.route.as_ref()?.threshold));
+        let threshold = thresholds.reduce(f64::max);
+        let is_example = |answer: &&Answer| answer.route.as_ref().is_some_and(|it| it.example);
         let ranked_within = |places| trials.iter().filter(|it| is_within(it, places)).count();
         let steady = by_case().filter(|(_, all)| all.iter().all(|it| it.skill == all[0].skill));
         let suggestion = threshold.map(|current| suggest(&trials, current));
@@ -89,6 +94,7 @@ impl Report {
         times.sort_by(f64::total_cmp);
         Self {
             cases: cases.len(),
+            examples: answers.iter().step_by(repeat).filter(is_example).count(),
             top1: rate(ranked_within(1), expecting),
             recall_at_5: threshold.and(rate(ranked_within(5), expecting)),
             accuracy: rate(correct + correct_abstentions, trials.len()),
@@ -174,6 +180,9 @@ fn suggest(trials: &[Trial<'_>], current: f64) -> (f64, usize) {
         let is_right = |(case, answer): &&Trial<'_>| {
             let route = answer.route.as_ref();
             let selected = route.and_then(|route| {
+                if route.example {
+                    return route.skill.as_ref();
+                }
                 let (best, next) = (route.candidates.first()?, route.candidates.get(1));
                 let leads = next.is_none_or(|it| rounded(best.score - it.score) >= route.margin);
                 (leads && best.score >= threshold).then_some(&best.skill)

@@ -5,6 +5,7 @@ mod builder;
 mod catalog;
 mod check;
 mod check_schemas;
+mod examples;
 mod feedback;
 mod health;
 mod journal;

@@ -8,13 +8,17 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::Host;
+use super::examples::Examples;
 use super::offer::Offer;
 use crate::call::Actor;
 use crate::catalog::Skill;
+use crate::dispatch::{Search, Searcher};
 use crate::error::Error;
 use crate::instructions::explicit;
 use crate::problem::{Problem, Severity};
-use crate::router::{self, Blocked, Candidate, Choice, Document, Route, RouteDecision, Router};
+use crate::router::{
+    self, Blocked, Candidate, Case, Choice, Document, Route, RouteDecision, Router,
+};
 use crate::text;
 use crate::units::Size;
 
@@ -24,7 +28,7 @@ const MAX_REQUEST_BYTES: usize = 256 << 10;
 /// The routers, each built at its actor's first request, so that calls never pay for one.
 #[derive(Default)]
 pub(super) struct Routers {
-    views: Mutex<HashMap<Actor, Arc<View>>>,
+    views: Mutex<(HashMap<Actor, Arc<View>>, Examples)>,
     #[cfg(feature = "embeddings")]
     model: tokio::sync::OnceCell<Arc<router::Model>>,
 }
@@ -44,8 +48,8 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] for more than 256 KiB of text, or a `router.model` that is unusable.
-    /// [`Error::Unavailable`] if that model cannot be downloaded.
+    /// [`Error::Invalid`] for more than 256 KiB of text, or a `router.examples` or a
+    /// `router.model` that is unusable. [`Error::Unavailable`] if that model cannot be downloaded.
     pub async fn route(&self, text: &str, actor: Actor) -> Result<Route, Error> {
         if text.len() > MAX_REQUEST_BYTES {
             let limit = Size(MAX_REQUEST_BYTES as u64);
@@ -54,7 +58,10 @@ impl Host {
             )));
         }
         let view = self.view(actor).await?;
-        let (choice, arguments) = match explicit::parse(text) {
+        let is_open = |name: &str| view.eligible.iter().any(|skill| **skill.name() == *name);
+        let explicit = explicit::parse(text)
+            .filter(|(name, _)| is_open(name) || !view.router.is_example(text));
+        let (choice, arguments) = match explicit {
             Some((target, raw)) => self.route_by_name(&view, target, raw, actor).await?,
             None if self.config().router.model.is_none() => (view.router.route(text)?, None),
             None => {
@@ -62,7 +69,7 @@ impl Host {
                 (blocking(move || router.route(&text)).await?, None)
             }
         };
-        let Choice { decision, reason, candidates } = choice;
+        let Choice { decision, reason, candidates, bar, is_example } = choice;
         let best = candidates.first();
         Ok(Route {
             decision,
@@ -74,10 +81,45 @@ impl Host {
             reason,
             candidates,
             blocked: view.blocked.clone(),
-            threshold: view.router.threshold,
-            margin: view.router.margin,
+            threshold: bar.threshold,
+            margin: bar.margin,
+            example: is_example,
             arguments,
         })
+    }
+
+    /// [`Self::route`] within a conversation. With `router.capture`, `text` is kept as an example
+    /// of the skill that the conversation then calls with success.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::route`].
+    pub async fn route_in(
+        &self,
+        text: &str,
+        actor: Actor,
+        conversation: &str,
+        user: Option<&str>,
+    ) -> Result<Route, Error> {
+        let searcher = Searcher { token: None, conversation: Some(conversation), user };
+        self.search(text, actor, Some(searcher)).await
+    }
+
+    /// With a `searcher`, it may be captured.
+    pub(crate) async fn search(
+        &self,
+        text: &str,
+        actor: Actor,
+        searcher: Option<Searcher<'_>>,
+    ) -> Result<Route, Error> {
+        let since = self.inner.dispatcher.store.clock().now();
+        let route = self.route(text, actor).await?;
+        let is_wanted = self.config().router.capture && explicit::parse(text).is_none();
+        if let Some(searcher) = searcher.filter(|_| is_wanted) {
+            let found = route.candidates.iter().map(|it| it.skill.clone()).collect();
+            self.inner.dispatcher.note_search(Search { searcher, text, found, since });
+        }
+        Ok(route)
     }
 
     /// A skill that is absent and one that is blocked get the same answer.
@@ -88,9 +130,15 @@ impl Host {
         raw: &str,
         actor: Actor,
     ) -> Result<(Choice, Option<Value>), Error> {
-        let abstain = |reason| {
-            Ok((Choice { decision: RouteDecision::Abstain, reason, candidates: Vec::new() }, None))
+        let bar = view.router.bar;
+        let choice = |decision, reason, candidates| Choice {
+            decision,
+            reason,
+            candidates,
+            bar,
+            is_example: false,
         };
+        let abstain = |reason| Ok((choice(RouteDecision::Abstain, reason, Vec::new()), None));
         let name = target.split_once('@').map_or(target, |(name, _)| name);
         let Some(serving) = view.eligible.iter().find(|skill| **skill.name() == *name) else {
             let nearest = text::nearest(name, view.eligible.iter().map(|it| it.name().as_str()));
@@ -115,13 +163,15 @@ impl Host {
             Err(failure) => format!("The request names {name}, but: {}", failure.message),
         };
         let candidate = Candidate { skill: name.to_owned(), score: 1.0, ..Candidate::default() };
-        let choice =
-            Choice { decision: RouteDecision::Select, reason, candidates: vec![candidate] };
+        let choice = choice(RouteDecision::Select, reason, vec![candidate]);
         Ok((choice, bound.ok().map(|bound| schema.mask(&bound.value).0)))
     }
 
     async fn view(&self, actor: Actor) -> Result<Arc<View>, Error> {
-        let mut views = self.inner.routers.views.lock().await;
+        let (views, examples) = &mut *self.inner.routers.views.lock().await;
+        if self.refresh_examples(examples).await? {
+            views.clear();
+        }
         let changes = *self.changes().borrow();
         if let Some(view) = views.get(&actor).filter(|view| view.changes == changes) {
             return Ok(view.clone());
@@ -134,14 +184,17 @@ impl Host {
         let alike = views.values().find(is_alike).map(|view| view.router.clone());
         let router = match alike {
             Some(router) => router,
-            None => Arc::new(self.router(eligible.clone()).await?),
+            None => {
+                let past = examples.cases.clone().unwrap_or_default();
+                Arc::new(self.router(eligible.clone(), past).await?)
+            }
         };
         let view = Arc::new(View { changes, eligible, blocked, router });
         views.insert(actor, view.clone());
         Ok(view)
     }
 
-    async fn router(&self, skills: Vec<Arc<Skill>>) -> Result<Router, Error> {
+    async fn router(&self, skills: Vec<Arc<Skill>>, past: Arc<[Case]>) -> Result<Router, Error> {
         let config = self.config().router.clone();
         router::check(&config)?;
         #[cfg(feature = "embeddings")]
@@ -150,11 +203,11 @@ impl Host {
                 self.inner.routers.model.get_or_try_init(|| self.model(name)).await?.clone();
             return blocking(move || {
                 let documents = documents(&skills);
-                Router::new(&documents, &config).with_model(&documents, model)
+                Router::new(&documents, &past, &config).with_model(&documents, model)
             })
             .await;
         }
-        blocking(move || Ok(Router::new(&documents(&skills), &config))).await
+        blocking(move || Ok(Router::new(&documents(&skills), &past, &config))).await
     }
 
     #[cfg(feature = "embeddings")]
@@ -171,7 +224,8 @@ impl Host {
         blocking(move || router::Model::load(&folder, &vectors).map(Arc::new)).await
     }
 
-    /// For `check`: a model that this build cannot run, and descriptions that will route badly.
+    /// For `check`: a model that this build cannot run, faulty examples, and descriptions that
+    /// will route badly.
     pub(crate) fn routing_problems(&self) -> Vec<Problem> {
         let skills = self.skills();
         let warnings = router::lint(&documents(&skills)).into_iter().map(|(at, message)| Problem {
@@ -180,7 +234,7 @@ impl Host {
         });
         let error = router::check(&self.config().router).err();
         let error = error.map(|it| Problem::error(&self.inner.config_file, None, it.to_string()));
-        warnings.chain(error).collect()
+        warnings.chain(error).chain(self.examples_problems()).collect()
     }
 }
 

@@ -6,10 +6,11 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, Tool, ToolAnnotations
 use serde_json::{Value, json};
 
 use super::consent::Retry;
-use super::{Context, Reply, calls, screen, tools};
+use super::{Context, Reply, calls, labels, screen, tools};
 use crate::Host;
 use crate::arguments::Schema;
-use crate::call::{Actor, Call, ErrorKind, Failure, unqualified};
+use crate::call::{Call, ErrorKind, Failure, unqualified};
+use crate::dispatch::Searcher;
 
 static FIND: LazyLock<Fixed> = LazyLock::new(|| {
     Fixed::new(
@@ -73,7 +74,7 @@ pub(super) fn tools() -> Vec<Tool> {
 
 pub(super) async fn call(
     host: &Host,
-    caller: Call,
+    mut caller: Call,
     request: CallToolRequestParams,
     context: &Context,
 ) -> Reply<CallToolResponse> {
@@ -85,7 +86,8 @@ pub(super) async fn call(
         Err(failure) => return Ok(tools::result(Err(failure)).into()),
     };
     if let Some(query) = given["query"].as_str() {
-        return Ok(tools::result(find(host, query, caller.actor).await).into());
+        labels::apply(&mut caller, context)?;
+        return Ok(tools::result(find(host, query, &caller, context).await).into());
     }
     let skill = given["name"].as_str().unwrap_or_default().to_owned();
     let arguments = given.get_mut("arguments").map_or_else(|| json!({}), Value::take);
@@ -94,8 +96,19 @@ pub(super) async fn call(
     Ok(tools::response(ended, context))
 }
 
-async fn find(host: &Host, query: &str, actor: Actor) -> Result<Value, Failure> {
-    let route = host.route(query, actor).await.map_err(|error| match error {
+async fn find(
+    host: &Host,
+    query: &str,
+    caller: &Call,
+    context: &Context,
+) -> Result<Value, Failure> {
+    let [token, conversation, user] =
+        [&caller.token, &caller.conversation, &caller.user].map(Option::as_deref);
+    // On stdio there is one client, so its requests belong together.
+    let is_traceable =
+        conversation.is_some() || context.extensions.get::<::http::request::Parts>().is_none();
+    let searcher = is_traceable.then_some(Searcher { token, conversation, user });
+    let route = host.search(query, caller.actor, searcher).await.map_err(|error| match error {
         crate::Error::Invalid(why) => Failure::new(ErrorKind::InvalidArguments, why),
         error => Failure::store(error),
     })?;

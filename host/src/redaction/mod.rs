@@ -5,6 +5,7 @@
 //! | the caller | its own result, less the host's secrets |
 //! | the journal, logs, a repeat | sensitive positions masked, and copies of them taken out |
 //! | an approver | the same, but no argument is altered for being equal to a sensitive one |
+//! | the router's examples | a search less those copies, or nothing if one may be left |
 //!
 //! Only what a caller or a guest wrote is searched, never what the host made.
 
@@ -28,6 +29,8 @@ use crate::store::Record;
 /// Stands for a value that a nested call may yet mark, since a row cannot be unwritten.
 const WITHHELD: &str = "(withheld, since a nested call may mark it as sensitive)";
 const MASKED: &str = "it handled masked values";
+/// The bytes of a card's security code. Shorter values turn up inside any text.
+const RECOGNISABLE: usize = 3;
 
 pub(crate) struct Redaction {
     /// For every secret and token that the configuration names, or has named.
@@ -157,6 +160,26 @@ impl Redaction {
     /// would not mark again what its finished children did.
     pub fn for_pause(&self, masks: &Masks) -> Option<Vec<Arc<Scrubber>>> {
         masks.marks.as_deref().is_none_or(Marks::is_empty).then(|| self.secrets(masks))
+    }
+
+    /// A search less what a call that has ended shows to be sensitive. None if some may be left,
+    /// as when the user wrote a card's number with other spaces than the call has.
+    pub fn for_example(&self, masks: &Masks, text: &str, is_final: bool) -> Option<String> {
+        let mut text = text.to_owned();
+        self.secrets(masks).iter().for_each(|secrets| _ = secrets.text(&mut text));
+        let Some(marks) = &masks.marks else { return Some(text) };
+        marks.scrubber(|_| true).text(&mut text);
+
+        let bare = |text: &str| -> String {
+            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+        };
+        let rest = bare(&text);
+        let is_left = |literal: &str| {
+            let literal = bare(literal);
+            literal.len() >= RECOGNISABLE && rest.contains(&literal)
+        };
+        let is_marked = !masks.is_provisional || marks.is_complete(&masks.names, is_final);
+        (is_marked && marks.scrubber(is_left).is_empty()).then_some(text)
     }
 
     /// Takes out all that the chain has marked so far, and the host's secrets.

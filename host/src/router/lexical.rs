@@ -15,14 +15,14 @@ const NAME: f32 = 1.5;
 const PARAMETERS: f32 = 0.5;
 const EXAMPLES: f32 = 0.4;
 /// The count at which a term has half of its greatest weight, so that stuffing gains little.
-const SATURATION: f32 = 3.0;
+pub(super) const SATURATION: f32 = 3.0;
 /// How far a skill's length is divided out. All the way would punish saying more, and not at all
 /// would let skills that have examples crowd out those that have none.
 const PIVOT: f32 = 0.75;
 /// As many words as fit on a line of an explanation.
-const MAX_EXPLAINED: usize = 6;
+pub(super) const MAX_EXPLAINED: usize = 6;
 
-type Counts = BTreeMap<Term, f32>;
+pub(super) type Counts = BTreeMap<Term, f32>;
 
 pub(super) struct Index {
     skills: usize,
@@ -82,7 +82,7 @@ impl Index {
         // Summed in a map's order, so in f64, where that order cannot move a rounded score.
         let mut squares = vec![0.0; self.skills];
         for (term, postings) in &mut self.postings {
-            let rarity = rarity(*term, postings.len(), self.skills);
+            let rarity = rarity(term.kind, postings.len(), self.skills);
             for (skill, weight) in postings {
                 *weight *= rarity;
                 squares[*skill as usize] += f64::from(*weight).powi(2);
@@ -130,7 +130,7 @@ impl Index {
             }
         });
         let weigh = |(term, (count, word)): (Term, (f32, String))| {
-            let rarity = rarity(term, self.postings(term).len(), self.skills);
+            let rarity = rarity(term.kind, self.postings(term).len(), self.skills);
             Weighted { term, weight: rarity * count / (count + 1.0), word }
         };
         let mut terms: Vec<Weighted> = counts.into_iter().map(weigh).collect();
@@ -154,8 +154,18 @@ impl Index {
         fits
     }
 
+    /// Lowers the fits of the skills that are not for the request, and says why, by skill.
+    pub fn penalize(&self, query: &Query, fits: &mut [f32]) -> Vec<(usize, &str)> {
+        // Only a skill's worst exclusion counts, so that listing many costs it nothing.
+        let mut penalties = self.penalties(query);
+        penalties.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        penalties.dedup_by_key(|(skill, ..)| *skill);
+        penalties.iter().for_each(|(skill, share, _)| fits[*skill] *= 1.0 - share);
+        penalties.into_iter().map(|(skill, _, text)| (skill, text)).collect()
+    }
+
     /// The exclusions that the request touches: the skill, the share of its fit to take, the text.
-    pub fn penalties(&self, query: &Query) -> Vec<(usize, f32, &str)> {
+    fn penalties(&self, query: &Query) -> Vec<(usize, f32, &str)> {
         let mut sums = vec![(0.0_f32, 0.0_f32); self.exclusions.len()];
         for it in &query.0 {
             for excluded in self.excluded.get(&it.term).into_iter().flatten() {
@@ -195,7 +205,7 @@ impl Index {
     }
 }
 
-fn counts(document: &Document) -> Counts {
+pub(super) fn counts(document: &Document) -> Counts {
     let fields = [
         (std::slice::from_ref(&document.name), NAME),
         (std::slice::from_ref(&document.purpose), 1.0),
@@ -214,7 +224,7 @@ fn counts(document: &Document) -> Counts {
 }
 
 /// The root of BM25's inverse document frequency, since both sides of a match carry it.
-fn rarity(term: Term, having: usize, skills: usize) -> f32 {
+pub(super) fn rarity(kind: Kind, having: usize, skills: usize) -> f32 {
     let (having, skills) = (having.max(1) as f32, skills.max(1) as f32);
-    (term.kind.worth() * ((skills - having + 0.5) / (having + 0.5)).ln_1p()).sqrt()
+    (kind.worth() * ((skills - having + 0.5) / (having + 0.5)).ln_1p()).sqrt()
 }

@@ -32,6 +32,8 @@ pub struct Route {
     pub threshold: f64,
     /// The lead that it needs over the next.
     pub margin: f64,
+    /// Whether the request is one of the examples, whose label decides in place of the scores.
+    pub example: bool,
     /// The arguments of a `/name arguments` request, with sensitive values masked.
     pub arguments: Option<Value>,
 }
@@ -65,7 +67,7 @@ pub struct Candidate {
     pub skill: String,
     /// From 0 to 1.
     pub score: f64,
-    /// The request's words that the skill has too, weightiest first.
+    /// The request's words that the skill or its past requests have too, weightiest first.
     pub matched: Vec<String>,
     /// The request's words that share only a topic or a beginning with one of the skill's.
     pub related: Vec<String>,

@@ -10,7 +10,7 @@ fn documents(manifests: &[&str]) -> Vec<Document> {
 }
 
 fn route(manifests: &[&str], text: &str) -> Choice {
-    Router::new(&documents(manifests), &RouterConfig::default()).route(text).unwrap()
+    Router::new(&documents(manifests), &[], &RouterConfig::default()).route(text).unwrap()
 }
 
 fn selected(manifests: &[&str], text: &str) -> Option<String> {
@@ -109,8 +109,8 @@ fn a_close_call_asks_or_abstains() {
 #[test]
 fn the_configured_threshold_and_margin_decide() {
     let decide = |threshold, margin| {
-        let config = RouterConfig { threshold, margin, model: None };
-        let router = Router::new(&documents(&[WEATHER, REFUND]), &config);
+        let config = RouterConfig { threshold, margin, ..RouterConfig::default() };
+        let router = Router::new(&documents(&[WEATHER, REFUND]), &[], &config);
         router.route("refund the order for that city").unwrap().decision
     };
     assert_eq!(decide(None, None), RouteDecision::Select);
@@ -120,7 +120,7 @@ fn the_configured_threshold_and_margin_decide() {
 
 #[test]
 fn the_best_come_in_order() {
-    assert_eq!(best(&[0.1, 0.0, 0.5, 0.2, 0.5, 0.3, 0.05, 0.4]), [2, 4, 7, 5, 3]);
+    assert_eq!(bar::best(&[0.1, 0.0, 0.5, 0.2, 0.5, 0.3, 0.05, 0.4]), [2, 4, 7, 5, 3]);
 }
 
 #[test]

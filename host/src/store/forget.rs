@@ -84,6 +84,7 @@ impl dyn Store {
             "DELETE FROM filings WHERE owner = ?1".to_owned(),
             "DELETE FROM pauses WHERE owner = ?1".to_owned(),
             "DELETE FROM scores WHERE owner = ?1".to_owned(),
+            "DELETE FROM captures WHERE owner = ?1".to_owned(),
         ];
         let replies =
             self.replies(Access::Sweep, changes.map(|text| sql!(text, Cell::label(user)))).await?;

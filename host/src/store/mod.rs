@@ -6,6 +6,7 @@
 mod approvals;
 mod bulk;
 mod calls;
+mod captures;
 mod claims;
 mod clock;
 mod deployments;
@@ -37,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::approvals::{Approval, Filed, Filing, Origin, Standing};
 pub(crate) use self::bulk::Bulk;
 pub(crate) use self::calls::Listing;
+pub(crate) use self::captures::Captured;
 pub(crate) use self::claims::Claim;
 pub(crate) use self::clock::Clock;
 pub(crate) use self::deployments::{Change, Commit, Event, Row, StoredVersion};

@@ -48,7 +48,8 @@ impl dyn Store {
     pub async fn expire(&self, keep_calls: Option<Duration>) -> Result<bool, Error> {
         self.set_clock().await?;
         let (clock, day) = (self.clock(), self.clock().a_day_ago());
-        let of_calls = [("calls", "started_at"), ("scores", "at"), ("differences", "at")];
+        let of_calls =
+            [("calls", "started_at"), ("scores", "at"), ("differences", "at"), ("captures", "at")];
         let of_calls = of_calls
             .into_iter()
             .filter_map(|(table, time)| Some((table, "call_id", time, clock.ago(keep_calls?))));

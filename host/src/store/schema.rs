@@ -123,6 +123,10 @@ pub(super) const ADDITIONS: &str = "
     CREATE TABLE IF NOT EXISTS origins (
         approval TEXT PRIMARY KEY, at BIGINT NOT NULL, origin TEXT NOT NULL
     );
+    CREATE TABLE IF NOT EXISTS captures (
+        call_id TEXT PRIMARY KEY, owner TEXT, at BIGINT NOT NULL, prompt TEXT NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS captures_by_time ON captures (at);
 ";
 
 /// The table that a store has only if it has all of [`ADDITIONS`].

@@ -150,6 +150,16 @@ tokens:
         }
     }
 
+    /// The prompts and skills that `skillhost examples` prints.
+    pub fn captured(&self) -> Vec<(String, String)> {
+        let pair = |line| {
+            let pair: serde_json::Value = serde_json::from_str(line).unwrap();
+            ["prompt", "expected"].map(|key| pair[key].as_str().unwrap().to_owned()).into()
+        };
+        let lines = self.project.cli(["examples"]).ok().stdout;
+        lines.lines().map(pair).collect()
+    }
+
     /// Whether `text` is in any file of the store, its write-ahead log included, or a server's log.
     pub fn leaks(&self, text: &str) -> bool {
         let stored = match &self.postgres {

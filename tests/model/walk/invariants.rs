@@ -10,6 +10,7 @@ pub struct Evidence<'a> {
     pub history: &'a History,
     pub visits: Vec<Visit>,
     pub rows: Vec<Told>,
+    pub captured: Vec<(String, String)>,
     pub leaked: bool,
 }
 
@@ -23,6 +24,7 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("the caller, the journal, the key and the world agree", all_agree),
     ("a forgotten user has no rows", forgotten),
     ("nothing sensitive is on disk", nothing_sensitive),
+    ("a captured search led to a success", captures_succeeded),
     ("an invited retry finishes", retries_finish),
 ];
 
@@ -180,6 +182,18 @@ fn nothing_sensitive(evidence: &Evidence, found: &mut Vec<String>) {
     found.extend(
         evidence.leaked.then(|| "a card or a secret is in the store's files or a log".to_owned()),
     );
+}
+
+fn captures_succeeded(evidence: &Evidence, found: &mut Vec<String>) {
+    let roots = evidence.roots();
+    for (prompt, skill) in &evidence.captured {
+        let mut rows = roots.get(prompt.split(' ').next().unwrap()).into_iter().flatten();
+        if !rows
+            .any(|row| row["skill"] == **skill && row.kind() == "ok" && row["repeat_of"].is_null())
+        {
+            found.push(format!("{prompt} is an example of {skill}"));
+        }
+    }
 }
 
 fn retries_finish(evidence: &Evidence, found: &mut Vec<String>) {

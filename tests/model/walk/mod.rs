@@ -80,7 +80,8 @@ pub async fn run(store: Store, seed: u64, steps: usize) -> Result<Tally, String>
     walk.rig.replicas.clear();
     let rig = walk.rig.serve();
     let (rows, visits, history) = (rig.rows().await, rig.shop.visits(), walk.history.lock());
-    let evidence = Evidence { history: &history, visits, rows, leaked: walk.leaked };
+    let evidence =
+        Evidence { history: &history, visits, rows, captured: rig.captured(), leaked: walk.leaked };
     let breaches = evidence.breaches();
     if breaches.is_empty() {
         return Ok(Tally {
@@ -112,7 +113,9 @@ impl Walk {
             _ => (request::skills_with_a_set(), &SKILLS[..2]),
         };
         let skills: Vec<_> = skills.iter().map(|(name, rest)| (&**name, &**rest)).collect();
-        let rig = Rig::idle(store, &skills).serve();
+        let rig = Rig::idle(store, &skills);
+        rig.configure("router: {capture: true}");
+        let rig = rig.serve();
         for skill in owners {
             rig.roll_out(skill, VERSIONS[0], 100).await;
         }
@@ -152,10 +155,16 @@ impl Walk {
         self.until_in_flight(IN_FLIGHT - 1).await;
         let replica = self.some_replica();
         let (process, replica) = (self.processes[replica], &self.rig.replicas[replica]);
-        let mut history = self.history.lock();
-        let index = history.attempts.len();
+        let index = self.history.lock().attempts.len();
         let conversation = format!("r{}-try{index}", request.id);
         let asks = request.asks(&conversation);
+        if !request.is_message && index.is_multiple_of(3) {
+            let card = asks[0].arguments()["card"].as_str().unwrap_or_default();
+            let text = format!("{conversation} {card}");
+            let search = json!({"text": text, "user": request.user, "conversation": conversation});
+            replica.post("/v1/route", search).token(rig::BOT).await.ok();
+        }
+        let mut history = self.history.lock();
         let answer = match request.is_message {
             true => replica.try_dispatch(&asks).boxed(),
             false => replica.try_call(&asks[0]).map(|told| Some(vec![told?])).boxed(),

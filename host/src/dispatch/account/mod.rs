@@ -247,6 +247,7 @@ impl<'a> Account<'a> {
             dispatcher.journal.record(&views.stored, writes);
             None
         };
+        dispatcher.capture(&views.stored, &self.row.masks);
 
         if let Some((parent, report)) = self.request.parent.as_ref().zip(report) {
             parent

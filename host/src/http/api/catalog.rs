@@ -6,13 +6,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::call::Actor;
+use crate::dispatch::Searcher;
 use crate::host::SkillInfo;
 use crate::http::endpoint::{Answer, Nothing, Request};
+use crate::http::labels::{CONVERSATION, USER, label};
 use crate::http::tokens::Holder;
 use crate::manifest::Invocation;
 use crate::policy::Decision;
 use crate::providers::{self, Format};
 use crate::router::Route;
+
+/// Those of a search.
+pub(super) const HEADERS: &[&str] = &[USER, CONVERSATION];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -35,11 +40,20 @@ pub(super) struct RouteRequest {
     text: String,
     /// One of the token's actors. Defaults to its first.
     actor: Option<Actor>,
+    /// With `router.capture`, the text is kept with this conversation's next successful call.
+    conversation: Option<String>,
+    /// The person whose text it is.
+    user: Option<String>,
 }
 
 pub(super) async fn route(request: Request<Nothing, RouteRequest>) -> Answer<Route> {
-    let Request { app, holder, body, .. } = request;
-    let route = app.host.route(&body.text, holder.actor(body.actor)?).await?;
+    let Request { app, holder, headers, body, .. } = request;
+    let user = holder.user(label(&headers, USER, body.user)?)?;
+    let conversation = label(&headers, CONVERSATION, body.conversation)?;
+    let (token, user) = (holder.name.as_deref(), user.as_deref());
+    let searcher =
+        conversation.as_deref().map(|it| Searcher { token, conversation: Some(it), user });
+    let route = app.host.search(&body.text, holder.actor(body.actor)?, searcher).await?;
     Ok(Json(if holder.admin { route } else { route.without_blocked() }))
 }
 

@@ -25,7 +25,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(Caller, "GET /v1/tools", "listTools", catalog::tools,
             "Tool definitions in a vendor's format"),
         Endpoint::new(Caller, "POST /v1/route", "route", catalog::route,
-            "Decide which skill fits a prompt, without running it"),
+            "Decide which skill fits a prompt, without running it")
+            .reading(catalog::HEADERS),
         Endpoint::new(Caller, "GET /v1/skills", "listSkills", catalog::list,
             "The skills that the actor may ask for"),
         Endpoint::new(Caller, "GET /v1/token", "showToken", catalog::token,

@@ -3,6 +3,7 @@
 mod encoder;
 mod hub;
 mod model;
+mod recipe;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::hub::Hub;
 pub(crate) use self::model::Model;
+use self::recipe::Role;
 use super::{Document, terms};
 use crate::error::Error;
 
@@ -41,7 +43,7 @@ impl Index {
 
     /// Mixes the similarity of `text` to each skill into `fits`, and returns the similarities.
     pub fn blend(&self, text: &str, fits: &mut [f32]) -> Result<Vec<Option<f32>>, Error> {
-        let Some(request) = self.model.embed(text)? else { return Ok(Vec::new()) };
+        let Some(request) = self.model.embed(text, Role::Query)? else { return Ok(Vec::new()) };
         let share = if self.model.is_multilingual() { MULTILINGUAL_SHARE } else { SHARE };
         let similarities = self.skills.iter().zip(fits).map(|(skill, fit)| {
             let similarity = self.model.similarity(&request, skill.as_ref()?);
@@ -55,16 +57,17 @@ impl Index {
 /// The mean of a skill's texts. Taking the nearest of them instead ranks worse.
 fn embed(document: &Document, model: &Model) -> Result<Option<Vector>, Error> {
     let head = format!("{}: {}", terms::words(&document.name).join(" "), document.purpose);
-    let mut texts = match document.details.join(" ") {
+    let passages = match document.details.join(" ") {
         details if details.is_empty() => vec![(head, DESCRIPTION)],
         details => {
             vec![(format!("{head} {details}"), DESCRIPTION / 2.0), (head, DESCRIPTION / 2.0)]
         }
     };
-    texts.extend(document.examples.iter().map(|example| (example.clone(), 1.0)));
+    let passages = passages.iter().map(|(text, weight)| (text, *weight, Role::Passage));
+    let examples = document.examples.iter().map(|text| (text, 1.0, Role::Query));
     let mut vectors = Vec::new();
-    for (text, weight) in texts {
-        vectors.extend(model.embed_cached(&text)?.map(|vector| (vector, weight)));
+    for (text, weight, role) in passages.chain(examples) {
+        vectors.extend(model.embed_cached(text, role)?.map(|vector| (vector, weight)));
     }
     Ok(mean(vectors))
 }

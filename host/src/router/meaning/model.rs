@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::encoder::{Encoder, FILES};
+use super::recipe::{Recipe, Role};
 use super::{Vector, dot};
 use crate::bundle::Digest;
 use crate::error::Error;
 
 /// Change it whenever the same model and text would give another vector.
-const RECIPE: &str = "1";
+const VERSION: &str = "2";
 /// Models of one language have about 30,000 tokens, and those of many 120,000 or more.
 const MULTILINGUAL_TOKENS: usize = 100_000;
 /// Some models find any two texts 0.7 alike, and others 0. These show which kind one is.
@@ -38,15 +39,16 @@ impl Model {
             Error::Invalid(format!("router.model: cannot use {}: {error:#}", folder.display()))
         };
         let encoder = Encoder::load(folder).map_err(unusable)?;
-        let identity = identity(folder).map_err(|error| unusable(error.into()))?;
+        let identity = identity(folder, &encoder.recipe).map_err(|error| unusable(error.into()))?;
         let mut model = Self { encoder, vectors: cache.join(identity.hex()), floor: 0.0 };
 
         let mut unrelated = Vec::new();
         for text in UNRELATED {
-            unrelated.extend(model.embed_cached(text)?);
+            let query = model.embed_cached(text, Role::Query)?;
+            unrelated.extend(query.zip(model.embed_cached(text, Role::Passage)?));
         }
         let pairs = (0..unrelated.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-        let cosines: Vec<f32> = pairs.map(|(a, b)| dot(&unrelated[a], &unrelated[b])).collect();
+        let cosines: Vec<f32> = pairs.map(|(a, b)| dot(&unrelated[a].0, &unrelated[b].1)).collect();
         model.floor = (cosines.iter().sum::<f32>() / cosines.len().max(1) as f32).clamp(0.0, 0.99);
         Ok(model)
     }
@@ -61,19 +63,20 @@ impl Model {
     }
 
     /// For requests, which are users' words and so stay off the disk.
-    pub(super) fn embed(&self, text: &str) -> Result<Option<Vector>, Error> {
+    pub(super) fn embed(&self, text: &str, role: Role) -> Result<Option<Vector>, Error> {
         let failed = |error| Error::Unavailable(format!("the router's model failed: {error:#}"));
-        self.encoder.embed(text).map_err(failed)
+        self.encoder.embed(text, role).map_err(failed)
     }
 
-    pub(super) fn embed_cached(&self, text: &str) -> Result<Option<Vector>, Error> {
-        let file = self.vectors.join(Digest::of(text).hex());
+    pub(super) fn embed_cached(&self, text: &str, role: Role) -> Result<Option<Vector>, Error> {
+        let file =
+            self.vectors.join(Digest::of_parts([self.encoder.recipe.prefix(role), text]).hex());
         if let Ok(bytes) = fs::read(&file)
             && bytes.len() == size_of::<f32>() * self.encoder.config.hidden_size
         {
             return Ok(Some(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()));
         }
-        let vector = self.embed(text)?;
+        let vector = self.embed(text, role)?;
         if let Some(Err(error)) = vector.as_ref().map(|vector| self.store(&file, vector)) {
             tracing::debug!(%error, "cannot cache a vector, so it will be computed again");
         }
@@ -90,8 +93,8 @@ impl Model {
 }
 
 /// Changes when the model's files do. Hashing their contents would double the time to load them.
-fn identity(folder: &Path) -> io::Result<Digest> {
-    let mut parts = vec![RECIPE.to_owned(), folder.display().to_string()];
+fn identity(folder: &Path, recipe: &Recipe) -> io::Result<Digest> {
+    let mut parts = vec![VERSION.to_owned(), folder.display().to_string(), format!("{recipe:?}")];
     for file in FILES {
         let metadata = fs::metadata(folder.join(file))?;
         parts.push(format!("{} {:?}", metadata.len(), metadata.modified()?));
