@@ -9,6 +9,7 @@ mod capture;
 mod patience;
 mod pipeline;
 mod request;
+mod run;
 mod steps;
 mod version;
 
