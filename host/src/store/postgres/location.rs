@@ -268,6 +268,7 @@ mod tests {
             ("postgres://db.test:5432/shop?password=hun&ter", "NAME=VALUE"),
             ("postgres://ada:hunter/shop", "`port`"),
             ("postgres://ada:hunter@db.test/shop?sslmode=on", "verify-full"),
+            ("postgres://ada:hunter@db.test/shop?sslmode=", "verify-full"),
             ("postgres://ada:hunter@db.test/shop?sslmode=verify-ca", "needs `sslrootcert`"),
             ("postgres://ada:hunter@db.test/shop?sslrootcert=absent.pem", "absent.pem"),
             ("postgres://ada@db.test/shop?sslpassword=hunter", "`sslpassword`"),

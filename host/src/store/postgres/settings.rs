@@ -94,7 +94,8 @@ impl Settings {
                 values.entry(name).or_insert(Value { bytes: text.into(), source });
             }
         }
-        values.retain(|_, value| !value.bytes.is_empty());
+        // As `?sslmode=$UNSET` leaves it, it would pass for `prefer`, even over PGSSLMODE.
+        values.retain(|_, value| !value.bytes.is_empty() || value.source == "sslmode");
         let settings = Self { values, home: environment("HOME").map(PathBuf::from) };
         for (name, value) in &settings.values {
             if *name != "password" && str::from_utf8(&value.bytes).is_err() {
