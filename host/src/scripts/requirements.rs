@@ -12,6 +12,9 @@ use crate::bundle::Digest;
 use crate::{text, yaml};
 
 const FILE: &str = "requirements.txt";
+/// An installer takes a name with one of these endings for a file.
+const ARCHIVES: [&str; 11] =
+    ["whl", "zip", "gz", "tgz", "tar", "bz2", "tbz", "xz", "txz", "tlz", "zst"];
 
 /// Each names a package on the operator's own index, so a stranger's skill cannot point `build` at
 /// a file or a server.
@@ -105,9 +108,10 @@ impl Requirements {
     fn add(&mut self, requirement: &str) -> Result<(), String> {
         let requirement = requirement.trim();
         let package = requirement.split(';').next().unwrap_or_default().trim_end();
-        let is_file = [".whl", ".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst"]
-            .iter()
-            .any(|ending| package.to_lowercase().contains(ending));
+        let is_file = package.split('.').skip(1).any(|part| {
+            let word = part.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+            ARCHIVES.iter().any(|ending| word.eq_ignore_ascii_case(ending))
+        });
         let is_plain = package.starts_with(|c: char| c.is_ascii_alphanumeric())
             && package.chars().all(|c| c.is_ascii_alphanumeric() || "._-[](),<>=!~*+ ".contains(c))
             && !requirement.contains(char::is_control)

@@ -73,8 +73,11 @@ fn what_a_script_declares() {
     let more = ("s/more.txt", "d; os_name == 'nt'\n-r ../requirements.txt");
     assert_eq!(declared(&[("s/a.py", ""), listed, more]), ["c==1", "d; os_name == 'nt'"]);
     assert!(declared(&[("s/a.py", ""), ("s/requirements.txt", "Requests"), listed]).is_empty());
+    let dotted = ("requirements.txt", "backports.tarfile>=1.2");
+    assert_eq!(declared(&[("a.py", ""), dotted]), [dotted.1]);
 
-    for line in ["-e .", "--index-url https://a.test", "a @ https://a.test/a", "../a", "a.tar.gz"] {
+    let elsewhere = ["-e .", "--index-url https://a.test", "a @ https://a.test/a", "../a"];
+    for line in elsewhere.into_iter().chain(["a.tar.gz", "a.WHL[b]", "a.tbz"]) {
         let files = [("a.py", "import x"), ("requirements.txt", line)];
         assert!(declared(&files).is_empty());
         check(&files, "only names and versions are fetched");
