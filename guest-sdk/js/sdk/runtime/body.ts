@@ -88,7 +88,8 @@ function extract(body: unknown): [Content, string?] {
   if (body == null) return [null];
   if (body instanceof ArrayBuffer) return [new Uint8Array(body).slice()];
   if (ArrayBuffer.isView(body)) {
-    return [new Uint8Array(body.buffer as ArrayBuffer, body.byteOffset, body.byteLength)];
+    // A copy, since its owner may fill it again before it is sent.
+    return [new Uint8Array(body.buffer as ArrayBuffer, body.byteOffset, body.byteLength).slice()];
   }
   if (isStream(body)) return [body];
   const tag = (body as { [Symbol.toStringTag]?: string })[Symbol.toStringTag];

@@ -69,6 +69,13 @@ const ops = {
     return [text, await copy.text(), await new Blob(["é", bytes("xy")]).slice(2).text()];
   },
 
+  reused_buffer() {
+    const body = new Uint8Array(1);
+    const text = (byte) =>
+      new Request("https://api.test/", { method: "POST", body: body.fill(byte) }).text();
+    return Promise.all([text(65), text(66)]);
+  },
+
   // The expression comes from the case, so the build cannot have lowered it.
   evaluate: (_, { code }) => new Function("sleep", `return ${code}`)(sleep),
 

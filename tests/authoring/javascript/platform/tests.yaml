@@ -22,6 +22,9 @@
 - name: streams and blobs
   arguments: { op: streams }
   expect: [A😀B, a😀b, xy]
+- name: a body is what its buffer held when the request was made
+  arguments: { op: reused_buffer }
+  expect: [A, B]
 
 - name: a redirect is followed
   arguments: { op: redirect }
