@@ -16,6 +16,17 @@ commonjs:
       process.exitCode = 5;
     lib/index.js: "exports.isMain = require.main === module;"
     data.json: '{"a": 1}'
+descriptors:
+  source:
+    run.js: |
+      const fs = require("fs"), fd = fs.openSync("a.txt", "w+"), into = Buffer.from("......");
+      fs.writeSync(fd, "aGk=", null, "base64");
+      fs.writeSync(fd, Buffer.from("-abc-"), { offset: 1, length: 3 });
+      fs.writeSync(fd, new Uint16Array([0x4241, 0x4443]));
+      fs.writeSync(fd, Buffer.from("xyz"), 2, 1, 0);
+      console.log(fs.readSync(fd, into, { offset: 1, length: 4, position: 1 }), String(into));
+      console.log(fs.readSync(fd, into, 0, 6, -1), fs.readFileSync("a.txt", "utf8"));
+      console.log(require("crypto").createHash("md5").update(new Uint16Array([0x4241])).digest("hex"));
 modules:
   source:
     run.mjs: |

@@ -5,14 +5,15 @@ import { hmac } from "@noble/hashes/hmac.js";
 import { md5, sha1 } from "@noble/hashes/legacy.js";
 import { sha224, sha256, sha384, sha512 } from "@noble/hashes/sha2.js";
 import type { CHash } from "@noble/hashes/utils.js";
+import { encode } from "./files.ts";
 
 const HASHES: Record<string, CHash> = { md5, sha1, sha224, sha256, sha384, sha512 };
 
 class Hash {
   constructor(readonly state: { update(bytes: Uint8Array): unknown; digest(): Uint8Array }) {}
 
-  update(data: string, encoding?: BufferEncoding): this {
-    this.state.update(Buffer.from(data, encoding));
+  update(data: string | ArrayBufferView, encoding?: BufferEncoding): this {
+    this.state.update(encode(data, encoding));
     return this;
   }
 

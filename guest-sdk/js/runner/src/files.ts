@@ -6,6 +6,12 @@ import * as stdio from "./stdio.ts";
 
 type Options = BufferEncoding | { encoding?: BufferEncoding; flag?: string } | null | undefined;
 
+interface Span {
+  offset?: number | null;
+  length?: number | null;
+  position?: unknown;
+}
+
 interface Open {
   descriptor: Descriptor;
   path: Path;
@@ -34,25 +40,21 @@ export function closeSync(fd: number): void {
   opened.delete(fd);
 }
 
-export function readSync(
-  fd: number,
-  into: Uint8Array,
-  offset = 0,
-  length = into.length - offset,
-  position: number | null = null,
-): number {
-  const bytes = fd === 0 ? stdio.read(length) : read(find(fd, "read"), length, position);
-  into.set(bytes, offset);
+export function readSync(fd: number, view: ArrayBufferView, ...rest: unknown[]): number {
+  const [into, position] = span(view, rest);
+  const bytes = fd === 0 ? stdio.read(into.length) : read(find(fd, "read"), into.length, position);
+  into.set(bytes);
   return bytes.length;
 }
 
-/** After text comes its position, and after bytes an offset, a length and the position. */
-export function writeSync(fd: number, data: string | Uint8Array, ...rest: number[]): number {
-  const [offset = 0, length = data.length - offset, position] =
-    typeof data === "string" ? [0, 0, rest[0]] : rest;
-  const bytes = typeof data === "string" ? encode(data) : data.subarray(offset, offset + length);
+/** After text come its position and its encoding. */
+export function writeSync(fd: number, data: unknown, ...rest: unknown[]): number {
+  const [bytes, position] =
+    typeof data === "string"
+      ? [encode(data, rest[1] as BufferEncoding | undefined), place(rest[0])]
+      : span(data, rest);
   if (fd === 1 || fd === 2) stdio.write(fd, bytes);
-  else write(find(fd, "write"), bytes, position ?? null);
+  else write(find(fd, "write"), bytes, position);
   return bytes.length;
 }
 
@@ -86,11 +88,25 @@ export function settings(options: Options): { encoding?: BufferEncoding; flag?: 
   return typeof options === "string" ? { encoding: options } : (options ?? {});
 }
 
-function encode(data: unknown, encoding?: BufferEncoding): Uint8Array {
+export function encode(data: unknown, encoding?: BufferEncoding): Uint8Array {
   if (ArrayBuffer.isView(data))
     return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   if (typeof data !== "string") throw new TypeError('"data" must be a string or a Buffer');
   return encoding ? Buffer.from(data, encoding) : new TextEncoder().encode(data);
+}
+
+/** `rest` is an offset, a length and a position in the file: in that order, or in one object. */
+function span(view: unknown, rest: unknown[]): [Uint8Array, number | null] {
+  const listed = { offset: rest[0], length: rest[1], position: rest[2] };
+  const { offset, length, position } = (Object(rest[0]) === rest[0] ? rest[0] : listed) as Span;
+  const bytes = encode(view).subarray(offset ?? 0);
+  if ((length ?? 0) > bytes.length) throw new RangeError('"length" is past the end of the buffer');
+  return [bytes.subarray(0, length ?? bytes.length), place(position)];
+}
+
+/** `null` is wherever the file has got to. */
+function place(position: unknown): number | null {
+  return position == null || Number(position) < 0 ? null : Number(position);
 }
 
 function using<T>(file: Path | number, flag: string, work: (fd: number) => T): T {
