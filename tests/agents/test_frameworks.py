@@ -2,6 +2,7 @@ import agents
 import pydantic_ai
 import pytest
 from frameworks import LangGraph, OpenAI, Pydantic
+from langchain_core.messages import AIMessageChunk, message_chunk_to_message
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
@@ -21,6 +22,7 @@ from shop import (
 pytestmark = pytest.mark.anyio
 each = pytest.mark.parametrize("framework", [OpenAI, LangGraph, Pydantic])
 OTHER = {"order_id": "A1004"}
+WEBP = "UklGRhoAAABXRUJQVlA4TA=="
 
 
 @each
@@ -134,13 +136,38 @@ async def test_pictures_come_in_the_frameworks_own_form(host, framework):
         {"type": "resource", "resource": {"uri": "file:///a.pdf", "blob": PDF}},
         {"type": "audio", "mimeType": "audio/wav", "data": "UklGRg=="},
         {"type": "resource", "resource": {"uri": "file:///a.txt", "text": "Fragile"}},
+        {"type": "image", "mimeType": "image/png", "data": WEBP},
+        {"type": "image", "mimeType": "image/png", "data": "Qk06AAAA"},
     ]
     run = framework(("show", echo(blocks))).load(host, only=["show"])
     await run.start()
     assert list(run.offered) == ["show"]
-    assert run.files() == [("image/png", PNG), ("application/pdf", PDF)]
-    label, sound, note = run.texts()
+    assert run.files() == [("image/png", PNG), ("application/pdf", PDF), ("image/webp", WEBP)]
+    label, sound, note, bitmap = run.texts()
+    assert "cannot be shown" in bitmap
     assert label == "The label:" and "audio/wav" in sound and "Fragile" in note
+
+
+@pytest.mark.parametrize(
+    "stop, runs",
+    [
+        ({"stop_reason": "max_tokens"}, False),
+        ({"stop_reason": "model_context_window_exceeded"}, False),
+        ({"finish_reason": "length"}, False),
+        ({"finish_reason": "MAX_TOKENS"}, False),
+        ({"status": "incomplete"}, False),
+        ({"stop_reason": "tool_use"}, True),
+    ],
+)
+async def test_langgraph_runs_no_call_of_a_reply_that_was_cut_off(host, stop, runs):
+    piece = {"name": "echo", "args": '{"units": 12', "id": "call_0", "index": 0}
+    streamed = AIMessageChunk("", tool_call_chunks=[piece], response_metadata=stop)
+    run = LangGraph()
+    run.message = lambda: message_chunk_to_message(streamed)
+    await run.load(host).start()
+    [said] = run.said()
+    assert said == {"units": 12} if runs else "cut short" in said["reason"]
+    assert len(host.request("GET", "/v1/calls")) == runs
 
 
 async def test_an_id_that_a_provider_uses_again_is_another_call(host):

@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Child, type StartOptions, start } from "./child.ts";
 import { type FailedReply, fromReply, Unreachable } from "./errors.ts";
-import { parse, stringify } from "./json.ts";
+import { parse, parseVerbatim, stringify } from "./json.ts";
 import type { Actor, Approval, Format, Outcome, Rated, Route, Skill } from "./types.ts";
 
 export interface ClientOptions {
@@ -109,14 +109,14 @@ export class Client implements AsyncDisposable {
 
   /**
    * Runs the tool calls in a model's whole reply, and returns what its next request needs. The
-   * reply's JSON text keeps the large integers that a vendor's SDK would round.
+   * reply's JSON text keeps the long numbers that a vendor's SDK would round.
    */
   async dispatch<Results = unknown>(
     format: Format,
     reply: object | string,
     { user, conversation, idempotencyKey, actor, secrets, signal }: CallOptions = {},
   ): Promise<Results> {
-    const body = typeof reply === "string" ? (parse(reply) as object) : reply;
+    const body = typeof reply === "string" ? (parseVerbatim(reply) as object) : reply;
     return this.#send("POST", "/v1/dispatch", {
       query: { format, user, conversation, idempotency_key: idempotencyKey, actor },
       body: secrets ? { ...body, secrets } : body,

@@ -6,12 +6,14 @@ import type { ContentBlock } from "./types.ts";
 export const MEDIA = ["image/png", "image/jpeg", "image/webp", "application/pdf"];
 
 /** How each type's base64 begins. Vendors refuse a file that is not of the type that it claims. */
-const SIGNATURES = [
-  ["iVBORw0KGg", "image/png"],
-  ["/9j/", "image/jpeg"],
-  ["R0lGOD", "image/gif"],
-  ["JVBERi", "application/pdf"],
-];
+const SIGNATURES = new Map([
+  ["image/png", /^iVBORw0KGg/],
+  ["image/jpeg", /^\/9j\//],
+  ["image/gif", /^R0lGOD/],
+  ["image/webp", /^UklG.{7}XRUJQ/],
+  ["application/pdf", /^JVBERi/],
+]);
+const UNKNOWN = "application/octet-stream";
 
 export type Part = string | { mediaType: string; filename: string; data: string };
 
@@ -29,8 +31,9 @@ function part(block: ContentBlock, media: string[]): Part {
     block.type === "resource" ? block.resource : block;
   const data = body.data ?? body.blob;
   if (data === undefined) return JSON.stringify(body);
-  const declared = (body.mimeType ?? "application/octet-stream").split(";")[0].trim().toLowerCase();
-  const mediaType = SIGNATURES.find(([start]) => data.startsWith(start))?.[1] ?? declared;
+  const declared = (body.mimeType ?? UNKNOWN).split(";")[0].trim().toLowerCase();
+  const other = SIGNATURES.has(declared) ? UNKNOWN : declared;
+  const mediaType = [...SIGNATURES].find(([, start]) => start.test(data))?.[0] ?? other;
   if (!media.includes(mediaType)) {
     return `[The result has a file of type ${mediaType}, which cannot be shown here.]`;
   }

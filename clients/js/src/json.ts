@@ -20,6 +20,13 @@ export function parse(text: string): unknown {
   );
 }
 
+/** For `stringify` alone, which then writes each number as it was written here. */
+export function parseVerbatim(text: string): unknown {
+  return exact.parse(text, (_key, value, { source }) =>
+    typeof value === "number" ? exact.rawJSON(source) : value,
+  );
+}
+
 export function stringify(value: unknown): string {
   return JSON.stringify(value, (key, it) => {
     if (typeof it === "bigint") return exact.rawJSON(String(it));

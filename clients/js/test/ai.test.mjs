@@ -192,6 +192,8 @@ test("pictures come in the SDK's own form", async (t) => {
     { type: "image", mimeType: "image/jpeg", data: png },
     { type: "resource", resource: { uri: "file:///label?v=2", blob: "JVBERi0xLjQK" } },
     { type: "audio", mimeType: "audio/wav", data: "UklGRg==" },
+    { type: "image", mimeType: "image/png", data: "UklGRhoAAABXRUJQVlA4TA==" },
+    { type: "image", mimeType: "image/png", data: "Qk06AAAA" },
   ];
   const [host, model] = [await start(t), scripted(["show", { steps: [{ op: "echo", value }] }])];
   await chat(host, model, { only: ["show"] }).turn();
@@ -199,7 +201,7 @@ test("pictures come in the SDK's own form", async (t) => {
     model.offered.map((it) => it.name),
     ["show"],
   );
-  const [label, picture, pdf, sound] = model.told[0].value;
+  const [label, picture, pdf, sound, webp, bitmap] = model.told[0].value;
   assert.equal(label.text, "The label:");
   assert.deepEqual(
     [picture.type, picture.mediaType, picture.data.data],
@@ -207,6 +209,8 @@ test("pictures come in the SDK's own form", async (t) => {
   );
   assert.deepEqual([pdf.mediaType, pdf.filename], ["application/pdf", "label.pdf"]);
   assert.match(sound.text, /audio\/wav/);
+  assert.equal(webp.mediaType, "image/webp");
+  assert.match(bitmap.text, /cannot be shown/);
   await assert.rejects(chat(host, model, { only: ["shwo"] }).turn(), /no tool named shwo/);
 });
 

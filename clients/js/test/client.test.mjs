@@ -75,6 +75,18 @@ test("a vendor's own loop", async (t) => {
   assert.equal((await rows(host, "echo"))[0].user, "a&b=ü");
 });
 
+test("a reply's text keeps each number as written, and a bad one fails alone", async (t) => {
+  const host = await start(t);
+  const uses = ["0.1234567890123456789", "9007199254740993.0", "1e400", "1e18"].map(
+    (it, id) => `{"type": "tool_use", "id": "t${id}", "name": "echo", "input": {"n": ${it}}}`,
+  );
+  const { content } = await host.dispatch("anthropic", `{"content": [${uses}]}`);
+  assert.deepEqual(
+    content.map((it) => JSON.parse(it.content)).map((it) => it.error ?? it.n),
+    ["invalid_arguments", "invalid_arguments", "invalid_arguments", 1e18],
+  );
+});
+
 test("a call with no key is never sent twice", async (t) => {
   const host = await start(t);
   loseReplies(t, 1);

@@ -10,12 +10,14 @@ from ._types import Outcome
 
 # What the three large vendors all take. Another type can fail a model's whole request.
 MEDIA = frozenset({"image/png", "image/jpeg", "image/webp", "application/pdf"})
+_UNKNOWN = "application/octet-stream"
 # How each type's base64 begins. Vendors refuse a file that is not of the type that it claims.
 _SIGNATURES = {
-    "iVBORw0KGg": "image/png",
-    "/9j/": "image/jpeg",
-    "R0lGOD": "image/gif",
-    "JVBERi": "application/pdf",
+    "image/png": "iVBORw0KGg",
+    "image/jpeg": "/9j/",
+    "image/gif": "R0lGOD",
+    "image/webp": "UklG.{7}XRUJQ",
+    "application/pdf": "JVBERi",
 }
 
 
@@ -50,8 +52,9 @@ def _part(block: dict[str, Any], media: Collection[str]) -> str | File:
     data = body.get("data", body.get("blob"))
     if data is None:
         return str(block["text"]) if block["type"] == "text" else text(body)
-    declared = body.get("mimeType", "application/octet-stream").partition(";")[0].strip().lower()
-    media_type = next((it for start, it in _SIGNATURES.items() if data.startswith(start)), declared)
+    declared = body.get("mimeType", _UNKNOWN).partition(";")[0].strip().lower()
+    other = _UNKNOWN if declared in _SIGNATURES else declared
+    media_type = next((it for it, start in _SIGNATURES.items() if re.match(start, data)), other)
     if media_type not in media:
         return f"[The result has a file of type {media_type}, which cannot be shown here.]"
     name = re.split("[?#]", body.get("uri", ""))[0].rpartition("/")[2] or "file"

@@ -106,15 +106,15 @@ class Tools(Generic[Context]):
             if approved and error.kind == "approval_required":
                 self.approve(pause)
                 return self.run(call)
-            said = _failure(error.kind, error.message, approval_id=error.approval_id)
+            said = failure(error.kind, error.message, approval_id=error.approval_id)
             return Reply(said, True, pause, error.call_id)
         except CallError as error:
-            return Reply(_failure(error.kind, error.message), True, call_id=error.call_id)
+            return Reply(failure(error.kind, error.message), True, call_id=error.call_id)
         except RequestError as error:
             # No model can mend these.
             if error.kind in ("unauthorized", "forbidden"):
                 raise
-            return Reply(_failure(error.kind, error.message), True)
+            return Reply(failure(error.kind, error.message), True)
         return Reply(content(outcome, self._options.get("media", MEDIA)), call_id=outcome.call_id)
 
     def approve(self, pause: Pause) -> None:
@@ -128,7 +128,7 @@ class Tools(Generic[Context]):
             if isinstance(told, str):
                 return told
         denial = f"A person denied this call of `{pause['tool']}`"
-        return _failure("approval_denied", f"{denial}: {reason}" if reason else f"{denial}.")
+        return failure("approval_denied", f"{denial}: {reason}" if reason else f"{denial}.")
 
 
 def key(call: ToolCall) -> str:
@@ -181,5 +181,5 @@ def _unwrapped(entry: dict[str, Any]) -> Any:
     return entry.get("functionDeclarations") or [entry.get("function", entry)]
 
 
-def _failure(kind: str, reason: str, **more: str) -> str:
+def failure(kind: str, reason: str, **more: str) -> str:
     return text({"error": kind, "reason": reason, **more})

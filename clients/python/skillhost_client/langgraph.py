@@ -1,20 +1,36 @@
 """Skills as tools of LangGraph, and of LangChain's agents."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, ToolException
+from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command, Interrupt, interrupt
 from pydantic import InstanceOf
 
 from . import _json
 from ._client import Client, in_thread
 from ._content import File
-from ._tools import Options, Tools
+from ._tools import Options, Tools, failure
 
 __all__ = ["Skills"]
+
+_RUNTIME = "skillhost_runtime"
+_STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+# Unlike the server, this lists the early ones: LangChain passes on any provider's own words.
+_EARLY_STOPS = (
+    "length",
+    "max_tokens",
+    "context_window",
+    "incomplete",
+    "content_filter",
+    "refusal",
+    "safety",
+    "error",
+)
 
 
 def _thread_id(config: RunnableConfig) -> str | None:
@@ -71,12 +87,23 @@ class _Skill(BaseTool):
     def __init__(self, **fields: Any) -> None:
         super().__init__(handle_tool_error=True, response_format="content_and_artifact", **fields)
 
+    @staticmethod
+    def func(skillhost_runtime: ToolRuntime) -> None:
+        """A `ToolNode` reads this signature, and adds what it names to the arguments."""
+
+    @property
+    def _injected_args_keys(self) -> frozenset[str]:
+        return frozenset({_RUNTIME})
+
     # Spread as keywords, a skill's `config` or `self` would clash with LangChain's own.
     def _to_args_and_kwargs(
         self, tool_input: str | dict[str, Any], tool_call_id: str | None
     ) -> tuple[tuple[str, ...], dict[str, Any]]:
-        arguments = tool_input if isinstance(tool_input, str) else _json.dumps(tool_input)
-        return (arguments, tool_call_id or uuid.uuid4().hex), {}
+        if isinstance(tool_input, dict):
+            if isinstance(runtime := tool_input.get(_RUNTIME), ToolRuntime):
+                _require_finished(runtime.state, tool_call_id)
+            tool_input = _json.dumps({key: it for key, it in tool_input.items() if key != _RUNTIME})
+        return (tool_input, tool_call_id or uuid.uuid4().hex), {}
 
     def _run(self, arguments: str, tool_call_id: str) -> tuple[Any, dict[str, str | None]]:
         call = self.of.tool_call(self.name, arguments, tool_call_id, ensure_config())
@@ -89,6 +116,24 @@ class _Skill(BaseTool):
         content = reply.content
         blocks = content if isinstance(content, str) else [_block(part) for part in content]
         return blocks, {"call_id": reply.call_id}
+
+
+def _require_finished(state: Any, tool_call_id: str | None) -> None:
+    """LangChain closes the JSON of a streamed call that was cut off, so 1250 can become 12."""
+    if isinstance(state, Mapping):
+        state = state.get("messages", [])
+    messages = state if isinstance(state, list) else getattr(state, "messages", [])
+    replies = (it for it in reversed(messages) if isinstance(it, AIMessage))
+    own = (it for it in replies if any(call["id"] == tool_call_id for call in it.tool_calls))
+    metadata = next((it.response_metadata for it in own), {})
+    for key in _STOP_KEYS:
+        reason = str(metadata.get(key, ""))
+        if any(word in reason.lower() for word in _EARLY_STOPS):
+            message = (
+                f"This call did not run, because it may be cut short: `{key}` is `{reason}`. "
+                "If it is still needed, make it again in a shorter reply."
+            )
+            raise ToolException(failure("invalid_arguments", message))
 
 
 def _block(part: str | File) -> dict[str, Any]:
