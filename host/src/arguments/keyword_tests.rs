@@ -130,6 +130,16 @@ fn what_is_nullable_is_still_filled_repaired_and_masked() {
 }
 
 #[test]
+fn a_reference_reaches_into_what_is_nullable() {
+    let source = json!({"properties": {
+        "a b": {"nullable": true, "allOf": [{"type": "integer"}]},
+        "c": {"$ref": "#/properties/a%20b/allOf/0"},
+    }});
+    assert_eq!(bind(&source, json!({"a b": null, "c": "1"})), Ok(json!({"a b": null, "c": 1})));
+    assert!(bind(&source, json!({"c": "one"})).is_err());
+}
+
+#[test]
 fn x_fill_stops_filling_at_and_below_it() {
     let source = json!({
         "$defs": {"on": {"const": true}, "off": {"const": true, "x-fill": false}},

@@ -112,8 +112,9 @@ impl Schema {
     }
 
     fn compile_within(source: &Value, max_weight: u64) -> Result<Self, SchemaFault> {
-        let mut source = source.clone();
+        let (written, mut source) = (source, source.clone());
         edit_subschemas(&mut source, &|keywords| {
+            nullable::redirect(keywords, written);
             nullable::heed(keywords);
             pattern::respell(keywords);
         });

@@ -1,5 +1,6 @@
 //! OpenAPI's `nullable: true`, said in JSON Schema.
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
 pub(super) const NULLABLE: &str = "nullable";
@@ -27,6 +28,22 @@ pub(super) fn heed(keywords: &mut Map<String, Value>) {
     if !written.is_empty() {
         keywords.insert("anyOf".into(), json!([written, {"type": "null"}]));
     }
+}
+
+/// Points a `$ref` to where [`heed`] moves its target. `root` is the schema as it was written.
+pub(super) fn redirect(keywords: &mut Map<String, Value>, root: &Value) {
+    let Some(Value::String(reference)) = keywords.get_mut("$ref") else { return };
+    let Some(pointer) = reference.strip_prefix("#/") else { return };
+    let (mut moved, mut schema) = ("#".to_owned(), Some(root));
+    for key in pointer.split('/') {
+        if MAY_REFUSE.contains(&key) && schema.is_some_and(|it| it[NULLABLE] == true) {
+            moved.push_str("/anyOf/0");
+        }
+        let step = format!("/{key}");
+        schema = schema.and_then(|it| it.pointer(&percent_decode_str(&step).decode_utf8_lossy()));
+        moved.push_str(&step);
+    }
+    *reference = moved;
 }
 
 fn is_other_type(name: &Value) -> bool {
