@@ -136,10 +136,26 @@ onPage("a double click, or a press after a lost reply, makes one call", async (p
   await button(page, "Call").click();
   await sees(page, "may have run");
   await look(page, "lost");
+  // The same arguments, written in another way.
+  await asJson(page).fill('{"steps":[{"key":"n","op":"count_state"}]}');
   assert.equal((await call(page)).result, 2);
   await sees(page, "Nothing has run a second time");
   await page.waitForTimeout(500);
   assert.equal((await call(page)).result, 3);
+});
+
+onPage("a lost call from the fields does not run again from JSON", async (page) => {
+  await go(page, "skills/numbered");
+  await input(page, "note").fill("7");
+  await input(page, "amount").fill("5");
+  await page.route("**/call", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button(page, "Call").click();
+  await sees(page, "may have run");
+  await button(page, "Edit as JSON").click();
+  assert.equal((await call(page)).error?.kind, "conflict");
+  await sees(page, "This one ran nothing");
+  await page.waitForTimeout(500);
+  assert.deepEqual((await call(page)).result, { amount: 5, note: "7" });
 });
 
 onPage("a call that was paused for consent goes on after a reload", async (page) => {
@@ -166,8 +182,8 @@ onPage("a call that was paused for consent goes on after a reload", async (page)
 
 onPage("pictures are shown, in the answer and in the trace", async (page) => {
   const value = [
-    { type: "text", text: "A chart\u200b" },
-    { type: "image", mimeType: "image/png", data: PNG },
+    { type: "text", text: "A chart\u200b", resource: { text: "A decoy" } },
+    { type: "image", mimeType: "image/png", data: PNG, text: "A decoy" },
     {
       type: "resource",
       resource: { uri: "file:///a.pdf", mimeType: "application/pdf", blob: PNG },
@@ -183,6 +199,7 @@ onPage("pictures are shown, in the answer and in the trace", async (page) => {
   await page.getByRole("link", { name: "Trace" }).click();
   await page.getByRole("heading", { name: "Trace" }).waitFor();
   await isDrawn();
+  assert.doesNotMatch(await page.locator(".content").textContent(), /decoy/);
   await look(page, "pictures");
   const [saved] = await Promise.all([
     page.waitForEvent("download"),

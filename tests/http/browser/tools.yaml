@@ -29,6 +29,10 @@ tools:
         payer: { type: object, properties: { name: {}, pin: { $ref: "#/$defs/Secret" } } }
         spares: { type: array, items: { $ref: "#/$defs/Secret" } }
         token: { $ref: "#/$defs/Token", x-sensitive: true }
+  numbered:
+    description: Has a key, since it has a permission.
+    permissions: { state: true }
+    parameters: { properties: { amount: { type: integer }, note: { type: string } } }
   counter: { description: Counts., permissions: { state: true, skills: [gated] } }
   gated: { description: Needs consent., permissions: {}, invocation: { approval: required } }
   painter: { description: Draws., permissions: {}, returns: content }

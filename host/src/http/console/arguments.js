@@ -28,10 +28,11 @@ export function argumentsEditor(schema) {
     const area = jsonControl({ text, onchange }, 8, isRevealed ? null : shape);
     fill(element, field("Arguments as JSON", area), fault && problem({ message: fault }));
   };
+  const typed = () =>
+    Object.fromEntries([...values].map(([name, it]) => [name, unquoted(it, shape.property(name))]));
   const onclick = () => {
     if (text === null) {
-      const entries = [...values].map(([name, it]) => [name, unquoted(it, shape.property(name))]);
-      text = pretty(Object.fromEntries(entries));
+      text = pretty(typed());
       return draw();
     }
     const parsed = parseExactly(text.trim() || "{}");
@@ -50,8 +51,15 @@ export function argumentsEditor(schema) {
     tools: [shape.hides && revealButton(reveal), toggle],
     // The host reads a string as JSON text, and says what is wrong with it.
     read: () => text ?? Object.fromEntries(values),
+    /** The same for the same arguments, in either view and in any order. */
+    identity: () => JSON.stringify(text === null ? typed() : (parseExactly(text) ?? text), sorted),
   };
 }
+
+const sorted = (_, value) =>
+  typeOf(value) === "object"
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
 
 /** For the JSON view: without its quotes, if the host could only read it so. */
 function unquoted(value, shape) {

@@ -11,7 +11,7 @@ export const resultView = ({ result, content }) =>
     : jsonView(result);
 
 function block(item) {
-  const { uri, text, mimeType, blob, data = blob } = item?.resource ?? item ?? {};
+  const { uri, text, mimeType, data } = fieldsOf(item);
   const caption = uri && h("code.muted", visible(uri));
   if (typeof text === "string") {
     return h("div.block", caption, h("pre", { tabindex: 0 }, visible(text)));
@@ -19,6 +19,14 @@ function block(item) {
   // A link stays text, since a guest chose where it leads. Masked bytes are no base64.
   if (typeof data !== "string" || /[^\w+/=]/.test(data)) return jsonView(item);
   return h("div.block", caption, media(mimeType, data), download(uri, mimeType, data));
+}
+
+/** Those that the caller reads. A guest may add others, which must not be shown in their place. */
+function fieldsOf(item) {
+  const { type, text, mimeType, data, resource } = item ?? {};
+  if (type === "resource") return { ...resource, data: resource?.blob };
+  if (type === "image" || type === "audio") return { mimeType, data };
+  return type === "text" ? { text } : {};
 }
 
 /** In an `img`, even an SVG runs no script and fetches nothing. */

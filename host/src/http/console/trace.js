@@ -107,7 +107,7 @@ function record(call) {
   );
   const lines = (texts) => texts?.length > 0 && texts.map((text) => h("div", visible(text)));
   const logs = (call.logs ?? []).map(({ level, message }) =>
-    h("div", h("span.muted", level.padEnd(7)), message),
+    h("div", h("span.muted", level.padEnd(7)), visible(message)),
   );
   const link = (id) => id && h("a", { href: path`#/calls/${id}` }, id);
   const about = facts([
@@ -115,10 +115,10 @@ function record(call) {
     ["Version", [call.version, call.arm && `(${call.arm})`].filter(Boolean).join(" ")],
     ["Actor", call.actor],
     ["User", call.user && visible(call.user)],
-    ["Conversation", call.conversation],
+    ["Conversation", call.conversation && visible(call.conversation)],
     ["Token", call.token],
     ["Policy", call.rule],
-    ["Reason", call.reason],
+    ["Reason", call.reason && visible(call.reason)],
     ["Repairs", lines(call.repairs)],
     ["Permissions", lines(call.permissions)],
     ["Lock wait", call.lock_wait_ms > 0 && duration(call.lock_wait_ms)],
@@ -150,7 +150,7 @@ function ending(call) {
   return block(
     "Error",
     h("p.prose", visible(message)),
-    detail && h("pre", { tabindex: 0 }, detail),
+    detail && h("pre", { tabindex: 0 }, visible(detail)),
   );
 }
 

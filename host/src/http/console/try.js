@@ -23,7 +23,8 @@ export function tryForm(skill, target, holder, obstacle) {
 
   const onsubmit = submitting(output, async ({ actor, user }) => {
     const body = { arguments: editor.read(), actor: actor.value, user: user.value || null };
-    const [request, at] = [JSON.stringify([target, body]), performance.now()];
+    const request = JSON.stringify([target, body.actor, body.user, editor.identity()]);
+    const at = performance.now();
     if (request === last.request && at - last.at < DOUBLE_PRESS_MS) return;
     const key = keyFor(request);
     fill(output, h("p.verdict.muted", "Calling…"));
@@ -43,7 +44,9 @@ export function tryForm(skill, target, holder, obstacle) {
       key.drop();
       last = { request, at };
     }
-    fill(output, answer(call, record));
+    // The host compares arguments as they were sent, so "5" from a field is not 5 from JSON.
+    const isRespelt = call.error?.kind === "conflict" && call.stage === "eligible";
+    fill(output, isRespelt ? respelt(skill) : answer(call, record));
   });
   const onclick = (event) => event.detail > 1 && event.preventDefault();
   const onkeydown = (event) => {
@@ -82,11 +85,22 @@ function keyFor(request) {
 }
 
 const lost = (error, skill, hasKey) =>
+  uncertain(skill, [
+    `${error.message}\nThe call may have run. `,
+    hasKey && "Pressing Call again with the same arguments will not run it twice. ",
+  ]);
+
+const respelt = (skill) =>
+  uncertain(skill, [
+    "An earlier press sent these arguments in another form, and may have run. ",
+    "This one ran nothing, and the next makes a new call. ",
+  ]);
+
+const uncertain = (skill, sentences) =>
   h(
     "p.problem",
     { role: "alert" },
-    `${error.message}\nThe call may have run. `,
-    hasKey && "Pressing Call again with the same arguments will not run it twice. ",
+    sentences,
     h("a", { href: path`#/calls?skill=${skill.name}` }, "Look for it in the journal"),
   );
 
