@@ -114,6 +114,7 @@ async fn an_example_selects_its_skill_whatever_the_scores() {
     draft(&project, "helpdesk", "Open a ticket.", routing);
     let past = [
         ("Reset a password", Some("access")),
+        ("what is it", Some("desks")),
         ("fix a jammed printer", Some("desks")),
         ("C#", Some("payroll")),
         ("Book a seat in the office", None),

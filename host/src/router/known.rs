@@ -27,13 +27,13 @@ impl Known {
     }
 
     /// The skills that `text` is an example of, which for a `null` one are none. Where labels
-    /// disagree, the very spelling comes first, then a manifest's, then any that names a skill.
+    /// disagree, a manifest's comes first, then the very spelling, then any that names a skill.
     pub fn skills(&self, text: &str) -> Option<Vec<usize>> {
         if self.0.is_empty() || text.trim().is_empty() {
             return None;
         }
         let (labels, verbatim) = (self.0.get(&plain(text))?, Digest::of(text.trim()));
-        let rank = |label: &Label| (label.verbatim == verbatim, label.is_own);
+        let rank = |label: &Label| (label.is_own, label.verbatim == verbatim);
         let best = labels.iter().map(rank).max()?;
         let skills = labels.iter().filter(|it| rank(it) == best).filter_map(|it| it.skill);
         let mut skills = Vec::from_iter(skills);
