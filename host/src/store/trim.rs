@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use super::Store;
-use super::sql::{Cells, sql};
+use super::sql::{Access, Cell, Cells, Statement, sql};
 use crate::error::Error;
 
 /// Few enough that removing them holds up other writers for only milliseconds.
@@ -50,22 +50,32 @@ impl dyn Store {
         // A small part of the limit at a time, so that a journal of large calls is not emptied.
         let next = |from| self.reach("ASC", from, ROWS_PER_PASS, share / JOURNAL_SHARE);
         if let Some(to) = next(SystemTime::UNIX_EPOCH).await? {
-            let text = "DELETE FROM calls WHERE started_at <= ?1 AND started_at < ?2";
-            if self.amend(sql!(text, to, kept_from.min(fresh_from))).await?.changed > 0 {
+            let test = "started_at <= ?1 AND started_at < ?2";
+            if self.remove_calls(test, &[to, kept_from.min(fresh_from)]).await? > 0 {
                 return Ok(Trimmed::Partly);
             }
         }
         let Some(to) = next(*spared).await? else { return Ok(Trimmed::Stuck) };
-        let text = format!(
-            "DELETE FROM calls WHERE started_at > ?1 AND started_at <= ?2 AND started_at < ?3
-             AND {HAD_NO_EFFECT}"
-        );
-        self.amend(sql!(text, *spared, to, kept_from)).await?;
+        let test =
+            format!("started_at > ?1 AND started_at <= ?2 AND started_at < ?3 AND {HAD_NO_EFFECT}");
+        self.remove_calls(&test, &[*spared, to, kept_from]).await?;
         if to >= kept_from {
             return Ok(Trimmed::Stuck);
         }
         *spared = to;
         Ok(Trimmed::Partly)
+    }
+
+    /// Removes the calls that pass `test`, with their captured searches, and counts them.
+    async fn remove_calls(&self, test: &str, times: &[SystemTime]) -> Result<u64, Error> {
+        let values = Vec::from_iter(times.iter().copied().map(Cell::from));
+        let calls = format!("FROM calls WHERE {test}");
+        let statements = [
+            format!("DELETE FROM captures WHERE call_id IN (SELECT call_id {calls})"),
+            format!("DELETE {calls}"),
+        ]
+        .map(|text| Statement::new(text, values.clone()));
+        Ok(self.last(Access::Amend, statements).await?.changed)
     }
 
     /// When the last call started, of those after `from` in this order that fill `rows` or `bytes`.

@@ -126,6 +126,8 @@ async fn an_overgrown_store_loses_its_oldest_calls_but_no_fresh_effect() {
         call("unfinished", None, 402),
     ];
     write(&*store, others).await;
+    let capture = "INSERT INTO captures SELECT call_id, owner, started_at, 'null' FROM calls";
+    store.write(sql!(capture)).await.unwrap();
 
     let mut spared = UNIX_EPOCH;
     // At first there is room for about ninety. Then state leaves them only their own share.
@@ -138,6 +140,8 @@ async fn an_overgrown_store_loses_its_oldest_calls_but_no_fresh_effect() {
         let left = Vec::from_iter(left.iter().map(|call| call.call_id.as_str()));
         assert_eq!((trimmed, left[0]), (ending, "299"));
         assert!(kept.contains(&left.len()), "{left:?}");
+        let captures = store.read(sql!("SELECT call_id FROM captures")).await.unwrap();
+        assert_eq!(captures.rows.len(), left.len());
         assert!(left.ends_with(&["refund", "cut off", "unfinished"]), "{left:?}");
         store.state("cart", behalf(None), &set("k", &"x".repeat(3 << 20))).await.unwrap();
     }
