@@ -1,4 +1,4 @@
-//! The operator's proxy and root certificates, for guests, the webhook and registries alike.
+//! The operator's proxy and root certificates, for every request that the host or a guest makes.
 
 use std::collections::HashMap;
 use std::io;

@@ -9,7 +9,7 @@ type Side = "input" | "output";
 
 const NOT_JSON = ["file", "function", "map", "nan", "promise", "set", "symbol"];
 const DATE = { type: "string", format: "date-time" };
-/** The host rounds an integer past 64 bits, and by these bounds refuses it instead. */
+/** The host refuses an integer past 64 bits, and these bounds tell a model so. */
 const BIGINT = { type: "integer", exclusiveMinimum: -(2 ** 63), exclusiveMaximum: 2 ** 64 };
 
 export function describeTool(name: string, definition: Definition): Description {
