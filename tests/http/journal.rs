@@ -62,7 +62,10 @@ async fn a_running_call_is_no_failure() {
         held.started().await;
         assert_eq!(outcome().await, "running");
         assert_eq!(server.get("/v1/calls").await.ok()[0]["running"], true);
-        assert_eq!(server.get("/v1/calls?failed=true").await.ok(), json!([]));
+        assert_eq!(server.get("/v1/calls/summaries?failed=true").await.ok(), json!([]));
+        assert_eq!(server.get("/v1/calls?error=outcome_unknown").await.ok(), json!([]));
+        // It has not succeeded, and its host might be gone.
+        assert_eq!(server.get("/v1/calls?failed=true").await.ok()[0]["running"], true);
         assert_contains(held.0.cli(["calls"]).ok().stdout, "running");
         held.let_go();
     };

@@ -165,8 +165,8 @@ async fn calls(query: Query, server: &Server, global: &Global) -> Result<Calls> 
             until,
             failed,
             error,
-            before: None,
             limit,
+            ..Filter::default()
         };
         let host = global.store_host().await?;
         return Ok(as_json(host.stream_calls(filter, before.as_deref()).await?));

@@ -182,7 +182,7 @@ impl CallQuery {
         Self(Filter { since: Some(time), ..self.0 })
     }
 
-    /// Leaves out the calls that succeeded, and those that are running.
+    /// Leaves out the calls that succeeded.
     pub fn failed(self) -> Self {
         Self(Filter { failed: true, ..self.0 })
     }

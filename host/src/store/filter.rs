@@ -23,8 +23,11 @@ pub(crate) struct Filter {
     pub version: Option<Version>,
     pub since: Option<SystemTime>,
     pub until: Option<SystemTime>,
+    /// An unfinished call is among them, since its host may have died.
     pub failed: bool,
     pub error: Option<ErrorKind>,
+    /// Leaves out the calls that are running, as `error` does.
+    pub ended: bool,
     pub before: Option<Cursor>,
     pub limit: usize,
 }
@@ -104,7 +107,7 @@ impl Filter {
             let pattern = values.bind(containing(&format!(r#""version":"{version}""#)));
             tests.push(format!("SUBSTR(body, 1, {BODY_HEAD}) LIKE {pattern} ESCAPE '!'"));
         }
-        tests.extend(self.wants_failures().then(|| "error IS NOT NULL".to_owned()));
+        tests.extend((self.failed || self.error.is_some()).then(|| "error IS NOT NULL".to_owned()));
         tests.extend(self.error.map(|kind| format!("error = {}", values.bind(kind.to_string()))));
         tests
     }
@@ -112,11 +115,7 @@ impl Filter {
     /// What SQL cannot tell of a row that has passed [`Self::tests`].
     pub(super) fn admits(&self, record: &Record) -> bool {
         self.version.as_ref().is_none_or(|it| record.version == Some(it.to_string()))
-            && !(self.wants_failures() && record.is_running())
-    }
-
-    fn wants_failures(&self) -> bool {
-        self.failed || self.error.is_some()
+            && !((self.ended || self.error.is_some()) && record.is_running())
     }
 }
 
@@ -132,6 +131,7 @@ impl Default for Filter {
             until: None,
             failed: false,
             error: None,
+            ended: false,
             before: None,
             limit: 50,
         }

@@ -41,7 +41,7 @@ pub(super) struct CallsQuery {
     since: Option<String>,
     /// The same. Only calls that started before it are listed.
     until: Option<String>,
-    /// Leaves out the calls that succeeded, and those that are running.
+    /// Leaves out the calls that succeeded. Summaries leave out those that are running too.
     #[serde(default)]
     failed: bool,
     /// Only the calls that failed in this way.
@@ -72,8 +72,8 @@ impl CallsQuery {
             until: self.until.as_deref().map(parse_since).transpose()?,
             failed: self.failed,
             error: self.error,
-            before: None,
             limit,
+            ..Filter::default()
         })
     }
 }
@@ -127,8 +127,13 @@ impl From<CallRecord> for CallSummary {
     }
 }
 
-pub(super) async fn summaries(request: Request<CallsQuery>) -> Answer<Vec<CallSummary>> {
-    Ok(Json(calls(request).await?.map_ok(CallSummary::from).try_collect().await?))
+pub(super) async fn summaries(
+    Request { app, query, .. }: Request<CallsQuery>,
+) -> Answer<Vec<CallSummary>> {
+    let filter = query.filter().map_err(|fault| Kind::InvalidRequest.because(fault))?;
+    let filter = Filter { ended: filter.failed, ..filter };
+    let calls = app.host.stream_calls(filter, query.before.as_deref()).await?;
+    Ok(Json(calls.map_ok(CallSummary::from).try_collect().await?))
 }
 
 pub(super) async fn trace(request: Request) -> Result<CallStream, ApiError> {

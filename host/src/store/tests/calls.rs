@@ -174,7 +174,8 @@ pub async fn a_page_is_filled_past_rows_that_only_seem_to_match(location: &str) 
         (Filter { version: "2.0.0".parse().ok(), ..one() }, "a"),
         (Filter { version: "1.0.0".parse().ok(), ..one() }, "d"),
         (Filter { version: "3.0.0".parse().ok(), ..one() }, ""),
-        (Filter { failed: true, ..one() }, "b"),
+        (Filter { failed: true, ..one() }, "d"),
+        (Filter { failed: true, ended: true, ..one() }, "b"),
         (Filter { error: Some(ErrorKind::OutcomeUnknown), ..Filter::default() }, "b"),
     ] {
         assert_eq!(ids(store.calls(&filter).await.unwrap()), expected, "{filter:?}");

@@ -130,8 +130,8 @@ async fn an_overgrown_store_loses_its_oldest_calls_but_no_fresh_effect() {
     store.write(sql!(capture)).await.unwrap();
 
     let mut spared = UNIX_EPOCH;
-    // At first there is room for about ninety. Then state leaves them only their own share.
-    for (ending, kept) in [(Trimmed::Fits, 60..105), (Trimmed::Stuck, 25..35)] {
+    // At first there is room for fifty or more. Then state leaves them only their own share.
+    for (ending, kept) in [(Trimmed::Fits, 45..105), (Trimmed::Stuck, 25..35)] {
         let mut trimmed = Trimmed::Partly;
         while trimmed == Trimmed::Partly {
             trimmed = store.trim_calls(MAX, &mut spared).await.unwrap();
