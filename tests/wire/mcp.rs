@@ -71,6 +71,16 @@ async fn an_id_comes_back_as_it_was_written() {
 }
 
 #[test]
+fn each_request_of_a_batch_is_refused_under_its_id() {
+    let [first, second] = ["7", r#""b""#].map(|id| request(id, "tools/call", r#""name": "probe""#));
+    let batch = format!(r#"[{first}, {{"jsonrpc": "2.0", "method": "other/note"}}, {second}]"#);
+    let answers = project().cli(["mcp"]).stdin(batch).ok().json();
+    let answers = answers.as_array().unwrap().iter();
+    let answers = Value::from_iter(answers.map(|it| json!([it["id"], it["error"]["code"]])));
+    assert_eq!(answers, json!([[7, -32600], ["b", -32600]]));
+}
+
+#[test]
 fn a_cancellation_counts_whatever_its_reason_holds() {
     let project = Project::new();
     project.probe("probe", "limits: {timeout: 60s, wait: 30s}\nresources: [desk]");

@@ -75,7 +75,10 @@ impl<R: AsyncBufRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
             };
             // A peer that echoes what it cannot read would answer an error to noise with more.
             let is_noise = refusal.id.is_none() && refusal.error.code == ErrorCode::PARSE_ERROR;
-            if !is_noise && !is_notification(&line) {
+            let batch = Refusal::of_batch(&line);
+            if !batch.is_empty() {
+                self.refusing = Some(tokio::spawn(write(self.output.clone(), batch)));
+            } else if !is_noise && !is_notification(&line) {
                 self.refusing = Some(tokio::spawn(write(self.output.clone(), refusal)));
             }
         }

@@ -107,6 +107,16 @@ impl Refusal {
         let id = id.and_then(|id| RawValue::from_string(id.to_owned()).ok());
         Self { jsonrpc: "2.0", id, error }
     }
+
+    /// One for each request of a batch, which only the revision 2025-03-26 has.
+    pub fn of_batch(message: &[u8]) -> Vec<Self> {
+        let batch: Vec<&RawValue> =
+            serde_json::from_slice(without_bom(message)).unwrap_or_default();
+        let error =
+            ErrorData::invalid_request("Send each request by itself, not in a batch.", None);
+        let refusals = batch.iter().map(|it| Self::of(it.get().as_bytes(), error.clone()));
+        refusals.filter(|it| it.id.is_some()).collect()
+    }
 }
 
 #[derive(Default)]
