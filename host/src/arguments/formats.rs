@@ -64,14 +64,14 @@ pub(super) fn enforce(options: Options, draft: Draft) -> Options {
     // Generators put `uuid`, for one, in drafts that don't have it yet.
     for Format { name, .. } in FORMATS {
         if !options.is_known_format(draft, name) {
-            options = options.with_format(name, move |text| is_valid(name, text));
+            options = options.with_format(name, move |text| has_format(name, text));
         }
     }
     options
 }
 
 /// By the validator's own check for 2020-12.
-fn is_valid(name: &str, text: &str) -> bool {
+pub(crate) fn has_format(name: &str, text: &str) -> bool {
     static CHECKS: [OnceLock<Validator>; FORMATS.len()] = [const { OnceLock::new() }; _];
     let build = || {
         let options = jsonschema::options().offline().should_validate_formats(true);
@@ -88,7 +88,7 @@ fn to_ascii(domain: &str) -> Option<String> {
 }
 
 fn is_idn_hostname(text: &str) -> bool {
-    to_ascii(text).is_some_and(|name| is_valid("hostname", &name))
+    to_ascii(text).is_some_and(|name| has_format("hostname", &name))
 }
 
 fn is_idn_email(text: &str) -> bool {
@@ -96,5 +96,5 @@ fn is_idn_email(text: &str) -> bool {
     // Any other character may stand where a letter may.
     let local = local.replace(|c: char| !c.is_ascii(), "a");
     let domain = if domain.is_ascii() { Some(domain.to_owned()) } else { to_ascii(domain) };
-    domain.is_some_and(|domain| is_valid("email", &format!("{local}@{domain}")))
+    domain.is_some_and(|domain| has_format("email", &format!("{local}@{domain}")))
 }

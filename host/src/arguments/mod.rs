@@ -32,6 +32,7 @@ use serde_json::Value;
 pub(crate) use self::budget::allow_stepping_aside;
 pub(crate) use self::envelope::opened;
 pub(crate) use self::fill::is_filled;
+pub(crate) use self::formats::has_format;
 pub(crate) use self::mask::mask_named;
 use self::metered::{Metered, MeteredJson};
 pub(crate) use self::misnamed::Likeness;

@@ -7,13 +7,13 @@ mod media;
 mod tests;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub(crate) use self::media::{Media, type_of};
+use crate::arguments::has_format;
 use crate::bundle::Digest;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -177,12 +177,7 @@ fn is_share(value: &Value) -> bool {
 }
 
 fn is_time(value: &Value) -> bool {
-    static TIME: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
-        let schema = json!({"type": "string", "format": "date-time"});
-        let options = jsonschema::options().should_validate_formats(true);
-        options.build(&schema).expect("the schema is a constant")
-    });
-    TIME.is_valid(value)
+    value.as_str().is_some_and(|text| has_format("date-time", text))
 }
 
 /// `block` is a [`Block::Media`].

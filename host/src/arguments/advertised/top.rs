@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::HEADER;
 use super::rewrite::describe;
 use crate::arguments::pattern::insert_pattern;
+use crate::arguments::pattern::syntax::SYNTAX;
 use crate::arguments::walk::edit_subschemas;
 
 /// At the top of one tool's schema, any of these makes OpenAI or Anthropic refuse the whole request.
@@ -57,7 +58,7 @@ pub(super) fn set_aside_odd_names(top: &mut Map<String, Value>) {
         }
         edit_subschemas(&mut schema, &|keywords| _ = keywords.shift_remove(HEADER));
         describe(top, &format!("The arguments {verb} also have the key {}: {schema}", json!(name)));
-        let escape = |c| r"^$\.*+?()[]{}|".contains(c).then_some('\\').into_iter().chain([c]);
+        let escape = |c| SYNTAX.contains(c).then_some('\\').into_iter().chain([c]);
         let pattern = format!("^{}$", name.chars().flat_map(escape).collect::<String>());
         if let Value::Object(keyed) = top.entry("patternProperties").or_insert_with(|| json!({})) {
             insert_pattern(keyed, pattern, schema);

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
-const SYNTAX: &str = r"^$\.*+?()[]{}|";
+/// The characters that need a backslash to stand for themselves.
+pub(in crate::arguments) const SYNTAX: &str = r"^$\.*+?()[]{}|";
 const ANY: &str = r"[\s\S]";
 const NOTHING: &str = r"[^\s\S]";
 const NOT_A_BREAK: &str = r"[^\n\r\u2028\u2029]";
